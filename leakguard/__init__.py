@@ -1,0 +1,1 @@
+"""Find data leakage and misleading evaluation in machine-learning code."""

@@ -1,0 +1,190 @@
+"""The log that both front ends write and that the rules read.
+
+Every leak is a statement about rows: something learned from rows A, a model that depends on it was
+judged on rows B, and A meets B.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, Flag, auto
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from leakguard.finding import Span
+
+
+class Site(Protocol):
+    """A hashable place in the user's code. Positions are costly, so only findings ask for them."""
+
+    def span(self) -> Span: ...
+
+    def statement(self) -> Span: ...
+
+
+class Rows(Protocol):
+    """A hashable set of rows. An answer of None means unknown, and unknown means silent."""
+
+    def overlaps(self, other: Any) -> bool | None: ...
+
+    def within(self, other: Any) -> bool | None: ...
+
+    def count_shared(self, other: Any) -> int | None:
+        """How many of these rows are in `other` too, where rows can be counted."""
+
+
+class Basis(Enum):
+    DECLARED = auto()
+    DATA = auto()
+    CODE = auto()
+    NAME = auto()  # only a name suggests it, which makes the finding a warning
+
+
+class Evidence(NamedTuple):
+    basis: Basis
+    text: str  # a whole clause, such as "`user_id` has 6.2 rows a value in data/users.csv"
+    column: str | None = None
+    site: Site | None = None
+    hint: str | None = None  # how to keep the verdict where the data is absent
+
+
+class Facts(Protocol):
+    """What is known about some rows. It may read a file, so rules ask last."""
+
+    def time_order(self) -> Evidence | None: ...
+
+    def repeated_entities(self) -> Evidence | None: ...
+
+
+class Labels(Protocol):
+    """What is known about a label column. It may read a file, so rules ask last."""
+
+    def imbalance(self) -> Evidence | None: ...
+
+
+class Kind(Enum):
+    TRANSFORMER = auto()
+    STATISTIC = auto()  # a target encoding if it reads the label
+    SELECTION = auto()
+    TARGET_ENCODING = auto()
+    OVERSAMPLING = auto()
+    UNDERSAMPLING = auto()
+    LOOK_AHEAD = auto()
+    ROW_FILTER = auto()  # rows dropped by a statistic of `rows`
+    FILL = auto()  # gaps filled; says nothing about what the fill learned
+    GAP_INDICATOR = auto()
+    CHOICE = auto()  # a parameter, threshold or model picked by its score on `rows`
+    CHECKPOINT = auto()  # training stopped or rolled back by its score on `rows`
+
+
+class Trait(Flag):
+    NONE = 0
+    GROUPED = auto()  # a value per category, rather than one for all rows
+    CROSS_FITTED = auto()  # no row's value comes from its own label
+    UNSMOOTHED = auto()
+    IMPURITY = auto()  # a selection by `feature_importances_`
+    BY_SCORE = auto()  # a selection by a model's score on rows that it was not trained on
+    SEARCH = auto()  # a choice made by a search's own folds
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """Something other than a model that learned from `rows`, or changed them."""
+
+    kind: Kind
+    name: str  # "StandardScaler", "the mean of `age`"
+    site: Site
+    rows: Rows
+    traits: Trait = Trait.NONE
+    reads: frozenset[str] = frozenset()  # the columns that a statistic summarises
+    subject: str | None = None  # the variable that holds it, for the remedy
+
+
+class Use(NamedTuple):
+    """A step's result, put into `rows`."""
+
+    step: Step
+    rows: Rows
+    site: Site
+
+
+class Guard(Flag):
+    """What a split keeps apart."""
+
+    NOTHING = 0
+    TIME = auto()
+    ENTITY = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Split:
+    """A split that the program asks for. One fold stands for all, or each is logged."""
+
+    name: str  # "train_test_split", "KFold", "cv=5"
+    site: Site
+    train: Rows
+    test: Rows
+    folds: bool
+    guard: Guard
+    facts: Facts | None = None
+    lineage: frozenset[Use] = frozenset()  # of what was split; it counts if no model is in sight
+    label: frozenset[str] = frozenset()
+    monitor: bool = False  # its test side is scored only to watch the training
+    names: tuple[str, str] | None = None  # the variables that hold its sides, for the remedy
+
+
+@dataclass(eq=False, slots=True)
+class Train:
+    name: str
+    site: Site
+    rows: Rows
+    lineage: frozenset[Use] = frozenset()  # the steps behind its features, rows and parameters
+    label: frozenset[str] = frozenset()  # the columns that its label is computed from
+    label_leak: str | None = None  # how the features give the label away, as a clause
+    stacked_on: frozenset[Prediction] = frozenset()  # the predictions among its features
+    watched: tuple[Rows, ...] = ()  # the rows that steer its early stopping
+    facts: Facts | None = None
+    labels: Labels | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Prediction:
+    site: Site
+    train: Train
+    rows: Rows
+    lineage: frozenset[Use] = frozenset()  # the steps behind the features that it was given
+
+
+class Metric(Enum):
+    ACCURACY = auto()
+    LABELS = auto()  # another measure of predicted classes: F1, a report, a confusion matrix
+    ROC = auto()
+    PRECISION_RECALL = auto()  # the curve, or its area
+    PROBABILITY = auto()  # log loss and the like
+    REGRESSION = auto()
+    OTHER = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Score:
+    name: str
+    site: Site
+    metric: Metric
+    predictions: tuple[Prediction, ...]  # several for a blend; none if the model is out of sight
+    labels: Labels | None = None
+    from_classes: bool = False  # it was given predicted classes, not scores
+    thresholded: bool = False  # the program cut scores into classes itself
+    lineage: frozenset[Use] = frozenset()  # the choices made after predicting, such as a threshold
+    internal: bool = False  # a search's or a training loop's own score, which nobody reports
+
+
+@dataclass(slots=True)
+class Log:
+    """One program's events, each list in the order in which they happened."""
+
+    splits: list[Split] = field(default_factory=list)
+    trains: list[Train] = field(default_factory=list)
+    predictions: list[Prediction] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+    complete: bool = True  # False if the program may compute scores that the log lacks

@@ -1,0 +1,53 @@
+"""What a check reports, whichever front end found it."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+Severity = Literal["error", "warning"]
+Role = Literal["step", "use", "split", "train", "score", "evidence"]
+
+
+class Span(NamedTuple):
+    """A stretch of source. Cells, rows and columns count from 1; `end_column` is exclusive."""
+
+    filename: str  # absolute
+    cell: int | None
+    row: int
+    column: int
+    end_row: int
+    end_column: int
+    lines: tuple[str, ...] = ()  # the whole source lines `row` to `end_row`, without line ends
+
+
+class Label(NamedTuple):
+    """One stop on the way from the cause, through the split, to the scoring."""
+
+    role: Role
+    span: Span
+    message: str
+
+
+class Edit(NamedTuple):
+    span: Span
+    content: str
+
+
+class Fix(NamedTuple):
+    message: str
+    edits: tuple[Edit, ...]
+
+
+class Finding(NamedTuple):
+    code: str
+    name: str
+    severity: Severity
+    message: str
+    span: Span
+    statement: Span  # the statement around `span`; of a compound statement, its header
+    trace: tuple[Label, ...] = ()
+    evidence: tuple[str, ...] = ()
+    why: str = ""
+    remedy: str = ""
+    provisional: bool = False  # more of the program could still clear it
+    fix: Fix | None = None

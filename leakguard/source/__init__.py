@@ -1,0 +1,1 @@
+"""From files on disk to the small tree that the interpreter walks."""
