@@ -8,10 +8,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from leakguard.finding import Span
+
+_next_serial = count().__next__  # orders events of different kinds
 
 
 class Site(Protocol):
@@ -98,6 +101,7 @@ class Step:
     traits: Trait = Trait.NONE
     reads: frozenset[str] = frozenset()  # the columns that a statistic summarises
     subject: str | None = None  # the variable that holds it, for the remedy
+    serial: int = field(default_factory=_next_serial)
 
 
 class Use(NamedTuple):
@@ -132,6 +136,7 @@ class Split:
     label: frozenset[str] = frozenset()
     monitor: bool = False  # its test side is scored only to watch the training
     names: tuple[str, str] | None = None  # the variables that hold its sides, for the remedy
+    serial: int = field(default_factory=_next_serial)
 
 
 @dataclass(eq=False, slots=True)
@@ -146,6 +151,7 @@ class Train:
     watched: tuple[Rows, ...] = ()  # the rows that steer its early stopping
     facts: Facts | None = None
     labels: Labels | None = None
+    serial: int = field(default_factory=_next_serial)
 
 
 @dataclass(eq=False, slots=True)

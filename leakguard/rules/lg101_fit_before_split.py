@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from leakguard.events import Kind
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.study import Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for leak, inner in study.unsupervised_leaks:
+        if leak.kind is Kind.TRANSFORMER and not inner:
+            step = leak.use.step
+            train, test = wording.sides(leak.holdout)
+            yield Fault(
+                step.site,
+                f"{step.name} is fitted on {wording.learned_from(leak)}",
+                wording.in_pipeline(step, leak.holdout)
+                if leak.holdout.folds
+                else f"Split first, fit {wording.subject(step)} on {train} alone, "
+                f"and only transform {test}.",
+                wording.leak_trace(leak, "it learns from held-out rows here"),
+            )
+
+
+RULE = Rule(
+    "LG101",
+    what="""
+        A transformer that learns from data (a scaler, imputer, PCA, binning, a text vectorizer)
+        is fitted on rows that include held-out ones, and its output is trained on.
+    """,
+    why="""
+        The training features carry what was learned from the held-out rows. New data gets no such
+        help, so the score is better than the model.
+    """,
+    bad="""
+        X = StandardScaler().fit_transform(X)
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        model = Ridge().fit(X_train, y_train)
+        print(model.score(X_test, y_test))
+    """,
+    good="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        model = make_pipeline(StandardScaler(), Ridge()).fit(X_train, y_train)
+        print(model.score(X_test, y_test))
+    """,
+    check=check,
+)

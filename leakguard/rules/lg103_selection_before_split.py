@@ -1,0 +1,45 @@
+from collections.abc import Iterator
+
+from leakguard.events import Kind, Trait
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.study import Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for leak in study.leaks_of(Kind.SELECTION):
+        step = leak.use.step
+        if Trait.BY_SCORE in step.traits and study.untouched(step.rows):
+            continue
+        train, test = wording.sides(leak.holdout)
+        yield Fault(
+            step.site,
+            f"{wording.sentence(step.name)} picks features with the labels of "
+            f"{wording.learned_from(leak)}",
+            "Select inside a Pipeline with the model, so that each fold chooses its own columns."
+            if leak.holdout.folds
+            else f"Split first, choose the columns on {train} alone, and keep the same in {test}.",
+            wording.leak_trace(leak, "it reads held-out labels here"),
+        )
+
+
+RULE = Rule(
+    "LG103",
+    what="""
+        Features are chosen or projected with the labels of held-out rows: by a selector, LDA,
+        PLS, importances, or correlation with the target. Inner folds count.
+    """,
+    why="""
+        Columns that fit the held-out labels by chance are kept. With many columns, pure noise
+        scores far above chance.
+    """,
+    bad="""
+        X = SelectKBest(f_regression, k=10).fit_transform(X, y)
+        print(cross_val_score(Ridge(), X, y))
+    """,
+    good="""
+        model = make_pipeline(SelectKBest(f_regression, k=10), Ridge())
+        print(cross_val_score(model, X, y))
+    """,
+    check=check,
+)

@@ -1,0 +1,57 @@
+from collections.abc import Iterator
+
+from leakguard.events import Kind
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.study import Study, reported_site
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for use, prediction in study.fitted_on_test:
+        step = use.step
+        trace = list(wording.step_stops(use, "it learns from the held-out rows alone"))
+        for holdout in study.holdouts:
+            if holdout.train is prediction.train and holdout.rows.overlaps(prediction.rows):
+                trace += wording.holdout_stops(holdout)
+                break
+        else:
+            trace += [wording.train_stop(prediction.train), wording.prediction_stop(prediction)]
+        if step.kind is Kind.STATISTIC:
+            message = f"{wording.sentence(step.name)} is taken over the held-out rows alone"
+            remedy = f"Take {step.name} from the training rows, and apply that value here."
+        else:
+            message = f"{step.name} is fitted on the held-out rows alone"
+            remedy = (
+                f"Fit {wording.subject(step)} once, on the training rows, "
+                "and call only its `transform` here."
+            )
+        yield Fault(reported_site(use), message, remedy, trace)
+
+
+RULE = Rule(
+    "LG106",
+    what="""
+        A transformer or statistic is fitted on the held-out part alone, and applied to it.
+    """,
+    why="""
+        The held-out rows end up on another scale than the model learned, one that depends on the
+        batch. The score describes neither the model nor production.
+    """,
+    bad="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        scaler = StandardScaler()
+        X_train = scaler.fit_transform(X_train)
+        X_test = scaler.fit_transform(X_test)
+        model = Ridge().fit(X_train, y_train)
+        print(model.score(X_test, y_test))
+    """,
+    good="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        scaler = StandardScaler()
+        X_train = scaler.fit_transform(X_train)
+        X_test = scaler.transform(X_test)
+        model = Ridge().fit(X_train, y_train)
+        print(model.score(X_test, y_test))
+    """,
+    check=check,
+)

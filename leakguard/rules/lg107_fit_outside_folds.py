@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from leakguard.events import Kind
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.study import Study, reported_site
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for leak, inner in study.unsupervised_leaks:
+        if inner:
+            step = leak.use.step
+            verb = "is taken over" if step.kind is Kind.STATISTIC else "is fitted on"
+            yield Fault(
+                reported_site(leak.use),
+                f"{wording.sentence(step.name)} {verb} {wording.learned_from(leak)}",
+                wording.in_pipeline(step, leak.holdout),
+                wording.leak_trace(leak, "it learns from the whole training part here"),
+            )
+
+
+RULE = Rule(
+    "LG107",
+    what="""
+        The outer test set is safe, but a transformer or statistic was fitted on the whole
+        training part before folds were cut from it.
+    """,
+    why="""
+        Each validation fold has helped to prepare its own training rows. The test score stands,
+        but the fold scores, and what is chosen by them, are optimistic.
+    """,
+    bad="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        scaler = StandardScaler()
+        X_train = scaler.fit_transform(X_train)
+        search = GridSearchCV(SVR(), {"C": [1, 10]}).fit(X_train, y_train)
+        print(search.score(scaler.transform(X_test), y_test))
+    """,
+    good="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        model = make_pipeline(StandardScaler(), SVR())
+        search = GridSearchCV(model, {"svr__C": [1, 10]}).fit(X_train, y_train)
+        print(search.score(X_test, y_test))
+    """,
+    check=check,
+    severity="warning",
+)

@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.study import Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for holdout in study.judged_splits():
+        split = holdout.split
+        if split and not split.guard and split.facts and (evidence := split.facts.time_order()):
+            order = f"`{evidence.column}`" if evidence.column else "time"
+            if split.facts.repeated_entities():
+                how = "use leakguard.model_selection.GroupTimeSeriesSplit, as entities repeat too"
+            elif split.folds:
+                how = "pass cv=TimeSeriesSplit()"
+            else:
+                how = "hold out the latest rows, as train_test_split(..., shuffle=False) does"
+            yield Fault(
+                split.site,
+                f"{split.name} splits time-ordered rows without regard to time",
+                f"Sort by {order}, and {how}.",
+                wording.holdout_stops(holdout),
+                [evidence],
+            )
+
+
+RULE = Rule(
+    "LG201",
+    what="""
+        Time-ordered rows are split at random, or by `KFold`, `StratifiedKFold` or `cv=int`. It
+        needs evidence of time order.
+    """,
+    why="""
+        The model trains on rows from after the ones it is judged on. In production the future is
+        not there to learn from.
+    """,
+    bad="""
+        df = pd.read_csv("sales.csv").sort_values("date")
+        df["before"] = df["sold"].shift(1)
+        X, y = df[["before"]], df["sold"]
+        print(cross_val_score(Ridge(), X, y, cv=5))
+    """,
+    good="""
+        df = pd.read_csv("sales.csv").sort_values("date")
+        df["before"] = df["sold"].shift(1)
+        X, y = df[["before"]], df["sold"]
+        print(cross_val_score(Ridge(), X, y, cv=TimeSeriesSplit(5)))
+    """,
+    check=check,
+)

@@ -1,0 +1,51 @@
+from collections.abc import Iterator
+
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.study import Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for holdout in study.judged_splits():
+        split = holdout.split
+        if not (split and not split.guard and split.facts):
+            continue
+        if evidence := split.facts.repeated_entities():
+            entity = f"`{evidence.column}`" if evidence.column else "entity"
+            if split.facts.time_order():
+                splitter = "leakguard.model_selection.GroupTimeSeriesSplit"
+            else:
+                splitter = "GroupKFold" if split.folds else "GroupShuffleSplit"
+            yield Fault(
+                split.site,
+                f"{split.name} puts rows of the same {entity} on both sides",
+                f"Split with {splitter}, and pass the {entity} column as `groups`.",
+                wording.holdout_stops(holdout),
+                [evidence],
+            )
+
+
+RULE = Rule(
+    "LG202",
+    what="""
+        One user, patient or other entity has several rows, and the split goes neither by entity
+        nor by time. It needs evidence of repeated entities.
+    """,
+    why="""
+        The model can recognise an entity that it has already seen, so the score says little about
+        new ones.
+    """,
+    bad="""
+        df = pd.read_csv("visits.csv")
+        df["so_far"] = df.groupby("patient_id")["dose"].cumsum()
+        X, y = df[["so_far", "age"]], df["pressure"]
+        print(cross_val_score(Ridge(), X, y, cv=KFold(5, shuffle=True)))
+    """,
+    good="""
+        df = pd.read_csv("visits.csv")
+        df["so_far"] = df.groupby("patient_id")["dose"].cumsum()
+        X, y = df[["so_far", "age"]], df["pressure"]
+        print(cross_val_score(Ridge(), X, y, cv=GroupKFold(5), groups=df["patient_id"]))
+    """,
+    check=check,
+)

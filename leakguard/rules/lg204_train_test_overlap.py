@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+
+from leakguard.events import Train, Trait
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules.study import Scoring, Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    validated = {s.prediction.train.name for s in study.scorings if not s.seen}
+    for train in study.log.trains:
+        scorings = study.scorings_of[train]
+        reported = [s for s in scorings if not s.score.internal]
+        if not reported or not all(s.seen for s in scorings) or _searched(train):
+            continue
+        if fault := next(filter(None, (_as_if_held_out(study, s) for s in reported)), None):
+            yield fault
+        elif train.name not in validated and study.log.complete:
+            yield Fault(
+                train.site,
+                f"{train.name} is scored only on its own training rows",
+                "Hold rows out before this fit and score those, or use cross_val_score.",
+                [
+                    wording.train_stop(train),
+                    wording.score_stop(reported[0].score, "the same rows are scored here"),
+                ],
+                provisional=True,
+            )
+
+
+def _searched(train: Train) -> bool:
+    """A search that is scored on the rows it was fitted on is LG205."""
+    return any(
+        Trait.SEARCH in use.step.traits and use.step.site == train.site for use in train.lineage
+    )
+
+
+def _as_if_held_out(study: Study, scoring: Scoring) -> Fault | None:
+    train, rows = scoring.prediction.train, scoring.prediction.rows
+    split = next((split for split in study.log.splits if rows.within(split.test)), None)
+    part_of_training = train.rows.within(rows) is False and not any(
+        rows.within(split.train) for split in study.log.splits
+    )
+    if not split and not part_of_training:
+        return None
+    trace = [Stop("split", split.site, f"{split.name} holds rows out here")] if split else []
+    side = f"`{split.names[0]}`" if split and split.names else "the training rows"
+    return Fault(
+        train.site,
+        f"{train.name} is trained on {wording.shared(train.rows, rows)} that it is then scored on",
+        "Build a new model in each fold, and fit it on that fold's training rows alone."
+        if split and split.folds
+        else f"Fit on {side} alone, and keep the scored rows out of it.",
+        [*trace, wording.train_stop(train), wording.score_stop(scoring.score)],
+    )
+
+
+RULE = Rule(
+    "LG204",
+    what="""
+        A model is scored as if on held-out rows that it was trained on, or its only score is on
+        its training rows.
+    """,
+    why="""
+        The score measures memory. A flexible model gets it near perfect whether or not it has
+        learned anything.
+    """,
+    bad="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        model = Ridge().fit(X, y)
+        print(model.score(X_test, y_test))
+    """,
+    good="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        model = Ridge().fit(X_train, y_train)
+        print(model.score(X_test, y_test))
+    """,
+    check=check,
+)

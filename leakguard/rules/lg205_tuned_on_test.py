@@ -1,0 +1,56 @@
+from collections.abc import Iterator
+
+from leakguard.events import Kind
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules.study import Study, in_order
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for score, prediction, _ in study.scorings:
+        if score.internal or not study.log.complete:
+            continue
+        for use in in_order(score.lineage | prediction.train.lineage):
+            step = use.step
+            if (
+                step.kind is Kind.CHOICE
+                and step.rows.overlaps(prediction.rows)
+                and not study.untouched(step.rows)
+            ):
+                yield Fault(
+                    step.site,
+                    f"{wording.sentence(step.name)} steers a choice on "
+                    f"{wording.shared(step.rows, prediction.rows)} that the choice is then scored on",
+                    "Choose on validation rows or inner folds, and report the score of a test set "
+                    "that took no part in the choice.",
+                    [
+                        Stop("step", step.site, "this score steers the choice"),
+                        wording.score_stop(score, "the choice is scored on the same rows here"),
+                    ],
+                    provisional=True,
+                )
+
+
+RULE = Rule(
+    "LG205",
+    what="""
+        A parameter, threshold or model is picked by its score on some rows, and the choice is
+        then scored on the same rows, with no untouched set behind them.
+    """,
+    why="""
+        The best of many tries is partly luck on those very rows, and the reported score keeps
+        that luck.
+    """,
+    bad="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        search = GridSearchCV(SVR(), {"C": [1, 10]}).fit(X, y)
+        model = SVR(**search.best_params_).fit(X_train, y_train)
+        print(model.score(X_test, y_test))
+    """,
+    good="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        search = GridSearchCV(SVR(), {"C": [1, 10]}).fit(X_train, y_train)
+        print(search.score(X_test, y_test))
+    """,
+    check=check,
+)

@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+
+from leakguard.events import Kind
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules.study import Study, in_order
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for score, prediction, seen in study.scorings:
+        if score.internal or seen or not study.log.complete:
+            continue
+        train = prediction.train
+        steering = [(train.site, rows) for rows in train.watched] + [
+            (use.step.site, use.step.rows)
+            for use in in_order(score.lineage | train.lineage)
+            if use.step.kind is Kind.CHECKPOINT
+        ]
+        for site, rows in steering:
+            if rows.overlaps(prediction.rows) and not study.untouched(rows):
+                yield Fault(
+                    site,
+                    f"{train.name} stops early by {wording.shared(rows, prediction.rows)} "
+                    "that it is then scored on",
+                    "Cut a validation part from the training rows for early stopping, "
+                    "and score rows that it never watched.",
+                    [
+                        Stop("train", site, "these rows decide when training stops"),
+                        wording.score_stop(score, "the same rows are scored here"),
+                    ],
+                    provisional=True,
+                )
+
+
+RULE = Rule(
+    "LG206",
+    what="""
+        Early stopping or a best checkpoint is steered by the rows that the model is then scored
+        on, with no untouched scored set behind them.
+    """,
+    why="""
+        Training stops at the round that happens to suit those rows best, so their score is
+        optimistic.
+    """,
+    bad="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        model = XGBRegressor(early_stopping_rounds=20)
+        model.fit(X_train, y_train, eval_set=[(X_test, y_test)])
+        print(model.score(X_test, y_test))
+    """,
+    good="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        X_fit, X_stop, y_fit, y_stop = train_test_split(X_train, y_train)
+        model = XGBRegressor(early_stopping_rounds=20)
+        model.fit(X_fit, y_fit, eval_set=[(X_stop, y_stop)])
+        print(model.score(X_test, y_test))
+    """,
+    check=check,
+)

@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+
+from leakguard.events import Kind
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules.study import Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for use, train in study.uses_in_models(Kind.LOOK_AHEAD):
+        if train.facts and (evidence := train.facts.time_order()):
+            yield Fault(
+                use.step.site,
+                f"{use.step.name} builds a feature from later rows",
+                "Look back only: shift by a positive number, fill forwards, "
+                "and let windows end at the current row.",
+                [
+                    Stop("step", use.step.site, "it reads later rows here"),
+                    wording.train_stop(train),
+                ],
+                [evidence],
+            )
+
+
+RULE = Rule(
+    "LG302",
+    what="""
+        A feature of time-ordered rows reads later rows: a negative `shift`, `diff` or
+        `pct_change`, a backward fill, a centred window, interpolation, or a forward `merge_asof`.
+        A label built this way is right.
+    """,
+    why="""
+        At prediction time the later rows have not happened yet, so the feature cannot be computed
+        as it was in training.
+    """,
+    bad="""
+        df = pd.read_csv("sales.csv").sort_values("date")
+        df["trend"] = df["visits"].rolling(7, center=True).mean()
+        print(cross_val_score(Ridge(), df[["trend"]], df["sold"], cv=TimeSeriesSplit(5)))
+    """,
+    good="""
+        df = pd.read_csv("sales.csv").sort_values("date")
+        df["trend"] = df["visits"].rolling(7).mean()
+        print(cross_val_score(Ridge(), df[["trend"]], df["sold"], cv=TimeSeriesSplit(5)))
+    """,
+    check=check,
+)

@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from leakguard.events import Metric
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules.study import Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for score in study.log.scores:
+        ranks = score.metric in (Metric.ROC, Metric.PRECISION_RECALL, Metric.PROBABILITY)
+        if ranks and score.from_classes:
+            yield Fault(
+                score.site,
+                f"{score.name} is given predicted classes instead of scores",
+                "Pass `predict_proba(...)[:, 1]` or `decision_function(...)`, with no threshold.",
+                [
+                    *(
+                        Stop("use", prediction.site, "the predictions are made here")
+                        for prediction in score.predictions[:1]
+                    ),
+                    wording.score_stop(score, "it needs scores here"),
+                ],
+            )
+
+
+RULE = Rule(
+    "LG402",
+    what="""
+        ROC AUC, average precision, a ROC or precision-recall curve, or log loss is given
+        predicted classes instead of scores.
+    """,
+    why="""
+        These metrics judge a ranking or a probability. Classes give them a single threshold, so
+        the figure is not the one its name promises.
+    """,
+    bad="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        model = LogisticRegression().fit(X_train, y_train)
+        print(roc_auc_score(y_test, model.predict(X_test)))
+    """,
+    good="""
+        X_train, X_test, y_train, y_test = train_test_split(X, y)
+        model = LogisticRegression().fit(X_train, y_train)
+        print(roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))
+    """,
+    check=check,
+)

@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from leakguard.events import Kind
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.study import Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    indicated = {train for _, train in study.uses_in_models(Kind.GAP_INDICATOR)}
+    for use, train in study.uses_in_models(Kind.FILL):
+        if train not in indicated:
+            yield Fault(
+                use.step.site,
+                f"{use.step.name} fills gaps, and no column records them",
+                "Add an indicator first: `add_indicator=True`, MissingIndicator, or `isna()`.",
+                [wording.train_stop(train)],
+            )
+
+
+RULE = Rule(
+    "LG504",
+    what="""
+        Missing values are filled with no indicator column.
+    """,
+    why="""
+        Being missing often means something, and the fill erases it.
+    """,
+    bad="""
+        model = make_pipeline(SimpleImputer(), Ridge())
+        print(cross_val_score(model, X, y))
+    """,
+    good="""
+        model = make_pipeline(SimpleImputer(add_indicator=True), Ridge())
+        print(cross_val_score(model, X, y))
+    """,
+    check=check,
+    severity="warning",
+)

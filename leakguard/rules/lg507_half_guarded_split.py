@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+from leakguard.events import Guard
+from leakguard.rules import wording
+from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.study import Study
+
+
+def check(study: Study) -> Iterator[Fault]:
+    for holdout in study.judged_splits():
+        split = holdout.split
+        if not (split and split.facts and split.guard in (Guard.TIME, Guard.ENTITY)):
+            continue
+        # Folds within rows that are already cut both ways only steer; they report nothing.
+        if split.folds and any(
+            outer.guard == Guard.TIME | Guard.ENTITY and split.test.within(outer.train)
+            for outer in study.log.splits
+        ):
+            continue
+        if (time := split.facts.time_order()) and (entities := split.facts.repeated_entities()):
+            kept, lost = ("time", "entities") if split.guard is Guard.TIME else ("entities", "time")
+            yield Fault(
+                split.site,
+                f"{split.name} respects {kept} but not {lost}",
+                "Use leakguard.model_selection.GroupTimeSeriesSplit, which respects both.",
+                wording.holdout_stops(holdout),
+                [time, entities],
+            )
+
+
+RULE = Rule(
+    "LG507",
+    what="""
+        Rows are both time-ordered and grouped, and the split respects only one of the two. On by
+        default where both are declared.
+    """,
+    why="""
+        A split by entity still trains on the future, and a split by time still meets known
+        entities. Either flatters a model meant for new entities later on.
+    """,
+    bad="""
+        df = pd.read_csv("usage.csv").sort_values(["user_id", "date"])
+        X, y = df[["minutes"]], df["spend"]
+        print(cross_val_score(Ridge(), X, y, cv=GroupKFold(5), groups=df["user_id"]))
+    """,
+    good="""
+        df = pd.read_csv("usage.csv").sort_values(["user_id", "date"])
+        X, y = df[["minutes"]], df["spend"]
+        print(cross_val_score(Ridge(), X, y, cv=GroupTimeSeriesSplit(), groups=df["user_id"]))
+    """,
+    check=check,
+    severity="warning",
+)

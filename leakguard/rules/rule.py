@@ -1,0 +1,79 @@
+"""What a rule is, and how its faults become findings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from textwrap import dedent
+from typing import TYPE_CHECKING, NamedTuple
+
+from leakguard.events import Basis, Evidence, Site
+from leakguard.finding import Finding, Label, Role, Severity
+from leakguard.rules import NAMES
+
+if TYPE_CHECKING:
+    from leakguard.rules.study import Study
+
+
+class Stop(NamedTuple):
+    role: Role
+    site: Site
+    message: str
+
+
+class Fault(NamedTuple):
+    site: Site
+    message: str
+    remedy: str
+    trace: Iterable[Stop] = ()
+    evidence: Iterable[Evidence] = ()
+    provisional: bool = False
+
+
+class Rule:
+    def __init__(
+        self,
+        code: str,
+        *,
+        what: str,
+        why: str,
+        bad: str,
+        good: str,
+        check: Callable[[Study], Iterable[Fault]] | None = None,
+        severity: Severity = "error",
+    ) -> None:
+        self.code = code
+        self.name = NAMES[code]
+        self.what = " ".join(what.split())
+        self.why = " ".join(why.split())
+        self.bad = dedent(bad).strip("\n") + "\n"
+        self.good = dedent(good).strip("\n") + "\n"
+        self.check = check
+        self.severity = severity
+
+    def findings(self, study: Study) -> Iterator[Finding]:
+        sites, statements = set(), set()
+        for fault in self.check(study) if self.check else ():
+            if fault.site in sites:
+                continue
+            sites.add(fault.site)
+            if (statement := fault.site.statement()) not in statements:
+                statements.add(statement)
+                yield self._finding(fault)
+
+    def _finding(self, fault: Fault) -> Finding:
+        evidence = list(fault.evidence)
+        stops = [*fault.trace, *(Stop("evidence", e.site, e.text) for e in evidence if e.site)]
+        named_only = any(item.basis is Basis.NAME for item in evidence)
+        return Finding(
+            code=self.code,
+            name=self.name,
+            severity="warning" if named_only else self.severity,
+            message=fault.message,
+            span=fault.site.span(),
+            statement=fault.site.statement(),
+            trace=tuple(Label(stop.role, stop.site.span(), stop.message) for stop in stops),
+            evidence=tuple(text for item in evidence for text in (item.text, item.hint) if text),
+            why=self.why,
+            remedy=fault.remedy,
+            provisional=fault.provisional,
+        )

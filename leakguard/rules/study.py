@@ -1,0 +1,270 @@
+"""The questions that rules ask of a log: which rows are held out, from which model."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from leakguard.events import (
+    Evidence,
+    Kind,
+    Log,
+    Metric,
+    Prediction,
+    Rows,
+    Score,
+    Site,
+    Split,
+    Step,
+    Train,
+    Trait,
+    Use,
+)
+
+
+class Scoring(NamedTuple):
+    """One model's share in a score."""
+
+    score: Score
+    prediction: Prediction
+    seen: bool | None  # whether the model was trained on rows that it is scored on
+
+
+class Holdout(NamedTuple):
+    """Rows that a model, or whatever follows a split, is judged on."""
+
+    rows: Rows
+    split: Split | None
+    train: Train | None
+    scoring: Scoring | None
+
+    @property
+    def folds(self) -> bool:
+        return self.split is not None and self.split.folds
+
+    @property
+    def fitted(self) -> Train | Split:
+        """What stands for the training side."""
+        side = self.train or self.split
+        assert side is not None
+        return side
+
+    @property
+    def training_rows(self) -> Rows:
+        side = self.fitted
+        return side.rows if isinstance(side, Train) else side.train
+
+
+class Leak(NamedTuple):
+    """A step that learned from held-out rows, and on which the judged model depends."""
+
+    use: Use
+    holdout: Holdout
+    kind: Kind
+    trained_on: bool  # False if only the held-out rows received its result
+
+
+def kind_of(step: Step, label: frozenset[str]) -> Kind | None:
+    """What a step amounts to for a model of `label`; None if it is harmless."""
+    reads_label = not step.reads.isdisjoint(label)
+    if step.kind is Kind.STATISTIC and reads_label:
+        return Kind.TARGET_ENCODING
+    if step.kind is Kind.SELECTION and step.reads and not reads_label:
+        return None
+    return step.kind
+
+
+def in_order(lineage: frozenset[Use]) -> list[Use]:
+    """Sets iterate by address, and results must not depend on that."""
+    return sorted(lineage, key=lambda use: use.step.serial)
+
+
+class Study:
+    def __init__(self, log: Log) -> None:
+        self.log = log
+
+    @cached_property
+    def scorings(self) -> list[Scoring]:
+        return [
+            Scoring(score, prediction, prediction.rows.overlaps(prediction.train.rows))
+            for score in self.log.scores
+            for prediction in score.predictions
+        ]
+
+    @cached_property
+    def scorings_of(self) -> dict[Train, list[Scoring]]:
+        found: dict[Train, list[Scoring]] = defaultdict(list)
+        for scoring in self.scorings:
+            found[scoring.prediction.train].append(scoring)
+        return found
+
+    @cached_property
+    def holdouts(self) -> list[Holdout]:
+        found = [holdout for train in self.log.trains for holdout in self._holdouts_of(train)]
+        found += [Holdout(s.test, s, None, None) for s in self.log.splits if self._unused(s)]
+        # A hold-out set says more than a fold, and a scored one more than an unscored one.
+        return sorted(found, key=lambda holdout: (holdout.folds, holdout.scoring is None))
+
+    def _holdouts_of(self, train: Train) -> Iterator[Holdout]:
+        honest = [scoring for scoring in self.scorings_of[train] if scoring.seen is False]
+        covered: list[Rows] = []
+        # Of splits that cut alike, the last one before the model is the one that fed it.
+        for split in sorted(self.log.splits, key=lambda split: _distance(split, train)):
+            if split.test not in covered and train.rows.within(split.train):
+                scoring = next((s for s in honest if s.prediction.rows.overlaps(split.test)), None)
+                covered.append(split.test)
+                yield Holdout(split.test, split, train, scoring)
+        for scoring in honest:
+            rows = scoring.prediction.rows
+            if not any(rows.within(other) for other in covered):
+                covered.append(rows)
+                yield Holdout(rows, None, train, scoring)
+
+    def _unused(self, split: Split) -> bool:
+        """Whether no model is in sight behind the split."""
+        users: list[Train | Prediction] = [*self.log.trains, *self.log.predictions]
+        return not any(
+            user.rows.within(split.train) or user.rows.within(split.test) for user in users
+        ) and not any(split.train.within(other.test) for other in self.log.splits)
+
+    @cached_property
+    def leaks(self) -> list[Leak]:
+        found: dict[tuple[Step, object, Kind, Rows, bool], Leak] = {}
+        for holdout in self.holdouts:
+            fitted = holdout.fitted
+            judged = holdout.scoring.prediction.lineage if holdout.scoring else frozenset()
+            for use in in_order(fitted.lineage | judged):
+                kind = kind_of(use.step, fitted.label)
+                if kind and use.step.rows.overlaps(holdout.rows):
+                    trained_on = use in fitted.lineage and (
+                        use.rows.overlaps(holdout.training_rows) is not False
+                    )
+                    key = use.step, use.site, kind, holdout.rows, trained_on
+                    found.setdefault(key, Leak(use, holdout, kind, trained_on))
+        return list(found.values())
+
+    def leaks_of(self, *kinds: Kind) -> Iterator[Leak]:
+        return (leak for leak in self.leaks if leak.kind in kinds)
+
+    def untouched(self, rows: Rows) -> Scoring | None:
+        """A reported held-out score that has none of `rows` in it."""
+        for scoring in self.scorings:
+            if (
+                scoring.seen is False
+                and not scoring.score.internal
+                and scoring.prediction.rows.overlaps(rows) is False
+            ):
+                return scoring
+        return None
+
+    def behind_outer_test(self, leak: Leak) -> bool:
+        """Whether the leak reaches inner folds only, with a safe scored test set around them."""
+        split = leak.holdout.split
+        inner = split is not None and (split.folds or split.monitor)
+        return inner and self.untouched(leak.use.step.rows) is not None
+
+    @cached_property
+    def fitted_on_test(self) -> list[tuple[Use, Prediction]]:
+        """Unsupervised steps that learned from predicted rows alone, and were applied to them."""
+        found = []
+        for prediction in self.log.predictions:
+            train = prediction.train
+            if prediction.rows.overlaps(train.rows) is not False:
+                continue
+            for use in in_order(prediction.lineage):
+                step = use.step
+                if (
+                    kind_of(step, train.label) in (Kind.TRANSFORMER, Kind.STATISTIC)
+                    and step.rows.overlaps(train.rows) is False
+                    and step.rows.overlaps(prediction.rows)
+                ):
+                    found.append((use, prediction))
+        return found
+
+    @cached_property
+    def unsupervised_leaks(self) -> list[tuple[Leak, bool]]:
+        """Each statement's gravest unsupervised leak, and whether it stays within inner folds."""
+        on_test = {use.step for use, _ in self.fitted_on_test}
+        found: dict[object, tuple[Leak, bool]] = {}
+        for leak in self.leaks_of(Kind.TRANSFORMER, Kind.STATISTIC):
+            step, split = leak.use.step, leak.holdout.split
+            if not leak.trained_on or step in on_test or _out_of_fold(leak):
+                continue
+            inner = self.behind_outer_test(leak)
+            if inner and split and split.monitor:
+                continue
+            site = reported_site(leak.use)
+            if site not in found or (found[site][1] and not inner):
+                found[site] = leak, inner
+        return list(found.values())
+
+    @cached_property
+    def label_leaks(self) -> list[Leak]:
+        """Target encodings that read labels of held-out rows."""
+        return [
+            leak
+            for leak in self.leaks_of(Kind.TARGET_ENCODING)
+            if not (leak.holdout.folds and (_out_of_fold(leak) or is_prior(leak.use.step)))
+        ]
+
+    @cached_property
+    def copied_across(self) -> list[Leak]:
+        """Oversampling whose copies land on both sides."""
+        return [
+            leak
+            for leak in self.leaks_of(Kind.OVERSAMPLING)
+            if leak.trained_on and leak.use.step.rows.overlaps(leak.holdout.training_rows)
+        ]
+
+    def judged_splits(self) -> Iterator[Holdout]:
+        """One holdout for each split that matters."""
+        seen = set()
+        for holdout in self.holdouts:
+            if holdout.split and holdout.split not in seen:
+                seen.add(holdout.split)
+                yield holdout
+
+    def judged_trains(self) -> Iterator[Train]:
+        judged = {holdout.train for holdout in self.holdouts}
+        return (t for t in self.log.trains if t in judged or self.scorings_of[t])
+
+    def uses_in_models(self, kind: Kind) -> Iterator[tuple[Use, Train]]:
+        for train in self.judged_trains():
+            for use in in_order(train.lineage):
+                if kind_of(use.step, train.label) is kind:
+                    yield use, train
+
+    def only_measures(self, metric: Metric) -> bool:
+        return self.log.complete and all(score.metric is metric for score in self.log.scores)
+
+    def never_measures(self, *metrics: Metric) -> bool:
+        return self.log.complete and not any(
+            score.metric in (*metrics, Metric.OTHER) for score in self.log.scores
+        )
+
+    def imbalanced(self, *metrics: Metric) -> Iterator[tuple[Score, Evidence]]:
+        for score in self.log.scores:
+            if score.metric in metrics and score.labels and (evidence := score.labels.imbalance()):
+                yield score, evidence
+
+
+def reported_site(use: Use) -> Site:
+    """A statistic is reported where it is applied, anything else where it is fitted."""
+    return use.site if use.step.kind is Kind.STATISTIC else use.step.site
+
+
+def is_prior(step: Step) -> bool:
+    return step.kind is Kind.STATISTIC and Trait.GROUPED not in step.traits
+
+
+def _out_of_fold(leak: Leak) -> bool:
+    use = leak.use
+    return leak.holdout.folds and (
+        Trait.CROSS_FITTED in use.step.traits or use.rows.overlaps(use.step.rows) is False
+    )
+
+
+def _distance(split: Split, train: Train) -> tuple[bool, int]:
+    return split.serial > train.serial, abs(train.serial - split.serial)

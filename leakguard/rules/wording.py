@@ -1,0 +1,79 @@
+"""Phrases and traces that several rules share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from leakguard.events import Kind, Prediction, Rows, Score, Step, Train, Use
+from leakguard.rules.rule import Stop
+from leakguard.rules.study import Holdout, Leak
+
+
+def learned_from(leak: Leak) -> str:
+    """The rows that a step saw, with counts where a run gives them."""
+    rows = leak.use.step.rows
+    where = "in a validation fold" if leak.holdout.folds else "held out"
+    total, shared = rows.count_shared(rows), rows.count_shared(leak.holdout.rows)
+    if total and shared:
+        return f"{total:,} rows, {shared:,} of which are {where}"
+    return f"rows that are later {where}"
+
+
+def shared(rows: Rows, other: Rows) -> str:
+    count = rows.count_shared(other)
+    return f"{count:,} rows" if count else "rows"
+
+
+def sides(holdout: Holdout) -> tuple[str, str]:
+    if holdout.split and holdout.split.names:
+        train, test = holdout.split.names
+        return f"`{train}`", f"`{test}`"
+    return "the training rows", "the held-out rows"
+
+
+def subject(step: Step) -> str:
+    return f"`{step.subject}`" if step.subject else step.name
+
+
+def sentence(text: str) -> str:
+    """Start with a capital, but leave a name such as `zscore` as it is spelled."""
+    return text[0].upper() + text[1:] if text.startswith(("the ", "a ")) else text
+
+
+def in_pipeline(step: Step, holdout: Holdout) -> str:
+    name = holdout.split.name if holdout.split else "the folds"
+    return f"Move {subject(step)} into a Pipeline with the model, so that each fold of {name} refits it."
+
+
+def step_stops(use: Use, message: str) -> Iterator[Stop]:
+    yield Stop("step", use.step.site, message)
+    if use.site != use.step.site and use.step.kind is not Kind.SELECTION:
+        yield Stop("use", use.site, "its result is applied here")
+
+
+def train_stop(train: Train) -> Stop:
+    return Stop("train", train.site, f"{train.name} is trained here")
+
+
+def score_stop(score: Score, message: str = "the held-out rows are scored here") -> Stop:
+    return Stop("score", score.site, message)
+
+
+def prediction_stop(prediction: Prediction) -> Stop:
+    return Stop("score", prediction.site, f"{prediction.train.name} predicts on them here")
+
+
+def holdout_stops(holdout: Holdout) -> Iterator[Stop]:
+    split, train, scoring = holdout.split, holdout.train, holdout.scoring
+    if split:
+        action = "makes the folds" if split.folds else "holds rows out"
+        yield Stop("split", split.site, f"{split.name} {action} here")
+    if train and not (split and train.site == split.site):
+        yield train_stop(train)
+    if scoring and not (split and scoring.score.site == split.site):
+        yield score_stop(scoring.score)
+
+
+def leak_trace(leak: Leak, message: str) -> Iterator[Stop]:
+    yield from step_stops(leak.use, message)
+    yield from holdout_stops(leak.holdout)
