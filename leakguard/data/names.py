@@ -1,4 +1,4 @@
-"""What a column's or a data set's name says. Names are judged by whole words, and doubt means no."""
+"""What the name of a column or a data set says, judged by whole words. Doubt means no."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ def is_entity_name(column: str) -> bool:
 
 
 def says_id(column: str) -> bool:
-    """Whether the name itself calls the values identifiers, as "device_id" does and "device" not."""
+    """Whether the name calls its values identifiers: "device_id" does, "device" does not."""
     return not (_IDS | _WHOLE_IDS | {"username", "ticker"}).isdisjoint(words(column))
 
 
@@ -124,6 +124,16 @@ def is_period_name(column: str) -> bool:
     """Whether the column is called "month", "week" or the like: a time only if more says so."""
     parts = words(column)
     return bool(parts) and parts[-1] in _PERIODS and set(parts[:-1]) <= _EVENTS
+
+
+def may_hold_times(column: str) -> bool:
+    """Whether the column is an event time if its values turn out to be times."""
+    return is_time_name(column) or is_period_name(column)
+
+
+def says_date(column: str) -> bool:
+    """Whether the name calls its values points in time: "timestamp" does, "time" does not."""
+    return not (_DATES | {"snapshot", "asof"}).isdisjoint(words(column))
 
 
 def describes_entity(column: str) -> bool:
