@@ -1,0 +1,83 @@
+"""Finds the file that an import names, without running anything."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+
+# A folder or a script that is named after one of these does not stand for it.
+LIBRARIES = frozenset({
+    "numpy", "pandas", "scipy", "sklearn", "polars", "imblearn", "category_encoders",
+    "feature_engine", "xgboost", "lightgbm", "catboost", "statsmodels", "keras", "tensorflow",
+    "torch", "torchvision", "matplotlib", "seaborn", "plotly", "optuna", "joblib", "yaml", "mlflow",
+    "kedro", "pytest", "leakguard",
+})  # fmt: skip
+_STANDARD = sys.stdlib_module_names
+
+
+class Layout:
+    """`lookup(folder, name)` gives the module, package or folder of that name, or nothing."""
+
+    def __init__(self, root: str, src: tuple[str, ...], lookup: Callable[[str, str], str]) -> None:
+        self._root = root
+        self._src = src
+        self._lookup = lookup
+
+    def find(self, dotted: str, level: int, importer: str, added: tuple[str, ...]) -> str | None:
+        """`added` holds the folders that the importer puts on `sys.path`, as it spells them."""
+        names = dotted.split(".") if dotted else []
+        folder = os.path.dirname(importer)
+        if level:
+            for _ in range(level - 1):
+                folder = os.path.dirname(folder)
+            if not is_inside(folder, self._root):
+                return None
+            return self._below(folder, names) if names else self._package(folder)
+        if not names or names[0] in LIBRARIES:
+            return None
+        if names[0] in _STANDARD:  # only a script's own folder comes before the standard library
+            bases = [] if self._lookup(folder, "__init__") else [folder]
+        else:
+            bases = list(self._import_roots(folder, added))
+        namespace = None
+        for base in bases:
+            found = self._below(base, names)
+            if found and found != importer:
+                if found.endswith(".py"):
+                    return found
+                namespace = namespace or found
+        return None if names[0] in _STANDARD else namespace
+
+    def _import_roots(self, folder: str, added: tuple[str, ...]) -> Iterator[str]:
+        ancestors = [folder]
+        while ancestors[-1] != self._root and is_inside(ancestors[-1], self._root):
+            ancestors.append(os.path.dirname(ancestors[-1]))
+        if not self._lookup(folder, "__init__"):
+            yield folder
+        for path in added:
+            for ancestor in ancestors:
+                if is_inside(candidate := os.path.normpath(f"{ancestor}/{path}"), self._root):
+                    yield candidate
+        yield from self._src
+        for ancestor in ancestors:
+            if not self._lookup(ancestor, "__init__"):
+                yield ancestor
+        for ancestor in ancestors:
+            yield ancestor  # a module of a package may be run as a script
+            yield os.path.join(ancestor, "src")
+
+    def _package(self, folder: str) -> str:
+        return self._lookup(folder, "__init__") or folder
+
+    def _below(self, folder: str, names: list[str]) -> str | None:
+        found = ""
+        for name in names:
+            if not (found := self._lookup(folder, name)):
+                return None
+            folder = os.path.join(folder, name)
+        return found
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

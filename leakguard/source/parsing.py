@@ -1,0 +1,79 @@
+"""From a document to its lowered module, with what could not be parsed."""
+
+from __future__ import annotations
+
+import re
+
+import libcst as cst
+
+from leakguard.finding import Span
+from leakguard.source import ir
+from leakguard.source.diagnosis import diagnose
+from leakguard.source.document import Document
+from leakguard.source.lines import BrokenCode, Line, Source, logical_lines
+from leakguard.source.magics import Body, body_of
+from leakguard.source.positions import locate
+from leakguard.source.statements import Statements
+
+
+def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
+    body: list[ir.Statement] = []
+    problems = []
+    for cell in document.cells:
+        kind = body_of(cell.text) if document.notebook else Body.PYTHON
+        if kind is Body.OTHER:
+            continue
+        source = Source(document.path, cell)
+        try:
+            block = _lower(logical_lines(source))
+        except BrokenCode as error:
+            if kind is not Body.UNKNOWN:
+                problems.append(diagnose(source, error))
+            continue
+        if kind is Body.SCRIPT and block:  # as a function that nothing calls, it keeps its names
+            block = (
+                ir.FunctionDef(block[0].origin, f"<cell {cell.number}>", (), (), block, False),
+            )
+        body += block
+    return ir.Module(
+        document.path, tuple(body), document.notebook, locate, bool(problems)
+    ), problems
+
+
+def _lower(lines: list[Line]) -> ir.Block:
+    if not lines:
+        return ()
+    code = "".join([f"{line.indent}{line.code}\n" for line in lines])
+    try:
+        module = cst.parse_module(code)
+    except cst.ParserSyntaxError as error:
+        raise _syntax_error(lines, code, error) from error
+    except (cst.CSTValidationError, SyntaxError, UnicodeError) as error:
+        raise _syntax_error(lines, code, None) from error
+    return Statements(lines).block(module.body)
+
+
+def _syntax_error(lines: list[Line], code: str, error: cst.ParserSyntaxError | None) -> BrokenCode:
+    """Python's own words are the clearer, unless it stops early, at syntax newer than itself."""
+    import ast
+    import warnings
+
+    cause, row, column = "invalid syntax", 1, 0
+    if error is not None and (place := re.search(r"error at (\d+):", error.message)):
+        row = min(int(place[1]), code.count("\n"))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(code)
+    except SyntaxError as python:
+        if python.lineno and python.lineno >= row - 1:
+            cause, row, column = python.msg, python.lineno, (python.offset or 1) - 1
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    cause = re.sub(r" (on|\(detected at) line \d+\)?", "", cause)  # `code` has rows of its own
+    for line in lines:
+        rows = f"{line.indent}{line.code}".split("\n")
+        if row <= len(rows):
+            within = sum(len(text) + 1 for text in rows[: row - 1]) + column - len(line.indent)
+            return BrokenCode(cause, min(line.start + max(within, 0), line.end))
+        row -= len(rows)
+    return BrokenCode(cause, lines[-1].start)
