@@ -1,1 +1,34 @@
 """Find data leakage and misleading evaluation in machine-learning code."""
+
+# pytest imports this file in every run, so it imports nothing, not even `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from leakguard.api import check
+    from leakguard.config import UsageError
+    from leakguard.finding import Finding
+    from leakguard.runtime import LeakageError, audit, guard
+
+__version__ = "0.1.0"
+__all__ = ["Finding", "LeakageError", "UsageError", "audit", "check", "guard"]
+
+_HOMES = {
+    "check": "api",
+    "UsageError": "config",
+    "Finding": "finding",
+    "LeakageError": "runtime",
+    "audit": "runtime",
+    "guard": "runtime",
+}
+
+if not TYPE_CHECKING:  # a type checker would take every misspelt name for one of these
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -34,7 +34,10 @@ class Selection(NamedTuple):
     ignore: tuple[str, ...] = ()
 
     def apply(self, codes: frozenset[str]) -> frozenset[str]:
-        """The longest prefix decides each rule, and `ignore` wins a tie, as in ruff."""
+        """The longest prefix decides each rule, and `ignore` wins a tie, as in ruff.
+
+        A file that was not checked must not pass as clean, so LG001 goes only when it is named.
+        """
         selected = (*(self.select or ()), *self.extend_select)
         steps = [(prefix.removeprefix("ALL"), False) for prefix in selected]
         steps += [(prefix.removeprefix("ALL"), True) for prefix in self.ignore]
@@ -42,6 +45,10 @@ class Selection(NamedTuple):
         for prefix, ignored in sorted(steps, key=lambda step: (len(step[0]), step[1])):
             matching = {code for code in rules.NAMES if code.startswith(prefix)}
             result = result - matching if ignored else result | matching
+        if "LG001" in codes and not any(
+            prefix in ("LG0", "LG00", "LG001") for prefix in self.ignore
+        ):
+            result.add("LG001")
         return frozenset(result)
 
 
@@ -56,6 +63,7 @@ class Settings(NamedTuple):
     use_data: bool = True
     data: Declared = Declared()
     described: Mapping[str, str] = {}  # a dotted name to the value of its `Role`
+    baseline: str | None = None  # absolute
     path: str | None = None  # the file that it was read from
 
     def fingerprint(self) -> str:

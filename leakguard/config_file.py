@@ -19,6 +19,7 @@ _KEYS = (
     "extend-exclude",
     "per-file-ignores",
     "src",
+    "baseline",
     "read-data",
     "data",
     "describe",
@@ -57,6 +58,9 @@ def _settings(table: dict[str, Any], path: str) -> Settings:
     read_data = table.get("read-data", True)
     if not isinstance(read_data, bool):
         raise UsageError("`read-data` must be true or false")
+    baseline = table.get("baseline")
+    if not isinstance(baseline, str | None):
+        raise UsageError("`baseline` must be a file's name")
     return Settings(
         codes=selection.apply(default),
         base=base,
@@ -69,6 +73,7 @@ def _settings(table: dict[str, Any], path: str) -> Settings:
         use_data=read_data,
         data=data,
         described=_described(_table(table, "describe")),
+        baseline=os.path.normpath(os.path.join(base, baseline)) if baseline else None,
         path=path,
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from leakguard import rules
-from leakguard.config import UsageError
+from leakguard.config import Selection, UsageError
 
 _CODES = {name: code for code, name in rules.NAMES.items()}
 
@@ -21,6 +21,13 @@ def parse_selectors(entries: Iterable[str]) -> tuple[str, ...]:
         entries = [entries]
     words = (word for entry in entries for word in entry.replace(",", " ").split())
     return tuple(_prefix(word) for word in words)
+
+
+def parse_selection(
+    select: Iterable[str] | None, extend_select: Iterable[str], ignore: Iterable[str]
+) -> Selection:
+    chosen = None if select is None else parse_selectors(select)
+    return Selection(chosen, parse_selectors(extend_select), parse_selectors(ignore))
 
 
 def _prefix(word: str) -> str:

@@ -1,0 +1,145 @@
+"""`leakguard check`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from leakguard.cli import options, output
+from leakguard.cli.console import Progress, complain
+from leakguard.config import UsageError
+from leakguard.report.text import counted, relative_path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from leakguard.api import Checked, Job
+
+_DEFAULT_BASELINE = "leakguard-baseline.json"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "leakguard check [OPTIONS] [PATH ...]"
+    parser.epilog = "Exit codes: 0 clean; 1 findings, or a file not checked; 2 an error."
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="files and folders (default: .); - is stdin"
+    )
+    parser.add_argument("-v", "--verbose", action="store_true", help="say what was not looked at")
+    options.add_selection(parser)
+
+    files = parser.add_argument_group("files")
+    files.add_argument(
+        "--exclude",
+        "--extend-exclude",
+        action="append",
+        default=[],
+        metavar="PATTERNS",
+        help="skip these too: patterns as in .gitignore, with commas between",
+    )
+    files.add_argument(
+        "--force-exclude", action="store_true", help="skip excluded files even if they are named"
+    )
+    files.add_argument("--stdin-filename", metavar="FILE", help="check standard input as this file")
+    files.add_argument("--no-data", action="store_true", help="open no data file")
+    files.add_argument("-n", "--no-cache", action="store_true", help="read and write no cache")
+
+    baseline = parser.add_argument_group("baseline")
+    which = baseline.add_mutually_exclusive_group()
+    which.add_argument("--baseline", metavar="FILE", help="report only what this file lacks")
+    which.add_argument("--no-baseline", action="store_true", help="leave the configured one aside")
+    baseline.add_argument(
+        "--write-baseline",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help=f"accept today's findings (default: the configured file, or {_DEFAULT_BASELINE})",
+    )
+    options.add_output(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    output.validate(args)
+    if args.write_baseline is not None:
+        return _write_baseline(args)
+    return report(run(_job(args), args), args)
+
+
+def run(job: Job, args: argparse.Namespace) -> Checked:
+    """Check with progress on the terminal, and say what stood in the way."""
+    with Progress(quiet=args.quiet) as progress:
+        checked = job.run(progress)
+    if args.verbose:
+        folders = sorted({os.path.dirname(path) for path in checked.files})
+        for path in dict.fromkeys(job.configuration.settings_for(each).path for each in folders):
+            used = f"configured by {relative_path(path)}" if path else "using the default settings"
+            complain("note", used, args.color)
+        for note in checked.notes:
+            complain("note", note, args.color)
+        for line in "\n".join(checked.failures).splitlines():
+            complain("note", line, args.color)
+    elif checked.failures:
+        complain("error", "a bug in leakguard left files unchecked; --verbose shows it", args.color)
+    if not (checked.files or args.quiet or args.force_exclude):
+        complain("warning", "no Python files or notebooks were found", args.color)
+    return checked
+
+
+def report(checked: Checked, args: argparse.Namespace) -> int:
+    remarks = []
+    if accepted := len(checked.accepted):
+        unchecked = sum(finding.code == "LG001" for finding in checked.accepted)
+        among = f", {unchecked:,} of them for code that was not checked" if unchecked else ""
+        remarks.append(f"The baseline hides {counted(accepted, 'finding')}{among}.")
+    status = output.publish(checked.findings, args, counted(len(checked.files), "file"), remarks)
+    return 2 if checked.failures else status
+
+
+def _job(args: argparse.Namespace) -> Job:
+    from leakguard.api import Job
+
+    patterns = tuple(part.strip() for entry in args.exclude for part in entry.split(","))
+    configuration = options.configuration(args, use_data=not args.no_data, exclude=patterns)
+    paths, overrides = args.paths or [os.curdir], {}
+    if args.stdin_filename or "-" in paths:
+        if others := [path for path in args.paths if path not in ("-", args.stdin_filename)]:
+            raise UsageError(f"standard input is checked alone, but {others[0]} was given too")
+        paths = [os.path.abspath(args.stdin_filename or "<stdin>.py")]
+        overrides = {paths[0]: sys.stdin.buffer.read()}
+    return Job(
+        paths,
+        configuration,
+        cache=not args.no_cache,
+        force_exclude=args.force_exclude,
+        overrides=overrides,
+        baseline=args.baseline or not args.no_baseline,
+    )
+
+
+def _write_baseline(args: argparse.Namespace) -> int:
+    from leakguard.baseline import Baseline
+
+    target: str = args.write_baseline
+    if os.path.isdir(target) or target.endswith((".py", ".ipynb")):  # `--write-baseline src`
+        args.paths.append(target)
+        target = ""
+    job = _job(args)._replace(baseline=False)
+    settings_for = job.configuration.settings_for
+    target = target or args.baseline or settings_for(os.getcwd()).baseline or _DEFAULT_BASELINE
+    checked = run(job, args)
+    if checked.failures:
+        return report(checked, args)
+    unfinished = {found.span.filename for found in checked.findings if found.code == "LG001"}
+    finished = set(checked.files) - unfinished
+
+    def decided(path: str, code: str) -> bool:
+        if code == "LG001" and path in unfinished:
+            return True
+        return path in finished and code in settings_for(os.path.dirname(path)).codes
+
+    size = Baseline(target, job.overrides).write(checked.findings, decided)
+    if unfinished:
+        count = counted(len(unfinished), "file")
+        complain("warning", f"the baseline accepts {count} that could not be checked (LG001)")
+    if not args.quiet:
+        print(f"Wrote {counted(size, 'finding')} to {relative_path(target)}.")
+    return 0

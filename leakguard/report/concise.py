@@ -1,0 +1,20 @@
+"""One line for each finding."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from leakguard.finding import Finding
+from leakguard.report import Style
+from leakguard.report.text import BOLD, CYAN, SEVERITY_COLORS, paint, place, printable
+
+
+def render(findings: Sequence[Finding], style: Style) -> str:
+    return "".join(_line(finding, style) for finding in findings)
+
+
+def _line(finding: Finding, style: Style) -> str:
+    where = paint(place(finding.span, style.encoding), BOLD, style)
+    code = paint(finding.code, SEVERITY_COLORS[finding.severity], style)
+    fixable = f" [{paint('*', CYAN, style)}]" if finding.fix else ""
+    return f"{where}: {code}{fixable} {printable(finding.message, style.encoding)}\n"

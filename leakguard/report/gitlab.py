@@ -1,0 +1,33 @@
+"""GitLab's Code Quality report."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from leakguard.finding import Finding
+from leakguard.identity import fingerprints
+from leakguard.report import Style
+from leakguard.report.repository import Repository, headline
+
+_SEVERITIES = {"error": "major", "warning": "minor"}
+
+
+def render(findings: Sequence[Finding], style: Style) -> str:
+    repository = Repository()
+    issues = []
+    for finding, fingerprint in zip(findings, fingerprints(findings, repository.path), strict=True):
+        region = repository.region(finding.span)
+        issues.append(
+            {
+                "check_name": finding.code,
+                "description": f"{finding.code}: {headline(finding.span, finding.message)}",
+                "severity": _SEVERITIES[finding.severity],
+                "fingerprint": fingerprint,
+                "location": {
+                    "path": repository.path(finding.span.filename),
+                    "lines": {"begin": region.row, "end": region.end_row},
+                },
+            }
+        )
+    return json.dumps(issues, indent=2) + "\n"

@@ -1,0 +1,45 @@
+"""An array of objects, in ruff's shape plus the trace, the evidence and the remedy."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from leakguard.finding import Finding, Fix, Span
+from leakguard.report import Style
+
+
+def render(findings: Sequence[Finding], style: Style) -> str:
+    return json.dumps([as_dict(finding) for finding in findings], indent=2) + "\n"
+
+
+def as_dict(finding: Finding) -> dict[str, object]:
+    return {
+        "code": finding.code,
+        "name": finding.name,
+        "severity": finding.severity,
+        "message": finding.message,
+        **_position(finding.span),
+        "trace": [
+            {"role": label.role, "message": label.message, **_position(label.span)}
+            for label in finding.trace
+        ],
+        "evidence": list(finding.evidence),
+        "why": finding.why,
+        "remedy": finding.remedy,
+        "fix": finding.fix and _fix(finding.fix),
+    }
+
+
+def _fix(fix: Fix) -> dict[str, object]:
+    edits = [{"content": edit.content, **_position(edit.span)} for edit in fix.edits]
+    return {"message": fix.message, "edits": edits}
+
+
+def _position(span: Span) -> dict[str, object]:
+    return {
+        "filename": span.filename,
+        "cell": span.cell,
+        "location": {"row": span.row, "column": span.column},
+        "end_location": {"row": span.end_row, "column": span.end_column},
+    }
