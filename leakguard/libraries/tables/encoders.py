@@ -1,0 +1,56 @@
+"""category_encoders and feature-engine."""
+
+from leakguard.libraries.roles import Role
+
+TABLE = {
+    "category_encoders": {
+        Role.TARGET_ENCODER: """
+            GLMMEncoder JamesSteinEncoder MEstimateEncoder QuantileEncoder SummaryEncoder
+            TargetEncoder WOEEncoder
+        """,
+        Role.CROSS_FITTED_ENCODER: "CatBoostEncoder LeaveOneOutEncoder",
+        Role.TRANSFORMER: "CountEncoder",
+        Role.STATELESS: """
+            BackwardDifferenceEncoder BaseNEncoder BinaryEncoder GrayEncoder HashingEncoder
+            HelmertEncoder OneHotEncoder OrdinalEncoder PolynomialEncoder RankHotEncoder
+            SumEncoder
+        """,
+    },
+    "feature_engine.encoding": {
+        Role.TARGET_ENCODER: "DecisionTreeEncoder MeanEncoder WoEEncoder",
+        Role.TRANSFORMER: "CountFrequencyEncoder",
+        Role.STATELESS: "OneHotEncoder OrdinalEncoder RareLabelEncoder StringSimilarityEncoder",
+    },
+    "feature_engine.imputation": {
+        Role.IMPUTER: "EndTailImputer MeanMedianImputer RandomSampleImputer",
+        Role.STATELESS: """
+            AddMissingIndicator ArbitraryNumberImputer CategoricalImputer DropMissingData
+        """,
+    },
+    "feature_engine.discretisation": {
+        Role.TRANSFORMER: """
+            EqualFrequencyDiscretiser EqualWidthDiscretiser GeometricWidthDiscretiser
+        """,
+        Role.TARGET_ENCODER: "DecisionTreeDiscretiser",
+        Role.STATELESS: "ArbitraryDiscretiser",
+    },
+    "feature_engine.outliers": {
+        Role.TRANSFORMER: "OutlierTrimmer Winsorizer",
+        Role.STATELESS: "ArbitraryOutlierCapper",
+    },
+    "feature_engine.transformation": {
+        Role.TRANSFORMER: "BoxCoxTransformer YeoJohnsonTransformer",
+        Role.STATELESS: """
+            ArcsinTransformer LogTransformer PowerTransformer ReciprocalTransformer
+        """,
+    },
+    "feature_engine.selection": {
+        Role.SELECTOR: """
+            MRMR ProbeFeatureSelection RecursiveFeatureAddition RecursiveFeatureElimination
+            SelectByInformationValue SelectByShuffling SelectBySingleFeaturePerformance
+            SelectByTargetMeanPerformance
+        """,
+        Role.TRANSFORMER: "DropCorrelatedFeatures SmartCorrelatedSelection",
+        Role.STATELESS: "DropConstantFeatures DropDuplicateFeatures DropFeatures",
+    },
+}

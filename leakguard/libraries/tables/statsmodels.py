@@ -1,0 +1,9 @@
+"""statsmodels' measures; its models take data when built, so they are under `behaviour`."""
+
+from leakguard.libraries.roles import Role
+
+TABLE = {
+    "statsmodels.tools.eval_measures": {
+        Role.REGRESSION_METRIC: "meanabs mse rmse rmspe",
+    },
+}
