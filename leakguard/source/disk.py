@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Mapping
 
 from leakguard.source.document import Document, Unreadable, read_bytes, read_document
 from leakguard.source.limits import MAX_CODE
 
-Question = tuple[str, ...]  # a kind, which is a key of `Disk.answer`'s table, and its arguments
+Question = tuple[str, ...]  # the kind, which names a method of `Disk`, and its arguments
+
+_FINE_TICK_NS = 2 * 10**7
+_COARSE_TICK_NS = 2 * 10**9
 
 
 class Disk:
@@ -40,7 +44,9 @@ class Disk:
 
     def _code(self, path: str) -> str:
         try:
-            return digest(repr(self.document(path).cells))
+            return digest(
+                "".join([f"{n} {len(text)} {text}" for n, text in self.document(path).cells])
+            )
         except Unreadable as error:
             return str(error)
 
@@ -95,6 +101,10 @@ def stamp(path: str) -> str:
         status = os.stat(path)
     except (OSError, ValueError):
         return ""
+    now = time.time_ns()
+    tick = _COARSE_TICK_NS if status.st_ctime_ns % 10**7 == 0 else _FINE_TICK_NS
+    if 0 <= now - status.st_ctime_ns < tick:  # a second write could get the same time
+        return f"unsettled at {now}"
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 

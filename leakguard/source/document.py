@@ -6,6 +6,7 @@ import os
 import stat
 from typing import Any, NamedTuple
 
+from leakguard.finding import Span
 from leakguard.source.limits import MAX_CODE, MAX_NOTEBOOK, megabytes
 
 SUFFIXES = (".py", ".ipynb")
@@ -30,6 +31,15 @@ class Document(NamedTuple):
     path: str
     notebook: bool
     cells: tuple[Cell, ...]  # those that hold Python: none, in a notebook of another language
+
+    @property
+    def code(self) -> str:
+        return "\n".join([cell.text for cell in self.cells])
+
+
+def whole_file(path: str, cause: object, what: str = "file") -> tuple[Span, str]:
+    """The place and the message of an LG001 that has no line."""
+    return Span(path, None, 1, 1, 1, 1), f"this {what} was not checked: {cause}"
 
 
 def read_document(path: str, content: str | bytes | None = None) -> Document:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 
@@ -81,3 +82,12 @@ class Layout:
 
 def is_inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def added_paths(code: str) -> tuple[str, ...]:
+    """The folders that are put on `sys.path`, by the strings on those lines."""
+    if "sys.path" not in code:
+        return ()
+    calls = re.findall(r"sys\.path\.(?:append|insert|extend)\((.*)", code)
+    paths = ("/".join(re.findall(r"""["']([^"'\0]*)["']""", call)) for call in calls)
+    return tuple(path.replace("\\", "/") for path in paths if path)

@@ -8,6 +8,7 @@ import libcst as cst
 
 from leakguard.finding import Span
 from leakguard.source import ir
+from leakguard.source.concrete import parse_code
 from leakguard.source.diagnosis import diagnose
 from leakguard.source.document import Document
 from leakguard.source.lines import BrokenCode, Line, Source, logical_lines
@@ -45,10 +46,10 @@ def _lower(lines: list[Line]) -> ir.Block:
         return ()
     code = "".join([f"{line.indent}{line.code}\n" for line in lines])
     try:
-        module = cst.parse_module(code)
+        module = parse_code(code)
     except cst.ParserSyntaxError as error:
         raise _syntax_error(lines, code, error) from error
-    except (cst.CSTValidationError, SyntaxError, UnicodeError) as error:
+    except (SyntaxError, UnicodeError) as error:
         raise _syntax_error(lines, code, None) from error
     return Statements(lines).block(module.body)
 

@@ -11,6 +11,7 @@ from libcst.metadata import CodePosition, MetadataWrapper, PositionProvider
 
 from leakguard.finding import Span
 from leakguard.source import ir
+from leakguard.source.concrete import parse_code
 from leakguard.source.lines import Line
 from leakguard.source.statements import Statements
 
@@ -91,7 +92,7 @@ def _parse_alone(code: str) -> tuple[str, cst.Module]:
     if code.endswith(":"):
         after = ("\n case _:0" if re.match(r"match\b", code) else "0") + after
     try:
-        return before, cst.parse_module(f"{before}{code}{after}\n")
+        return before, parse_code(f"{before}{code}{after}\n")
     except cst.ParserSyntaxError:  # only the parser can tell an arm from a variable named `case`
         before = "match 0:\n "
-        return before, cst.parse_module(f"{before}{code}{after}\n")
+        return before, parse_code(f"{before}{code}{after}\n")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from leakguard.finding import Span
 from leakguard.source.disk import Disk, Question
-from leakguard.source.document import Unreadable
-from leakguard.source.layout import Layout, is_inside
+from leakguard.source.document import Unreadable, whole_file
+from leakguard.source.layout import Layout, added_paths, is_inside
 
 if TYPE_CHECKING:
     from leakguard.config import Settings
@@ -25,6 +25,7 @@ class Project:
         self.asked: dict[Question, str] = {}
         self.notes: list[str] = []
         self.problems: dict[str, list[tuple[Span, str]]] = {}  # of each file that was parsed
+        self.parsed_size = 0
         self._modules: dict[str, ir.Module | None] = {}
         self._added_paths: dict[str, tuple[str, ...]] = {}
         self._layout = Layout(root, settings.src, lambda *place: self._ask("module", *place))
@@ -69,18 +70,14 @@ class Project:
         return answer
 
     def _parse(self, path: str) -> ir.Module | None:
-        from leakguard.source.outline import added_paths
         from leakguard.source.parsing import parse
 
         try:
             document = self.disk.document(path)
         except Unreadable as error:
-            self.problems[path] = [unreadable(path, error)]
+            self.problems[path] = [whole_file(path, error)]
             return None
         module, self.problems[path] = parse(document)
-        self._added_paths[path] = added_paths("\n".join(cell.text for cell in document.cells))
+        self._added_paths[path] = added_paths(document.code)
+        self.parsed_size += len(document.code)
         return None if module.gaps and not document.notebook else module
-
-
-def unreadable(path: str, cause: object) -> tuple[Span, str]:
-    return Span(path, None, 1, 1, 1, 1), f"this file was not checked: {cause}"

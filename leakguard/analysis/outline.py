@@ -1,0 +1,76 @@
+"""What a file's text shows without parsing it. Each answer errs on the side of yes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from leakguard.analysis.stages import ANY_FILE, stem
+from leakguard.libraries.triggers import models
+from leakguard.source.layout import added_paths
+
+_FORMATS = "csv|parquet|feather|pickle|json|ndjson|excel|hdf|table|ipc|orc|stata|fwf|npz"
+_WRITES = rf"(?:(?:to|write|sink)_(?:{_FORMATS})|save\w*|dump|tofile)\b"
+_READS = rf"(?:(?:read|scan)_(?:{_FORMATS})|load\w*|fromtxt|fromfile)\b"
+_LITERAL_PATH = r"""(?:\(\s*r?(?:"([^"\n]*)"|'([^'\n]*)')\s*[,)])?"""
+_IMPORTED = r"import\b[ \t]*(\((?:[^)#]|#.*)*|(?:[^\n;#\\]|\\\n)*)"
+_BEFORE_IMPORT = r"(?:^|[;:])\s*(?:%\w+\s+)?(?:from\s*(\.*)\s*([\w.]*)[\s\\]*)?\Z"
+
+
+def matters(code: str) -> bool:
+    """Whether the file can start a finding. Merge markers could hide anything."""
+    return models(code) or ("<" in code and "\n<<<<<<< " in "\n" + code)
+
+
+def may_suppress(code: str) -> bool:
+    return "leakguard:" in code or ("LG" in code and "noqa" in code.lower())
+
+
+def imports(code: str) -> list[tuple[str, int]]:
+    """Each dotted name that may be a module, with its number of leading dots."""
+    found: dict[tuple[str, int], None] = {}
+    before_import = re.compile(_BEFORE_IMPORT).search
+    for statement in re.finditer(_IMPORTED, code):
+        start = max(statement.start() - 200, 0)
+        before = code[start : statement.start()].replace("\\\n", " ").rpartition("\n")[2]
+        if not (head := before_import(before)):
+            continue
+        dots, module = head[1] or "", head[2] or ""
+        if head[1] is not None:
+            found[module, len(dots)] = None
+        for item in re.sub(r"#.*|[(\\]", " ", statement[1]).split(","):
+            if (words := item.split()) and words[0] != "*":
+                found[f"{module}.{words[0]}".lstrip("."), len(dots)] = None
+    if "run " in code:
+        from leakguard.source.magics import module_run_by
+
+        for name in filter(None, map(module_run_by, re.findall(r"(?m)^[ \t]*(%?run .*)", code))):
+            found[name.lstrip("."), len(name) - len(name.lstrip("."))] = None
+    return list(found)
+
+
+def written(code: str) -> list[str]:
+    return _files(_WRITES, code)
+
+
+def read(code: str) -> list[str]:
+    return _files(_READS, code)
+
+
+def _files(verbs: str, code: str) -> list[str]:
+    """The stems of the files that the verbs are given, with `ANY_FILE` for a computed path."""
+    if "kedro" in code:  # its catalog does the reading and writing
+        return [ANY_FILE]
+    paths = re.findall(verbs + _LITERAL_PATH, code)
+    return sorted({stem(double or single) for double, single in paths})
+
+
+FACTS: dict[str, Callable[[str], object]] = {
+    "size": len,
+    "matters": matters,
+    "may_suppress": may_suppress,
+    "imports": imports,
+    "added_paths": added_paths,
+    "written": written,
+    "read": read,
+}

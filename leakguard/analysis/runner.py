@@ -1,0 +1,65 @@
+"""Carries out tasks, in a worker or in the main process."""
+
+from __future__ import annotations
+
+from leakguard import rules
+from leakguard.analysis.jobs import Job, Task, Verdict, failed, not_checked
+from leakguard.analysis.stack import run_deep
+from leakguard.flow.program import run_program
+from leakguard.source.disk import Disk
+from leakguard.source.project import Project
+
+_KEPT_CODE = 1_000_000  # characters; a lowered module takes about 40 times its text
+
+
+class Runner:
+    """Keeps the last project's modules, since its next entry is likely to import them too."""
+
+    def __init__(self) -> None:
+        self._project: Project | None = None
+        self.last_root: str | None = None
+
+    def run(self, task: Task) -> Verdict:
+        self.last_root = task.root
+        try:
+            return run_deep(lambda: _judge(self._project_for(task), task.job))
+        except (RecursionError, MemoryError) as error:
+            self._project = None
+            cause = "is nested too deeply" if type(error) is RecursionError else "needs more memory"
+            return failed(task.job, f"its analysis {cause}", "")._replace(failure=None)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # a panic in libcst is no `Exception`
+            import traceback
+
+            self._project = None
+            cause = f"an internal error in leakguard ({type(error).__name__}: {error})"
+            return failed(task.job, cause, "".join(traceback.format_exception(error, limit=-30)))
+
+    def _project_for(self, task: Task) -> Project:
+        if task.job.emptied or task.job.altered:
+            from leakguard.analysis.trial import TrialProject
+
+            return TrialProject(task)
+        project = self._project
+        if project is None or project.root != task.root or project.parsed_size > _KEPT_CODE:
+            project = self._project = Project(task.root, task.settings, Disk(task.overrides))
+        project.asked, project.notes = {}, []
+        return project
+
+
+def _judge(project: Project, job: Job) -> Verdict:
+    outcome = run_program(project, job.entries, frozenset(job.called_elsewhere))
+    codes = project.settings.codes - {"LG001", "LG002"}
+    findings = [finding for log in outcome.logs for finding in rules.evaluate(log, codes)]
+    verdict = Verdict(
+        findings,
+        sorted(outcome.called),
+        sorted(tuple(file) for file in outcome.reads),
+        sorted(tuple(file) for file in outcome.writes),
+        list(project.asked.items()),
+        project.notes,
+    )
+    unparsed = [found for path in sorted(verdict.modules()) for found in project.problems[path]]
+    findings += [not_checked(span, message) for span, message in (*unparsed, *outcome.problems)]
+    return verdict

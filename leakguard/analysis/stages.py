@@ -1,0 +1,98 @@
+"""Links the entries of a project by the files that one writes and another reads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from leakguard.analysis.graph import postorder, reachable, reversed_graph
+from leakguard.analysis.jobs import Verdict
+from leakguard.analysis.survey import Survey
+from leakguard.flow.handoff import FileRef, feeds
+
+ANY_FILE = "*"
+
+
+class Stages:
+    def __init__(
+        self, survey: Survey, files: set[str], alone: Mapping[str, Verdict], skip: bool
+    ) -> None:
+        """`alone` grows as entries are run."""
+        self._survey = survey
+        self._files = files
+        self._alone = alone
+        self._skip = skip
+        self._users: dict[str, dict[str, list[str]]] = {}
+
+    def writers(self) -> set[str]:
+        return self._may_use("written", {ANY_FILE})
+
+    def still_to_run(self, starts: set[str]) -> set[str]:
+        """The entries whose text suggests that they may be linked to `starts`, and have not run."""
+        if missing := starts - self._alone.keys():
+            return missing
+        if self._files <= self._alone.keys():
+            return set()
+        verdicts = [self._alone[entry] for entry in reachable(starts, self._neighbours()[1])]
+        read = {_stem(file) for verdict in verdicts for file in verdict.reads}
+        written = {_stem(file) for verdict in verdicts for file in verdict.writes}
+        return (
+            self._may_use("written", read) | self._may_use("read", written)
+        ) - self._alone.keys()
+
+    def groups(self, starts: set[str]) -> list[list[str]]:
+        """The sets of linked entries that hold one of `starts`, each with its writers first."""
+        sources, neighbours = self._neighbours()
+        groups = []
+        left = starts & neighbours.keys()
+        while left:
+            group = reachable([left.pop()], neighbours)
+            left -= group
+            groups.append(postorder(group, sources))
+        return sorted(groups)
+
+    def _may_use(self, how: str, stems: set[str]) -> set[str]:
+        if not stems:
+            return set()
+        if not self._skip:
+            return self._files
+        if how not in self._users:
+            facts = {path: self._survey.fact(path, how) for path in self._survey.imports}
+            self._users[how] = reversed_graph(facts)
+        users = self._users[how]
+        wanted = users if ANY_FILE in stems else stems | {ANY_FILE}
+        direct = (path for stem in wanted for path in users.get(stem, ()))
+        return self._survey.with_importers(direct) & self._files
+
+    def _neighbours(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+        """The entries that feed each entry, and those linked to it in either direction."""
+        writers: dict[str, dict[FileRef, list[str]]] = {}
+        for entry, verdict in self._alone.items():
+            for file in map(FileRef._make, verdict.writes):
+                writers.setdefault(file.name, {}).setdefault(file, []).append(entry)
+        sources = {
+            entry: [
+                writer
+                for file in map(FileRef._make, verdict.reads)
+                for written, entries in writers.get(file.name, {}).items()
+                if feeds(written, file)
+                for writer in entries
+                if writer != entry
+            ]
+            for entry, verdict in self._alone.items()
+        }
+        neighbours = reversed_graph(sources)
+        for entry, feeding in sources.items():
+            if feeding:
+                neighbours.setdefault(entry, []).extend(feeding)
+        return sources, neighbours
+
+
+def _stem(fields: tuple[str, ...]) -> str:
+    return stem(FileRef._make(fields).name)
+
+
+def stem(path: str) -> str:
+    """Without its suffix, which numpy adds by itself. An escape or a wildcard could be anything."""
+    name = path.rpartition("/")[2]
+    plain = all(character.isalnum() or character in " ._()-" for character in name)
+    return (plain and name.partition(".")[0].lower()) or ANY_FILE

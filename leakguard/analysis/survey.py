@@ -1,0 +1,80 @@
+"""One project's files at a glance: which matter, and which import which."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from leakguard.analysis.cache import Cache
+from leakguard.analysis.graph import reachable, reversed_graph
+from leakguard.config import Settings
+from leakguard.source.disk import Disk, Question, stamp
+from leakguard.source.document import Unreadable
+from leakguard.source.layout import Layout
+
+
+class Survey:
+    def __init__(self, root: str, settings: Settings, disk: Disk, cache: Cache) -> None:
+        self._disk = disk
+        self._cache = cache
+        self._layout = Layout(root, settings.src, lambda *place: disk.answer(("module", *place)))
+        self._records: dict[str, dict[str, Any]] = {}
+        self.imports: dict[str, set[str]] = {}
+        self.importers: dict[str, list[str]] = {}
+
+    def follow_imports(self, files: Iterable[str]) -> None:
+        """Modules that the walk passed over are followed too, as the interpreter will."""
+        pending = list(files)
+        while pending:
+            if (path := pending.pop()) not in self.imports:
+                self.imports[path] = self._imported_by(path)
+                pending += self.imports[path]
+        self.importers = reversed_graph(self.imports)
+
+    def with_importers(self, files: Iterable[str]) -> set[str]:
+        return reachable(files, self.importers)
+
+    def fact(self, path: str, name: str) -> Any:
+        """One of `outline.FACTS`, a file's `digest`, or why it is `unreadable`."""
+        record = self._record(path)
+        if name not in record:
+            record[name] = self._work_out(path, name)
+            if path not in self._disk.overrides:
+                self._cache.put("files", path, record)
+        return record[name]
+
+    def answer(self, question: Question) -> str:
+        """As `Disk.answer`, without reading a file whose stamp is known."""
+        if question[0] == "code":
+            return str(self.fact(question[1], "digest"))
+        return self._disk.answer(question)
+
+    def _record(self, path: str) -> dict[str, Any]:
+        if path not in self._records:
+            now = None if path in self._disk.overrides else stamp(path)
+            record = self._cache.get("files", path)
+            if not now or record is None or record["stamp"] != now:
+                record = {"stamp": now}
+            self._records[path] = record
+        return self._records[path]
+
+    def _work_out(self, path: str, name: str) -> object:
+        from leakguard.analysis import outline
+
+        if name == "digest":
+            return self._disk.answer(("code", path))
+        try:
+            code, cause = self._disk.document(path).code, None
+        except Unreadable as error:
+            code, cause = "", str(error)
+        return cause if name == "unreadable" else outline.FACTS[name](code)
+
+    def _imported_by(self, path: str) -> set[str]:
+        names = {
+            (".".join(dotted.split(".")[:length]), level)
+            for dotted, level in self.fact(path, "imports")
+            for length in range(not level, dotted.count(".") + 2)  # its packages run first
+        }
+        added = tuple(self.fact(path, "added_paths")) if names else ()
+        found = {self._layout.find(dotted, level, path, added) for dotted, level in names}
+        return {module for module in found if module and module.endswith(".py")} - {path}
