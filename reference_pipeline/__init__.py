@@ -1,0 +1,1 @@
+"""A churn ensemble with no leaks, to run, read and copy. Start with `experiment.py`."""
