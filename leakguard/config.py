@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from leakguard import rules
+from leakguard.patterns import from_command_line, matches
 
 CONFIG_NAMES = ("leakguard.toml", ".leakguard.toml", "pyproject.toml")  # the first one wins
 
@@ -70,9 +71,8 @@ class Settings(NamedTuple):
         """Text that is equal, in any process, whenever the analysis would be."""
         declared = [sorted(columns) for columns in self.data]
         described = sorted(self.described.items())
-        return repr(
-            (sorted(self.codes), self.src, self.exclude, self.use_data, declared, described)
-        )
+        exclude = self.exclude and (self.base, *self.exclude)
+        return repr((sorted(self.codes), self.src, exclude, self.use_data, declared, described))
 
     def excludes(self, path: str, *, is_folder: bool = False) -> bool:
         """Whether `exclude` covers this absolute path, or a folder above it."""
@@ -88,9 +88,10 @@ class Settings(NamedTuple):
         return codes
 
     def _matches(self, patterns: tuple[str, ...], path: str, is_folder: bool) -> bool:
-        from leakguard.patterns import matches
-
-        return matches(patterns, self.base, path, is_folder)
+        try:
+            return matches(patterns, self.base, path, is_folder)
+        except ValueError as error:
+            raise UsageError(f"{self.path}: {error}" if self.path else str(error)) from error
 
 
 class Configuration:
@@ -107,14 +108,14 @@ class Configuration:
     ) -> None:
         self._selection = selection or Selection()
         self._use_data = use_data
-        self._exclude = exclude
+        self._exclude = tuple(map(from_command_line, exclude))
         self._by_folder: dict[str, Settings] = {}
         self._default = self._overlaid(Settings(base=os.getcwd()))
         self._search = not isolated and file is None
         if file is not None:
             from leakguard.config_file import read_settings
 
-            settings = read_settings(os.path.abspath(file))
+            settings = read_settings(os.path.abspath(file), os.getcwd())
             if settings is None:
                 raise UsageError(f"{file} has no [tool.leakguard] table")
             self._default = self._overlaid(settings)
@@ -147,7 +148,7 @@ def _settings_in(folder: str) -> Settings | None:
         if os.path.isfile(path) and (name != "pyproject.toml" or _mentions_leakguard(path)):
             from leakguard.config_file import read_settings
 
-            if (settings := read_settings(path)) is not None:
+            if (settings := read_settings(path, folder)) is not None:
                 return settings
     return None
 
@@ -156,6 +157,6 @@ def _mentions_leakguard(path: str) -> bool:
     """Spares a project that does not configure us the TOML parser, and its complaints."""
     try:
         with open(path, "rb") as file:
-            return b"leakguard" in file.read()
+            return b"leakguard" in file.read().lower()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error

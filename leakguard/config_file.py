@@ -24,29 +24,36 @@ _KEYS = (
     "data",
     "describe",
 )
+_MISNOMERS = ("leakguard", "leakguard-ml")
 _OPPOSITES = {"time": "not-time", "groups": "not-groups", "imbalanced": "balanced"}
 
 
-def read_settings(path: str) -> Settings | None:
-    """None for a pyproject.toml that has no table of ours."""
+def read_settings(path: str, base: str) -> Settings | None:
+    """Its paths start from `base`. None for a pyproject.toml that has no table of ours."""
     try:
         with open(path, encoding="utf-8-sig") as file:
             document = tomllib.loads(file.read())
-        tools = document.get("tool")
-        if isinstance(tools, dict) and "leakguard" in tools:
+        tools = _table(document, "tool")
+        for name in tools:
+            if name != "leakguard" and name.lower().replace("_", "-") in _MISNOMERS:
+                raise UsageError(f"unknown table [tool.{name}]; did you mean [tool.leakguard]?")
+        if "leakguard" in tools:
             if os.path.basename(path) != "pyproject.toml":
                 _reject_unknown(document, ["tool"], "key beside [tool.leakguard]")
-            return _settings(_table(tools, "leakguard"), path)
-        return None if os.path.basename(path) == "pyproject.toml" else _settings(document, path)
+            return _settings(_table(tools, "leakguard"), path, base)
+        return (
+            None if os.path.basename(path) == "pyproject.toml" else _settings(document, path, base)
+        )
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except (UsageError, ValueError) as error:
         raise UsageError(f"{path}: {error}") from error
 
 
-def _settings(table: dict[str, Any], path: str) -> Settings:
+def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
+    if misplaced := table.keys() & {*_OPPOSITES, *_OPPOSITES.values()}:
+        raise UsageError(f"`{min(misplaced)}` belongs in [tool.leakguard.data]")
     _reject_unknown(table, _KEYS, "key")
-    base = os.path.dirname(path)
     data = _declared(_table(table, "data"))
     default = rules.DEFAULT | {"LG507"} if data.time and data.groups else rules.DEFAULT
     selection = Selection(
@@ -64,7 +71,7 @@ def _settings(table: dict[str, Any], path: str) -> Settings:
     return Settings(
         codes=selection.apply(default),
         base=base,
-        src=tuple(os.path.normpath(os.path.join(base, root)) for root in _strings(table, "src")),
+        src=tuple(folder for root in _strings(table, "src") for folder in _folders(base, root)),
         exclude=_strings(table, "exclude") + _strings(table, "extend-exclude"),
         per_file_ignores=tuple(
             (pattern, Selection(_selectors(ignores, pattern)).apply(frozenset()))
@@ -76,6 +83,18 @@ def _settings(table: dict[str, Any], path: str) -> Settings:
         baseline=os.path.normpath(os.path.join(base, baseline)) if baseline else None,
         path=path,
     )
+
+
+def _folders(base: str, pattern: str) -> list[str]:
+    names = [pattern]
+    if "*" in pattern:
+        from glob import glob
+
+        names = sorted(glob(pattern, root_dir=base))
+    paths = (os.path.normpath(os.path.join(base, name)) for name in names)
+    if folders := list(filter(os.path.isdir, paths)):
+        return folders
+    raise UsageError(f"`src` names `{pattern}`, but there is no such folder")
 
 
 def _declared(table: dict[str, Any]) -> Declared:

@@ -30,7 +30,7 @@ def code_in(span: Span) -> str:
 
 def shape(code: str) -> str:
     """Code without what a formatter may change: spaces, quotes, parentheses and commas."""
-    parts = []
+    parts: list[str] = []
     for token in tokens(code):
         if token.lastgroup == "string":
             parts += token["quoted"].translate(dict.fromkeys(b"\"'\\")).split()

@@ -49,7 +49,7 @@ class Suppressions:
 
     def stale(self, paths: Iterable[str], unfinished: set[str], *, all_data: bool) -> list[Finding]:
         """LG002, after `apply`. `unfinished` files have LG001; `all_data` says none was missed."""
-        findings = []
+        findings: list[Finding] = []
         for path in paths:
             codes = self._codes(path)
             if not (all_data and self._configuration.settings_for(os.path.dirname(path)).use_data):
