@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from leakguard.finding import Span
-from leakguard.source.lines import BrokenCode, Source
+from leakguard.source.lines import Source
+from leakguard.source.nesting import BrokenCode
 
 _CONFLICT = r"(?m)^(?:<{7}|>{7}) "
 _PYTHON_2 = r"""\s*(?:.*:\s*)?(?:(?:print|exec)\s*(?:["']|>>|\s[\w\[])|raise \w+\s*,)|.*`\w+`"""

@@ -4,7 +4,8 @@ MAX_CODE = 5_000_000  # characters of code in one file
 MAX_NOTEBOOK = 500_000_000  # bytes of a file, a notebook's outputs included
 MAX_BRACKETS = 200  # as in CPython
 MAX_INDENTS = 99  # as in CPython
-MAX_CHAIN = 2_000  # operators, calls and attributes on the way into one expression
+MAX_OPERATIONS = 200_000  # commas, brackets and operators in one statement
+MAX_CHAIN = 5_000  # operators, calls and attributes on the way into one expression
 MAX_ARMS = 2_000  # `elif` or `case` arms on the way to one statement
 
 

@@ -11,35 +11,27 @@ import re
 from leakguard.finding import Span
 from leakguard.source import magics
 from leakguard.source.document import Cell
-from leakguard.source.limits import MAX_ARMS, MAX_BRACKETS, MAX_CHAIN, MAX_INDENTS
+from leakguard.source.limits import MAX_BRACKETS, MAX_INDENTS
+from leakguard.source.nesting import (
+    STRING,
+    TOO_MANY_BRACKETS,
+    BrokenCode,
+    check_blocks,
+    check_expression,
+)
 
-_STRING = r"""(?:
-    \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]++|\\.|'(?!''))*+'''
-  | "(?!"")(?:[^"\\\n]++|\\.)*+" | '(?!'')(?:[^'\\\n]++|\\.)*+' )"""
 _NOT_FORMATTED = r"(?<![fFtT])(?<![fFtT][rR])"
-_FLAT = rf"""(?:[^"'\#()\[\]{{}}\\\n]++ | {_NOT_FORMATTED}{_STRING})"""
+_FLAT = rf"""(?:[^"'\#()\[\]{{}}\\\n]++ | {_NOT_FORMATTED}{STRING})"""
 _FLAGS = re.VERBOSE | re.DOTALL
 
 # Everything up to the next character that needs a decision. Most lines have none.
 _PLAIN = re.compile(rf"(?:{_FLAT} | [(\[] {_FLAT}*+ [)\]] | \\\n)*+", _FLAGS)
-_ONE_STRING = re.compile(_STRING, _FLAGS)
-_DOCSTRING = re.compile(rf"[rRuU]?{_STRING}", _FLAGS)
-_INDENT = re.compile(r"(?:[ \t\f]*+(?:\#[^\n]*+)?\n)*+([ \t\f]*+)")
+_ONE_STRING = re.compile(STRING, _FLAGS)
+_DOCSTRING = re.compile(rf"[rRuU]?{STRING}", _FLAGS)
+_INDENT = re.compile(r"(?:[ \t\f]*+(?:\#[^\n]*+|\\)?\n)*+([ \t\f]*+)")
 _FORMAT_PREFIX = re.compile(r"(?<!\w)(?:[rR]?[fFtT]|[fFtT][rR])\Z")
 _IN_FORMAT = re.compile(r"""\\N\{[^{}\n]*\}|\\[^{}]|\{\{|[{"'\n]""")
-_IN_FIELD = re.compile(r"""[()\[\]{}"':]""")
-_LINK = re.compile(
-    r"""[(\[{]|[)\]}]|,|\*\*|//|<<|>>|[-+*/%@&|^~<>="']|\.(?!\d)
-      |\b(?:and|or|not|if|for|in|is|lambda|await|yield)\b""",
-    re.VERBOSE,
-)
-_ARM = re.compile(r"(?:elif|case)\b")
-
-
-class BrokenCode(Exception):
-    def __init__(self, cause: str, offset: int) -> None:
-        super().__init__(cause)
-        self.offset = offset  # in the cell's text
+_IN_FIELD = re.compile(r"""[()\[\]{}"':#]""")
 
 
 class Source:
@@ -111,11 +103,11 @@ def logical_lines(source: Source) -> list[Line]:
         if code == "pass" and (magic or not indent) and not (lines and lines[-1].code[-1] == ":"):
             continue
         if len(code) > MAX_BRACKETS:
-            _check_depth(code, start)
+            check_expression(code, start)
         if code:
             lines.append(Line(source, indent, start, end, code))
-    if len(lines) > MAX_INDENTS:
-        _check_blocks(lines)
+    if len(lines) > MAX_INDENTS or "\t" in text:
+        check_blocks(lines)
     return lines
 
 
@@ -160,17 +152,19 @@ def _end_of_string(text: str, start: int, depth: int) -> int:
 
 def _end_of_field(text: str, start: int, depth: int) -> int:
     if depth > MAX_BRACKETS:
-        raise BrokenCode(_TOO_MANY_BRACKETS, start)
+        raise BrokenCode(TOO_MANY_BRACKETS, start)
     brackets, position, in_format = 0, start, False
     while mark := _IN_FIELD.search(text, position):
         character, position = mark[0], mark.end()
         if character == "}" and not brackets:
             if position - start > MAX_BRACKETS:
-                _check_depth(text[start:position], start)
+                check_expression(text[start:position], start)
             return position
         if in_format:
             if character == "{":
                 position = _end_of_field(text, position, depth + 1)
+        elif character == "#":
+            position = text.index("\n", position)
         elif character == ":":
             in_format = not brackets
         elif character in "\"'":
@@ -178,57 +172,3 @@ def _end_of_field(text: str, start: int, depth: int) -> int:
         else:
             brackets += 1 if character in "([{" else -1
     raise BrokenCode("a field of an f-string is never closed", start - 1)
-
-
-_TOO_MANY_BRACKETS = f"brackets are nested deeper than the limit of {MAX_BRACKETS}"
-_PARAMETERS = re.compile(r"\blambda\b[^:]*")
-_STRING_OR_COMMENT = re.compile(rf"({_STRING})|\#[^\n]*", _FLAGS)
-
-
-def _check_depth(code: str, offset: int) -> None:
-    """Bound the depth of an expression's tree from above, by its operators and brackets."""
-    bare = _STRING_OR_COMMENT.sub(lambda found: '"' if found[1] else "", code)
-    bare = _PARAMETERS.sub(lambda found: found[0].replace(",", ""), bare)  # they end no item
-    outer: list[tuple[int, int, int]] = []
-    links = inner = deepest = 0  # of this item, of the brackets in it, and of earlier items
-    for link in _LINK.findall(bare):
-        if link in ("(", "[", "{"):
-            outer.append((links + 1, inner, deepest))
-            links = inner = deepest = 0
-            if len(outer) > MAX_BRACKETS:
-                raise BrokenCode(_TOO_MANY_BRACKETS, offset)
-        elif link in (")", "]", "}") and outer:
-            closed = max(deepest, links + inner)
-            links, inner, deepest = outer.pop()
-            inner = max(inner, closed)
-        elif link == ",":
-            links, inner, deepest = 0, 0, max(deepest, links + inner)
-        else:
-            links += 1
-        if links + inner > MAX_CHAIN:
-            cause = f"an expression chains more than the limit of {MAX_CHAIN:,} operations"
-            raise BrokenCode(cause, offset)
-
-
-def _check_blocks(lines: list[Line]) -> None:
-    levels = [(-1, 0, 0)]  # each open block's indentation, its arms and those around it
-    for line in lines:
-        width = len(line.indent.expandtabs())
-        while levels[-1][0] > width:
-            levels.pop()
-        known, arms, around = levels[-1]
-        if known < width:
-            arms, around = 0, around + arms
-        else:
-            levels.pop()
-        if _ARM.match(line.code):
-            arms += 1
-        elif not line.code.startswith("else"):
-            arms = 0
-        levels.append((width, arms, around))
-        if arms + around > MAX_ARMS:
-            raise BrokenCode(f"a branch has more than the limit of {MAX_ARMS:,} arms", line.start)
-        if len(levels) > MAX_INDENTS + 2:
-            raise BrokenCode(
-                f"blocks are nested deeper than the limit of {MAX_INDENTS}", line.start
-            )

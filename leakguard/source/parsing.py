@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 
 import libcst as cst
 
@@ -11,10 +13,14 @@ from leakguard.source import ir
 from leakguard.source.concrete import parse_code
 from leakguard.source.diagnosis import diagnose
 from leakguard.source.document import Document
-from leakguard.source.lines import BrokenCode, Line, Source, logical_lines
+from leakguard.source.lines import Line, Source, logical_lines
 from leakguard.source.magics import Body, body_of
+from leakguard.source.nesting import BrokenCode
 from leakguard.source.positions import locate
 from leakguard.source.statements import Statements
+
+_PORTION = 200
+_CLAUSES = ("elif", "else", "except", "finally")
 
 
 def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
@@ -26,7 +32,7 @@ def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
             continue
         source = Source(document.path, cell)
         try:
-            block = _lower(logical_lines(source))
+            block = tuple(chain.from_iterable(map(_lower, _portions(logical_lines(source)))))
         except BrokenCode as error:
             if kind is not Body.UNKNOWN:
                 problems.append(diagnose(source, error))
@@ -41,9 +47,21 @@ def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
     ), problems
 
 
+def _portions(lines: list[Line]) -> Iterator[list[Line]]:
+    """Whole statements, a few hundred lines at a time: libcst's tree takes 7 kB a line."""
+    start = 0
+    for end in range(_PORTION, len(lines)):
+        line = lines[end]
+        if end - start < _PORTION or line.indent or line.code.startswith(_CLAUSES):
+            continue
+        if not lines[end - 1].code.startswith("@"):
+            yield lines[start:end]
+            start = end
+    if lines:
+        yield lines[start:]
+
+
 def _lower(lines: list[Line]) -> ir.Block:
-    if not lines:
-        return ()
     code = "".join([f"{line.indent}{line.code}\n" for line in lines])
     try:
         module = parse_code(code)
