@@ -23,11 +23,21 @@ def from_command_line(pattern: str) -> str:
 
 def matches(patterns: tuple[str, ...], base: str, path: str, is_folder: bool) -> bool:
     """Raises `ValueError` for a pattern that git would not accept."""
+    if not any(_may_match(pattern, path) for pattern in patterns):
+        return False
     inside = os.path.join(base, "")
     relative = path.removeprefix(inside) if path.startswith(inside) else os.path.basename(path)
     ending = "/" if is_folder else ""
     below_base, anywhere = _compiled(patterns)
     return below_base.match_file(relative + ending) or anywhere.match_file(path + ending)
+
+
+def _may_match(pattern: str, path: str) -> bool:
+    """Most paths lack a pattern's plain text, and importing pathspec doubles a short run."""
+    if any(special in pattern for special in "![\\"):
+        return True
+    pieces = pattern.removeprefix("./").translate(dict.fromkeys(b"*?/", " ")).split()
+    return all(piece in path for piece in pieces)
 
 
 @cache

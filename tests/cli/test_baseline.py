@@ -1,0 +1,139 @@
+import json
+import os
+from textwrap import indent
+
+import pytest
+
+from tests.cli.programs import (
+    CALLER,
+    CLEAN,
+    HELPER,
+    IMPORTS,
+    LEAKY,
+    LOAD,
+    NOTEBOOK,
+    SCALE,
+    SCORE,
+    SPLIT,
+    TWO_FAULTS,
+    notebook,
+    script,
+)
+
+NAME = "leakguard-baseline.json"
+
+
+def entries(project):
+    records = json.loads((project.root / NAME).read_text())["findings"]
+    return [(record["file"], record["code"]) for record in records]
+
+
+def function(name):
+    return f"def {name}():\n" + indent(LOAD + SCALE + "\n" + SPLIT + SCORE, "    ")
+
+
+def test_the_file_is_versioned_sorted_and_readable(project):
+    project.write("b/train.py", LEAKY)
+    project.write("a.py", TWO_FAULTS)
+    assert project.run("check", "--write-baseline") == (0, f"Wrote 3 findings to {NAME}.\n", "")
+    document = json.loads((project.root / NAME).read_text())
+    assert document["version"] == 1
+    assert document["findings"][0]["statement"] == SCALE
+    assert entries(project) == [("a.py", "LG101"), ("a.py", "LG402"), ("b/train.py", "LG101")]
+    done = project.run("check", "--baseline", NAME)
+    assert done.status == 0
+    assert "The baseline hides 3 findings." in done.out
+
+
+def test_it_survives_moved_lines_and_reformatting(project):
+    project.write("train.py", script("X['area']=X['area'].fillna(X['area'].quantile(.50))"))
+    project.run("check", "--write-baseline")
+    step = 'X["area"] = (\n    X["area"]  # gaps\n    .fillna(\n X["area"].quantile(0.5),\n)\n)'
+    project.write(
+        "train.py", "# Prices\n\n" + script(step).replace("(X, y)", "(X, y, test_size=9)")
+    )
+    assert project.codes() == ["LG102"]
+    assert project.codes("--baseline", NAME) == []
+
+
+def test_it_survives_inserted_cells_and_a_renamed_function(project):
+    project.write("a.ipynb", NOTEBOOK)
+    project.write("b.py", IMPORTS + function("old"))
+    project.run("check", "--write-baseline")
+    project.write("a.ipynb", notebook("## A", "## B", IMPORTS, LOAD, SCALE, SPLIT + SCORE))
+    project.write("b.py", IMPORTS + function("new"))
+    assert project.codes("--baseline", NAME) == []
+
+
+def test_a_new_finding_of_the_same_kind_is_reported(project):
+    project.write("train.py", IMPORTS + function("old"))
+    project.run("check", "--write-baseline")
+    project.write("train.py", IMPORTS + function("new") + function("old"))
+    assert project.rows("--baseline", NAME) == [("LG101", 9)]
+    project.write("train.py", script(SCALE.replace("()", "(with_mean=False)")))
+    assert project.rows("--baseline", NAME) == [("LG101", 8)]
+
+
+def test_a_configured_baseline_holds_from_any_folder(project, monkeypatch):
+    project.configure('baseline = "ci/accepted.json"')
+    project.write("src/train.py", LEAKY)
+    assert "make it with --write-baseline" in project.run("check").err
+    project.run("check", "--write-baseline")
+    monkeypatch.chdir("src")
+    assert project.codes() == []
+    assert project.codes("--no-baseline") == ["LG101"]
+
+
+def test_a_partial_run_keeps_what_it_did_not_decide(project):
+    project.write("a.py", TWO_FAULTS)
+    project.write("b.py", LEAKY)
+    gone = project.write("gone.py", LEAKY)
+    project.write("features.py", HELPER)
+    project.write("train.py", CALLER)
+    project.run("check", "--write-baseline")
+    gone.unlink()
+    project.write("a.py", CLEAN)
+    project.run("check", "--select", "LG1", "train.py", "--write-baseline", "a.py")
+    assert entries(project) == [("a.py", "LG402"), ("b.py", "LG101"), ("features.py", "LG101")]
+    assert (project.root / "a.py").read_text() == CLEAN
+
+
+def test_accepting_an_unchecked_file_is_said_aloud(project):
+    project.write("train.py", LEAKY)
+    project.run("check", "--write-baseline")
+    project.write("train.py", "print(\n" + LEAKY)
+    assert "could not be checked" in project.run("check", "--write-baseline").err
+    assert ("train.py", "LG101") in entries(project)
+    assert "code that was not checked" in project.run("check", "--baseline", NAME).out
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<<<<<<< HEAD\n{}", "it is not JSON"),
+        ('{"name": "settings"}', "is not a baseline"),
+        ('{"version": 2, "findings": []}', "upgrade leakguard"),
+        ('{"version": 1, "findings": [{"file": 3}]}', "malformed entry"),
+    ],
+)
+@pytest.mark.parametrize("flag", ["--baseline", "--write-baseline"])
+def test_another_file_is_neither_used_nor_overwritten(project, flag, text, cause):
+    project.write("train.py", CLEAN)
+    path = project.write("other.json", text)
+    done = project.run("check", flag, "other.json")
+    assert done.status == 2
+    assert cause in done.err
+    assert path.read_text() == text
+
+
+def test_a_failed_write_leaves_the_old_baseline_whole(project, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    project.write("a.py", LEAKY)
+    project.run("check", "--write-baseline")
+    project.write("b.py", LEAKY)
+    monkeypatch.setattr(os, "fsync", full_disk)
+    assert "No space left" in project.run("check", "--write-baseline").err
+    assert entries(project) == [("a.py", "LG101")]
+    assert not list(project.root.glob("*.tmp"))
