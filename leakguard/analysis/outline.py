@@ -19,7 +19,18 @@ _BEFORE_IMPORT = r"(?:^|[;:])\s*(?:%\w+\s+)?(?:from\s*(\.*)\s*([\w.]*)[\s\\]*)?\
 
 def matters(code: str) -> bool:
     """Whether the file can start a finding. Merge markers could hide anything."""
-    return models(code) or ("<" in code and "\n<<<<<<< " in "\n" + code)
+    if "<" in code and "\n<<<<<<< " in "\n" + code:
+        return True
+    return models(code) and (
+        any(models(name) for name, _ in imports(code)) or models(_without_prose(code))
+    )
+
+
+def _without_prose(code: str) -> str:
+    from leakguard.source.nesting import STRING_OR_COMMENT
+
+    prose = ("#", '"""', "'''")
+    return STRING_OR_COMMENT.sub(lambda text: "" if text[0].startswith(prose) else text[0], code)
 
 
 def may_suppress(code: str) -> bool:

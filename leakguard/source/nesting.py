@@ -15,7 +15,7 @@ STRING = r"""(?:
   | "(?!"")(?:[^"\\\n]++|\\.)*+" | '(?!'')(?:[^'\\\n]++|\\.)*+' )"""
 TOO_MANY_BRACKETS = f"brackets are nested deeper than the limit of {MAX_BRACKETS}"
 
-_STRING_OR_COMMENT = re.compile(rf"({STRING})|\#[^\n]*", re.VERBOSE | re.DOTALL)
+STRING_OR_COMMENT = re.compile(rf"({STRING})|\#[^\n]*", re.VERBOSE | re.DOTALL)
 _PARAMETERS = re.compile(r"\blambda\b[^:]*")
 # A bracket after a value is a call or a subscript, and so a link as well as a bracket.
 _LINK = re.compile(
@@ -34,7 +34,7 @@ class BrokenCode(Exception):
 
 def check_expression(code: str, offset: int) -> None:
     """Bound the depth of an expression's tree from above, by its operators and brackets."""
-    bare = _STRING_OR_COMMENT.sub(lambda found: '"' if found[1] else "", code)
+    bare = STRING_OR_COMMENT.sub(lambda found: '"' if found[1] else "", code)
     bare = _PARAMETERS.sub(lambda found: found[0].replace(",", ""), bare)  # they end no item
     tokens = _LINK.findall(bare)
     if len(tokens) > MAX_OPERATIONS:

@@ -7,11 +7,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import libcst as cst
-from libcst.metadata import CodePosition, MetadataWrapper, PositionProvider
+from libcst.metadata import CodePosition
 
 from leakguard.finding import Span
 from leakguard.source import ir
-from leakguard.source.concrete import parse_code
+from leakguard.source.concrete import parse_code, ranges_of
 from leakguard.source.lines import Line
 from leakguard.source.statements import Statements
 
@@ -71,7 +71,7 @@ def _offsets(line: Line) -> _Offsets:
     recorder.block(module.body)
     recorder.keep()
     assert recorder.nodes
-    ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
+    ranges = ranges_of(module)
     starts = [0, *(end.end() for end in re.finditer("\n", before + line.code))]
 
     def offset(position: CodePosition) -> int:
