@@ -15,11 +15,13 @@ from .settings import CUSTOMER, FULL, KEEP, LABEL, QUICK, TIME, Settings
 from .splits import TooFewRowsError
 from .synthetic import generate
 
+progress = logging.getLogger(__package__)
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = parse(argv)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    logging.getLogger(__package__).setLevel(logging.INFO)
+    progress.setLevel(logging.INFO)
     try:
         train_and_report(options)
     except (DataError, TooFewRowsError, OSError) as error:
@@ -47,7 +49,10 @@ def train_and_report(options: argparse.Namespace) -> None:
     else:
         rows = generate(3_000 if options.quick else 20_000, options.seed)
         data = f"fictional customers, {len(rows):,} rows"
-    require_columns(list(rows.columns), options.keep)
+    require_columns(rows, "--keep", options.keep)
+
+    categories = rows.drop(columns=[CUSTOMER, TIME]).select_dtypes(exclude="number")
+    progress.info("Data: %s. Categories: %s", data, list(categories.columns))
 
     settings = Settings(
         seed=options.seed,

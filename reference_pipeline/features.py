@@ -62,10 +62,10 @@ def derive(X: pd.DataFrame) -> pd.DataFrame:
     X = X.copy()
     numbers = _numbers(X)
     for name, (top, bottom) in RATIOS.items():
-        if top in numbers and bottom in numbers:
+        if top in numbers and bottom in numbers and name not in X:
             X[name] = X[top] / X[bottom].where(X[bottom] != 0)
     for name, (now, before) in DIFFERENCES.items():
-        if now in numbers and before in numbers:
+        if now in numbers and before in numbers and name not in X:
             X[name] = X[now] - X[before]
     return X
 

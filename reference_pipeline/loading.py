@@ -2,6 +2,8 @@
 
 import csv
 import io
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,15 +36,19 @@ class Layout:
     time_format: str | None = None
     decimal: str = "."
     encoding: str = "utf-8-sig"
-    categories: tuple[str, ...] = ()  # read as text, whatever they look like
+    categories: tuple[str, ...] = ()  # read as text, exactly as written
     drop: tuple[str, ...] = ()
 
 
 def load(path: Path, layout: Layout) -> pd.DataFrame:
     """Every column but the label, the customer and the time becomes a feature."""
     cells = _read_cells(path, layout)
-    roles = [name for name in (layout.label, layout.customer, layout.time) if name is not None]
-    require_columns(list(cells.columns), [*roles, *layout.categories, *layout.drop])
+    roles = [name for name in (layout.label, layout.customer, layout.time) if name]
+    require_columns(cells, "--label", [layout.label])
+    require_columns(cells, "--customer", [layout.customer])
+    require_columns(cells, "--time", [layout.time] if layout.time else [])
+    require_columns(cells, "--categories", layout.categories)
+    require_columns(cells, "--drop", layout.drop)
     if len(set(roles)) < len(roles):
         raise DataError("--label, --customer and --time must name different columns")
     for name in roles:
@@ -56,7 +62,7 @@ def load(path: Path, layout: Layout) -> pd.DataFrame:
         rows[name] = cells[name] if is_category else _feature(cells[name], layout.decimal)
     if rows.columns.empty:
         raise DataError("there is no column left to use as a feature")
-    rows[CUSTOMER] = cells[layout.customer]
+    rows[CUSTOMER] = _one_spelling(cells[layout.customer])
     rows[LABEL] = _label(cells[layout.label])
     rows[TIME] = _time(cells[layout.time], layout.time_format) if layout.time else "snapshot"
 
@@ -72,10 +78,11 @@ def load(path: Path, layout: Layout) -> pd.DataFrame:
     return rows.reset_index(drop=True)
 
 
-def require_columns(present: list[str], wanted: list[str]) -> None:
+def require_columns(table: pd.DataFrame, option: str, wanted: Iterable[str]) -> None:
     for name in wanted:
-        if name not in present:
-            raise DataError(f"no column {name!r}; the columns are {', '.join(map(repr, present))}")
+        if name not in table:
+            present = ", ".join(map(repr, table.columns))
+            raise DataError(f"no column {name!r} for {option}; the columns are {present}")
 
 
 def _read_cells(path: Path, layout: Layout) -> pd.DataFrame:
@@ -87,7 +94,9 @@ def _read_cells(path: Path, layout: Layout) -> pd.DataFrame:
     records = {}
     try:
         skipped, separator = _find_header(lines[:HEADER_WITHIN], {layout.label, layout.customer})
-        reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True
+        )
         header = [name.strip() for name in next(reader)]
         for record in reader:
             line = skipped + reader.line_num
@@ -125,13 +134,13 @@ def _find_header(lines: list[str], known: set[str]) -> tuple[int, str]:
 def _feature(cells: pd.Series, decimal: str) -> pd.Series:
     """Numbers if the column holds them. One stray cell must not turn them into categories."""
     known = cells.dropna()
-    if known.str.match(r"0[0-9]+$").any():  # postcodes and the like
+    if known.str.isdigit().all() and known.str.match(r"0[0-9]").any():  # postcodes and the like
         return cells
     plain = cells if decimal == "." else cells.str.translate(str.maketrans(",.", ".,"))
     numbers = pd.to_numeric(plain, errors="coerce").astype(float)
     looks_numeric = numbers.notna() | cells.str.fullmatch(NUMBER_LIKE, na=False)
     if looks_numeric.sum() < len(known) / 2:
-        return cells
+        return _one_spelling(cells)
     _refuse(
         cells,
         cells.notna() & ~np.isfinite(numbers),
@@ -139,6 +148,16 @@ def _feature(cells: pd.Series, decimal: str) -> pd.Series:
         "or name the column in --categories or --drop",
     )
     return numbers
+
+
+def _one_spelling(cells: pd.Series) -> pd.Series:
+    """Give "Card", "card" and "card." their commonest spelling, so that they count as one."""
+    commonest: dict[str, str] = {}
+    spelling = {}
+    for text in map(str, cells.value_counts().index):
+        key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+        spelling[text] = commonest.setdefault(key, text)
+    return cells.map(spelling)
 
 
 def _label(cells: pd.Series) -> pd.Series:

@@ -118,4 +118,4 @@ def _risk(customers: pd.DataFrame, seen: pd.DataFrame, drift: float) -> NDArray[
         + 2.4 * ((seen["days_since_login"] > 12) & (seen["days_since_signup"] < 150))
         + 1.4 * ((seen["age"] < 26) | (seen["age"] > 66))
     )
-    return np.asarray(expit(-3.3 + trends + combinations), dtype=np.float64)
+    return np.asarray(expit(-3.55 + trends + combinations), dtype=np.float64)

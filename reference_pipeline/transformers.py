@@ -78,7 +78,7 @@ class PermutationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 random_state=self.random_state,
             )
             by_fold.append(shuffled.importances_mean)
-        self.importances_ = np.mean(by_fold, axis=0)
+        self.importances_ = np.nanmean(by_fold, axis=0)  # a fold with one class has no score
 
         self.support_ = self.importances_ > 0
         self.support_[self.importances_.argmax()] = True  # a model needs at least one column
