@@ -14,11 +14,12 @@ from leakguard.source.parsing import parse
 
 fuzz = settings(max_examples=300, derandomize=True, deadline=None, database=None)
 
+WORDS = """if else for in def class lambda match case try except with as import from del yield await
+not global return"""
 PIECES = [
     *"()[]{}:,.=@*-%!?#\\'\"\n\t\x0c\r ;é\0\ud800",
     *("\n    ", "'''", 'f"', "rb'", "a", "f(a)", "1", "0x", "%%time", "%time ", "%run ", "pip "),
-    *(f"{word} " for word in "if else for in def class lambda match case try except".split()),
-    *(f"{word} " for word in "with as import from del yield await not global return".split()),
+    *(f"{word} " for word in WORDS.split()),
 ]
 soup = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
@@ -58,34 +59,34 @@ simple = filled(
     ["x = y = {e}", "x[{e}] += 1", "x.a: int = {e}", "f({e})", "x = 1; assert {e};", "del x[{e}]"],
     e=expressions,
 )
-suites = st.recursive(
-    simple.map(lambda line: [line]),
-    lambda inner: st.builds(
-        lambda headers, e, body, line, inline, gap: [
-            text
-            for header in headers
-            for text in (
-                [f"{header.format(e=e)} {line}"]
-                if inline and header.endswith(":") and not header.startswith("match")
-                else [header.format(e=e), gap, *(f"    {text}" for text in body if header[0] not in "@m")]
-            )
-        ],
-        st.sampled_from(
-            [
-                ["if {e}:", "elif {e}:", "else:"],
-                ["for x in {e}:", "else:"],
-                ["while {e}:"],
-                ["with {e} as x, {e}:"],
-                ["try:", "except E:", "else:", "finally:"],
-                ["@f({e})", "async def f(a, /, b={e}, *c, d, **g):"],
-                ["class A({e}):"],
-                ["match {e}:", "  case [a, *_] | {{1: a}} if {e}:", "  case _:"],
-            ]
-        ),
-        expressions, inner, simple, st.booleans(), st.sampled_from(["", "# (", "\t# 'x"]),
-    ),
-    max_leaves=3,
-)  # fmt: skip
+HEADERS = [
+    ["if {e}:", "elif {e}:", "else:"],
+    ["for x in {e}:", "else:"],
+    ["while {e}:"],
+    ["with {e} as x, {e}:"],
+    ["try:", "except E:", "else:", "finally:"],
+    ["@f({e})", "async def f(a, /, b={e}, *c, d, **g):"],
+    ["class A({e}):"],
+    ["match {e}:", "  case [a, *_] | {{1: a}} if {e}:", "  case _:"],
+]
+
+
+@st.composite
+def compound(draw, inner):
+    lines = []
+    for header in draw(st.sampled_from(HEADERS)):
+        lines.append(header.format(e=draw(expressions)))
+        if header.startswith(("@", "match")):
+            continue
+        if draw(st.booleans()):
+            lines[-1] += f" {draw(simple)}"
+        else:
+            lines.append(draw(st.sampled_from(["", "# (", "\t# 'x"])))
+            lines += [f"    {line}" for line in draw(inner)]
+    return lines
+
+
+suites = st.recursive(simple.map(lambda line: [line]), compound, max_leaves=4)
 
 
 def nodes(node, statement=None):
