@@ -39,6 +39,10 @@ class Verdict(NamedTuple):
     notes: list[str]
     failure: str | None = None  # the traceback of an internal error
 
+    @property
+    def finished(self) -> bool:
+        return bool(self.asked)
+
     def modules(self) -> set[str]:
         return {question[1] for question, _ in self.asked if question[0] == "code"}
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import accumulate
 
 from leakguard.analysis.stages import ANY_FILE, stem
 from leakguard.libraries.triggers import models
-from leakguard.source.layout import added_paths
+from leakguard.source.layout import LIBRARIES, added_paths
 
 _FORMATS = "csv|parquet|feather|pickle|json|ndjson|excel|hdf|table|ipc|orc|stata|fwf|npz"
 _WRITES = rf"(?:(?:to|write|sink)_(?:{_FORMATS})|save\w*|dump|tofile)\b"
@@ -22,7 +24,7 @@ def matters(code: str) -> bool:
     if "<" in code and "\n<<<<<<< " in "\n" + code:
         return True
     return models(code) and (
-        any(models(name) for name, _ in imports(code)) or models(_without_prose(code))
+        models(" ".join(re.findall(r"\n(?:from|import) .*", code))) or models(_without_prose(code))
     )
 
 
@@ -34,30 +36,39 @@ def _without_prose(code: str) -> str:
 
 
 def may_suppress(code: str) -> bool:
-    return "leakguard:" in code or ("LG" in code and "noqa" in code.lower())
+    return "leakguard:" in code or bool(re.search(r"LG\d", code))
 
 
 def imports(code: str) -> list[tuple[str, int]]:
-    """Each dotted name that may be a module, with its number of leading dots."""
+    """Each dotted name that may be a module of the project, with its number of leading dots."""
     found: dict[tuple[str, int], None] = {}
-    before_import = re.compile(_BEFORE_IMPORT).search
     for statement in re.finditer(_IMPORTED, code):
-        start = max(statement.start() - 200, 0)
-        before = code[start : statement.start()].replace("\\\n", " ").rpartition("\n")[2]
-        if not (head := before_import(before)):
-            continue
-        dots, module = head[1] or "", head[2] or ""
-        if head[1] is not None:
-            found[module, len(dots)] = None
-        for item in re.sub(r"#.*|[(\\]", " ", statement[1]).split(","):
-            if (words := item.split()) and words[0] != "*":
-                found[f"{module}.{words[0]}".lstrip("."), len(dots)] = None
-    if "run " in code:
+        before = code[max(statement.start() - 200, 0) : statement.start()]
+        head = before.replace("\\\n", " ").rpartition("\n")[2]
+        found.update(_imported(head, statement[1]))
+    if re.search("run ", code):
         from leakguard.source.magics import module_run_by
 
         for name in filter(None, map(module_run_by, re.findall(r"(?m)^[ \t]*(%?run .*)", code))):
             found[name.lstrip("."), len(name) - len(name.lstrip("."))] = None
     return list(found)
+
+
+@lru_cache(maxsize=4096)
+def _imported(head: str, tail: str) -> dict[tuple[str, int], None]:
+    """Of the statement that has `import` between `head` and `tail`."""
+    if not (start := re.search(_BEFORE_IMPORT, head)):
+        return {}
+    level, module = len(start[1] or ""), start[2] or ""
+    names = [] if start[1] is None else [module]
+    if not level and module.partition(".")[0] in LIBRARIES:
+        return {}
+    for words in map(str.split, re.sub(r"#.*|[(\\*]", " ", tail).split(",")):
+        if words and start[1] is None:  # `import a.b` gives a name to `a` too
+            names += accumulate(words[0].split("."), "{}.{}".format)
+        elif words:
+            names.append(f"{module}.{words[0]}".lstrip("."))
+    return {(name, level): None for name in names if level or name.split(".")[0] not in LIBRARIES}
 
 
 def written(code: str) -> list[str]:

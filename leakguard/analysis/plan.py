@@ -83,11 +83,10 @@ class Plan:
             yield from self._run_alone(wanted)
         groups = [group for group in stages.groups(starts) if not mattering.isdisjoint(group)]
         jobs = [self._job(group) for group in groups]
-        grouped = {entry for group in groups for entry in group}
-        self.verdicts = {
-            job: verdict for job, verdict in self.verdicts.items() if job.entries[0] not in grouped
-        }
-        self.verdicts.update(zip(jobs, (yield jobs), strict=True))
+        together = dict(zip(jobs, (yield jobs), strict=True))
+        replaced = {entry for job in jobs if together[job].finished for entry in job.entries}
+        kept = {job: v for job, v in self.verdicts.items() if job.entries[0] not in replaced}
+        self.verdicts = kept | together
 
     def _is_traced_to_given(self, finding: Finding) -> bool:
         spans = (finding.span, *(label.span for label in finding.trace))

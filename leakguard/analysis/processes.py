@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 
 from leakguard.analysis.jobs import Task, Verdict, failed
+from leakguard.analysis.stack import without_collector
 
 
 def _can_fork() -> bool:
@@ -88,8 +90,11 @@ def _serve(connection: Connection, inherited: list[Connection]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     for other in inherited:
         other.close()
-    from leakguard.analysis.runner import Runner
+    with without_collector():
+        import leakguard.source.parsing  # noqa: F401  (now, rather than during the first task)
+        from leakguard.analysis.runner import Runner
 
+        gc.freeze()
     runner = Runner()
     with suppress(EOFError, OSError):
         while True:

@@ -15,6 +15,9 @@ from leakguard.config import Settings
 from leakguard.finding import Finding
 from leakguard.source.disk import Disk
 
+_LONG_READ = 8_000_000  # bytes, which take about as long to skim as libcst takes to import
+_TASK_OVERHEAD = 1_000  # characters of code that cost as much as starting a program
+
 
 class Scope(NamedTuple):
     """What a run covers of one project."""
@@ -57,6 +60,8 @@ class ProjectRun:
         self._failures: list[str] = []
 
     def start(self) -> None:
+        if self._survey.unread_size(self._scope.files) > _LONG_READ:
+            self._pool.warm_up()
         self._advance(None)
 
     def _advance(self, verdicts: list[Verdict] | None) -> None:
@@ -75,7 +80,7 @@ class ProjectRun:
         root, settings = self._scope.root, self._scope.settings
         for job in missing:
             size = sum(self._survey.fact(entry, "size") for entry in job.entries)
-            task = Task(root, settings, self._overrides, job, size)
+            task = Task(root, settings, self._overrides, job, size + _TASK_OVERHEAD)
             self._pool.submit(task, partial(self._receive, job))
 
     def _gathered(self) -> list[Verdict]:
@@ -84,7 +89,7 @@ class ProjectRun:
     def _receive(self, job: Job, verdict: Verdict) -> None:
         if verdict.failure:
             self._failures.append(verdict.failure)
-        elif verdict.asked:  # a run that broke off has asked nothing, and is tried again
+        elif verdict.finished:
             self._scope.cache.put("jobs", _key(job), [list(job.called_elsewhere), verdict])
         self._verdicts[job] = verdict
         self._awaited -= 1

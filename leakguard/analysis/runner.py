@@ -9,8 +9,6 @@ from leakguard.flow.program import run_program
 from leakguard.source.disk import Disk
 from leakguard.source.project import Project
 
-_KEPT_CODE = 1_000_000  # characters; a lowered module takes about 40 times its text
-
 
 class Runner:
     """Keeps the last project's modules, since its next entry is likely to import them too."""
@@ -42,9 +40,9 @@ class Runner:
 
             return TrialProject(task)
         project = self._project
-        if project is None or project.root != task.root or project.parsed_size > _KEPT_CODE:
+        if project is None or project.root != task.root:
             project = self._project = Project(task.root, task.settings, Disk(task.overrides))
-        project.asked, project.notes = {}, []
+        project.start_afresh()
         return project
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from leakguard.analysis.cache import Cache
 from leakguard.analysis.graph import reachable, reversed_graph
 from leakguard.config import Settings
-from leakguard.source.disk import Disk, Question, stamp
+from leakguard.source.disk import Disk, Question, stamp, stamped_size
 from leakguard.source.document import Unreadable
 from leakguard.source.layout import Layout
 
@@ -21,6 +21,11 @@ class Survey:
         self._records: dict[str, dict[str, Any]] = {}
         self.imports: dict[str, set[str]] = {}
         self.importers: dict[str, list[str]] = {}
+
+    def unread_size(self, files: Iterable[str]) -> int:
+        """The bytes in those files that the cache knows nothing about."""
+        unread = (record for record in map(self._record, files) if "matters" not in record)
+        return sum(stamped_size(record["stamp"]) for record in unread)
 
     def follow_imports(self, files: Iterable[str]) -> None:
         """Modules that the walk passed over are followed too, as the interpreter will."""
@@ -51,7 +56,7 @@ class Survey:
 
     def _record(self, path: str) -> dict[str, Any]:
         if path not in self._records:
-            now = None if path in self._disk.overrides else stamp(path)
+            now = "" if path in self._disk.overrides else stamp(path)
             record = self._cache.get("files", path)
             if not now or record is None or record["stamp"] != now:
                 record = {"stamp": now}
@@ -70,11 +75,7 @@ class Survey:
         return cause if name == "unreadable" else outline.FACTS[name](code)
 
     def _imported_by(self, path: str) -> set[str]:
-        names = {
-            (".".join(dotted.split(".")[:length]), level)
-            for dotted, level in self.fact(path, "imports")
-            for length in range(not level, dotted.count(".") + 2)  # its packages run first
-        }
+        names = self.fact(path, "imports")
         added = tuple(self.fact(path, "added_paths")) if names else ()
         found = {self._layout.find(dotted, level, path, added) for dotted, level in names}
         return {module for module in found if module and module.endswith(".py")} - {path}

@@ -38,6 +38,11 @@ class Pool:
         self._queued_size += task.size
         self._submitted += 1
 
+    def warm_up(self) -> None:
+        """Let a worker import the interpreter while this process is busy with something else."""
+        if self._fixed is None and _cores() > 1:
+            self._grow(1)
+
     def poll(self) -> None:
         """Keep the workers busy, without waiting for them."""
         self._hand_out()
@@ -61,19 +66,21 @@ class Pool:
             return self._fixed
         if sum(len(queue) for queue in islice(self._queues.values(), 2)) < 2:
             return 0
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        return min(cores, _MOST_WORKERS, self._queued_size // _CODE_PER_WORKER)
+        return min(_cores(), _MOST_WORKERS, self._queued_size // _CODE_PER_WORKER)
+
+    def _grow(self, wanted: int) -> None:
+        from leakguard.analysis.processes import Worker, can_start
+
+        while len(self._idle) + len(self._busy) < wanted and can_start():
+            try:
+                self._idle.insert(0, Worker([*self._idle, *self._busy]))
+            except OSError:  # the system allows no more processes
+                self._fixed = 1
+                return
 
     def _hand_out(self) -> None:
         if self._queues and (wanted := self._wanted()) > max(1, len(self._idle) + len(self._busy)):
-            from leakguard.analysis.processes import Worker, can_start
-
-            while len(self._idle) + len(self._busy) < wanted and can_start():
-                try:
-                    self._idle.append(Worker([*self._idle, *self._busy]))
-                except OSError:  # the system allows no more processes
-                    self._fixed = 1
-                    break
+            self._grow(wanted)
         while self._idle and self._queues:
             worker = self._idle[-1]
             task, self._busy[worker] = self._take(worker.task.root if worker.task else None)
@@ -114,3 +121,7 @@ class Pool:
         self._done += 1
         if self._progress:
             self._progress(self._done, self._submitted)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

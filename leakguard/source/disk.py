@@ -34,6 +34,9 @@ class Disk:
             self._documents[path] = read_document(path, self.overrides.get(path))
         return self._documents[path]
 
+    def release(self, path: str) -> None:
+        self._documents.pop(path, None)
+
     def text(self, path: str) -> str | None:
         try:
             if os.path.getsize(path) > MAX_CODE:
@@ -102,10 +105,15 @@ def stamp(path: str) -> str:
     except (OSError, ValueError):
         return ""
     now = time.time_ns()
-    tick = _COARSE_TICK_NS if status.st_ctime_ns % 10**7 == 0 else _FINE_TICK_NS
-    if 0 <= now - status.st_ctime_ns < tick:  # a second write could get the same time
-        return f"unsettled at {now}"
+    changed = status.st_mtime_ns if os.name == "nt" else status.st_ctime_ns
+    tick = _COARSE_TICK_NS if changed % 10**7 == 0 else _FINE_TICK_NS
+    if 0 <= now - changed < tick:  # a second write could get the same time
+        return f"{status.st_size} unsettled at {now}"
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def stamped_size(file_stamp: str) -> int:
+    return int(file_stamp.partition(" ")[0] or 0)
 
 
 def digest(text: str) -> str:

@@ -85,7 +85,7 @@ def _script_text(content: str | bytes) -> str:
 
 
 def _with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _notebook_cells(content: str | bytes) -> tuple[Cell, ...]:

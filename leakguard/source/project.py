@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from leakguard.config import Settings
     from leakguard.source import ir
 
+_KEPT_CODE = 1_000_000  # characters; a lowered module takes about 40 times its text
+
 
 class Project:
     """Everything that is asked of the disk is kept in `asked`, for the cache to ask again."""
@@ -25,7 +27,8 @@ class Project:
         self.asked: dict[Question, str] = {}
         self.notes: list[str] = []
         self.problems: dict[str, list[tuple[Span, str]]] = {}  # of each file that was parsed
-        self.parsed_size = 0
+        self._sizes: dict[str, int] = {}  # of the parsed files, the last used last
+        self._parsed_size = 0
         self._modules: dict[str, ir.Module | None] = {}
         self._added_paths: dict[str, tuple[str, ...]] = {}
         self._layout = Layout(root, settings.src, lambda *place: self._ask("module", *place))
@@ -37,6 +40,7 @@ class Project:
         self._ask("code", path)
         if path not in self._modules:
             self._modules[path] = self._parse(path)
+        self._sizes[path] = self._sizes.pop(path, 0)
         return self._modules[path]
 
     def find_module(self, dotted: str, level: int, importer_path: str) -> str | None:
@@ -65,6 +69,17 @@ class Project:
         if text not in self.notes:
             self.notes.append(text)
 
+    def start_afresh(self) -> None:
+        """Before another program: keep the last one's modules, and as many others as fit."""
+        while (
+            self._parsed_size > _KEPT_CODE
+            and ("code", path := next(iter(self._sizes))) not in self.asked
+        ):
+            self._parsed_size -= self._sizes.pop(path)
+            del self._modules[path]
+            self.disk.release(path)
+        self.asked, self.notes = {}, []
+
     def _ask(self, *question: str) -> str:
         answer = self.asked[question] = self.disk.answer(question)
         return answer
@@ -79,5 +94,6 @@ class Project:
             return None
         module, self.problems[path] = parse(document)
         self._added_paths[path] = added_paths(document.code)
-        self.parsed_size += len(document.code)
+        self._sizes[path] = len(document.code)
+        self._parsed_size += self._sizes[path]
         return None if module.gaps and not document.notebook else module
