@@ -43,6 +43,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--no-data", action="store_true", help="open no data file")
     files.add_argument("-n", "--no-cache", action="store_true", help="read and write no cache")
 
+    repairs = parser.add_argument_group("repairs").add_mutually_exclusive_group()
+    repairs.add_argument("--fix", action="store_true", help="repair what can be repaired safely")
+    repairs.add_argument("--diff", action="store_true", help="print the repairs, and write nothing")
+
     baseline = parser.add_argument_group("baseline")
     which = baseline.add_mutually_exclusive_group()
     which.add_argument("--baseline", metavar="FILE", help="report only what this file lacks")
@@ -59,6 +63,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     output.validate(args)
+    if args.fix or args.diff:
+        from leakguard.cli import fix
+
+        if args.write_baseline is not None:
+            raise UsageError("repair first, and then write the baseline in a run of its own")
+        return fix.execute(_job(args), args)
     if args.write_baseline is not None:
         return _write_baseline(args)
     return report(run(_job(args), args), args)

@@ -43,6 +43,10 @@ def publish(
         stream = sys.stderr if to_file else sys.stdout
         summary = _summary(findings, scope, style_for(stream, args.color))
         print(summary, *remarks, sep="\n", file=stream)
+    return exit_code(findings, args)
+
+
+def exit_code(findings: Sequence[Finding], args: argparse.Namespace) -> int:
     failed = any(args.fail_on == "warning" or found.severity == "error" for found in findings)
     return int(failed and not args.exit_zero)
 

@@ -26,6 +26,7 @@ RARE_OF_TWO = 0.3
 MAX_CLASSES = 100
 _GLANCE = 200  # distinct values that are enough to see what kind of thing a column holds
 
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)?")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     r"\b(?:1[89]|2[01])\d\d(?:[-/.]\d|[- ]?[qwm]\d|\d{4}[t ]\d)"
@@ -43,7 +44,8 @@ def time_order(sample: Sample, place: str, ignore: frozenset[str] = frozenset())
         if count < MIN_TIMES:
             return False if sample.extent is Extent.WHOLE else None
         amount = f"{count:,}" if sample.extent is Extent.WHOLE else f"at least {count:,}"
-        return Evidence(Basis.DATA, f"`{name}` holds {amount} different times in {place}", name)
+        kind = "ISO dates" if _are_iso_dates(values) else "times"
+        return Evidence(Basis.DATA, f"`{name}` holds {amount} different {kind} in {place}", name)
 
     return _any_column(sample, names.may_hold_times, ignore, judge)
 
@@ -136,6 +138,13 @@ def _holds_times(name: str, values: Column) -> bool:
         number >= 1e8 or 19000101 <= number <= 21001231 or _is_year_month(number)
         for number in distinct
     )
+
+
+def _are_iso_dates(values: Column) -> bool:
+    """Whether the values sort by time even as text."""
+    distinct = values.drop_duplicates()
+    spread = distinct.iloc[:: max(len(distinct) // (10 * _GLANCE), 1)]
+    return all(_ISO_DATE.fullmatch(str(value)) for value in spread)
 
 
 def _is_year_month(number: float) -> bool:

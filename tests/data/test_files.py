@@ -58,7 +58,7 @@ def write(frame, path):
 
 def assert_all_facts(file, place):
     assert file.repeated_entities().text == f"`user_id` has 6.0 rows a value in {place}"
-    assert file.time_order().text == f"`date` holds 6 different times in {place}"
+    assert file.time_order().text == f"`date` holds 6 different ISO dates in {place}"
     assert file.imbalance("label").text == (
         f"15.0% of `label` in {place} is the rarer class, "
         "so always answering the other scores 0.850"

@@ -1,0 +1,76 @@
+"""Repairs. A check plans them from one file's text; `--fix` also proves them by a new check."""
+
+from __future__ import annotations
+
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+    from leakguard.finding import Finding, Fix
+    from leakguard.source.document import Document
+
+    Reader = Callable[[str], Document]
+    Codes = Callable[[str], frozenset[str]]  # the rules that are selected for a file
+
+MAX_PLANS = 50  # a file; each costs a pass over it, and `--fix` reaches the rest in later rounds
+
+_FITS = r"\.fit(?:_transform)?\b|\b(?:minmax_|maxabs_|robust_)?scale\("
+_STATISTICS = r"^(?![\s\S]*(?:groupby|value_counts|\.map\(|\.apply\(|cut\(|\.merge\())"
+# What a statement must show for a repair to be worth parsing its file. Most findings end here.
+_SIGNS = {
+    **dict.fromkeys(("LG101", "LG103", "LG104", "LG105", "LG107"), _FITS),
+    **dict.fromkeys(("LG203", "LG403"), r"\.fit_resample\b"),
+    "LG102": _STATISTICS,
+    "LG106": f"{_FITS}|{_STATISTICS}",
+    **dict.fromkeys(("LG201", "LG202", "LG402"), ""),
+}
+_MOVES = frozenset({"LG101", "LG102", "LG103", "LG104", "LG107", "LG203"})
+
+
+def _may_be_repaired(finding: Finding) -> bool:
+    sign = _SIGNS.get(finding.code)
+    if sign is None or not re.search(sign, "\n".join(finding.statement.lines)):
+        return False
+    if finding.code not in _MOVES:
+        return True
+    splits = [label.span for label in finding.trace if label.role == "split"]
+    return any(split.filename == finding.span.filename for split in splits)
+
+
+def with_fixes(findings: list[Finding], read: Reader, codes: Codes) -> list[Finding]:
+    """The findings, each with its repair if one is safe."""
+    planned = dict(_plans(findings, read, codes))
+    return [
+        finding if isinstance(fix := planned.get(number, ""), str) else finding._replace(fix=fix)
+        for number, finding in enumerate(findings)
+    ]
+
+
+def obstacles(findings: list[Finding], read: Reader, codes: Codes) -> list[tuple[Finding, str]]:
+    """What stands in the way of each repair that was considered."""
+    plans = _plans(findings, read, codes)
+    return [(findings[number], plan) for number, plan in plans if isinstance(plan, str)]
+
+
+def _plans(findings: list[Finding], read: Reader, codes: Codes) -> Iterator[tuple[int, Fix | str]]:
+    by_file: dict[str, list[int]] = {}
+    for number, finding in enumerate(findings):
+        if _may_be_repaired(finding):
+            by_file.setdefault(finding.span.filename, []).append(number)
+    for path, numbers in by_file.items():
+        from leakguard.fixes.repairs import Repairs
+        from leakguard.fixes.script import Unsafe
+
+        repairs = None
+        for number in numbers[:MAX_PLANS]:
+            finding = findings[number]
+            neighbours = [findings[it] for it in numbers if findings[it].span == finding.span]
+            try:
+                repairs = repairs or Repairs(read(path), codes(path))
+                yield number, repairs.fix_for(finding, neighbours)
+            except Unsafe as obstacle:
+                yield number, str(obstacle)
+            except Exception as error:  # a fault here must cost the repair, not the finding
+                yield number, f"an internal error in leakguard ({type(error).__name__}: {error})"

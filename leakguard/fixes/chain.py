@@ -1,0 +1,253 @@
+"""Follows what a leaking step makes, to every statement that reads it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from leakguard.fixes import columns, sinks, syntax, values
+from leakguard.fixes.links import Holds, Link, Value, summarised
+from leakguard.fixes.scope import Unit
+from leakguard.fixes.script import Unsafe, require
+
+
+class Chain:
+    """The links from the step at `start` on, and all other readers by what they do."""
+
+    def __init__(self, start: Unit) -> None:
+        self.scope = start.scope
+        self.scope.require_transparent()
+        seeds = _seeds(start)
+        self.first = seeds[0]
+        self.root, in_place = _root(start)
+        self.root_value = Value(Holds.FEATURES, self.first, carrier=in_place)
+        self.links: list[Link] = []
+        self.splits: list[tuple[Unit, ast.Call]] = []
+        self.cuts: list[sinks.Cut] = []
+        self.folds: list[sinks.Folds] = []
+        self.counting: list[ast.Name] = []  # in `splitter.split(X)`, which needs only their number
+        self.displays: list[Unit] = []
+        self.later: list[Unit] = []  # they use what was learned, after a hold-out split
+        self.others: list[Unit] = []
+        self.passed: list[Unit] = []  # they leave the moved columns alone
+        self.columns: columns.Columns = frozenset()
+        self.incoming: dict[Unit, dict[str, Value]] = {seed: {} for seed in seeds}
+        done = -1
+        while pending := [unit for unit in self.incoming if unit.index > done]:
+            unit = min(pending, key=lambda unit: unit.index)
+            done = unit.index
+            self._classify(unit, unit in seeds)
+
+    @property
+    def units(self) -> list[Unit]:
+        return [link.unit for link in self.links]
+
+    def value(self, node: ast.expr | None, unit: Unit) -> Value | None:
+        """The rows that `node` reads, through conversions or a projection of columns."""
+        if node is None:
+            return None
+        incoming = self.incoming.get(unit, {})
+        name = columns.carried(node, self.columns, unit) or syntax.unconverted(node)
+        value = incoming.get(name.id) if isinstance(name, ast.Name) else None
+        if not value or value.holds is Holds.LEARNED:
+            return None
+        # The columns of a frame are known by name, which a conversion would lose.
+        projected = columns.carried(node, self.columns, unit) is name
+        return value if (projected if value.carrier else name is syntax.unconverted(node)) else None
+
+    def behind(self, wanted: Iterable[Value]) -> list[Link]:
+        """The links that these values depend on, in order."""
+        found: set[Link] = set()
+        pending = list(wanted)
+        while pending:
+            value = pending.pop()
+            pending += [value.earlier] if value.earlier else []
+            if value.link and value.link not in found:
+                found.add(value.link)
+                pending += [*value.link.reads.values(), *value.link.learned]
+        return [link for link in self.links if link in found]
+
+    def readers_of(self, link: Link) -> list[Unit]:
+        made = link.writes.values()
+        return [
+            unit for unit, seen in self.incoming.items() if any(it in made for it in seen.values())
+        ]
+
+    def _classify(self, unit: Unit, seed: bool) -> None:
+        incoming = self.incoming[unit]
+        rows = {name for name, value in incoming.items() if value.holds is not Holds.LEARNED}
+        direct = all(self._only_source(name, value, unit) for name, value in incoming.items())
+        if seed:
+            require(direct and self._link(unit), "the step is not in a form that can be moved")
+        elif not direct:
+            self.others.append(unit)
+        elif not rows and (self.splits or self.cuts) and not self._reads_root(unit):
+            self.later.append(unit)
+        elif self._sink(unit, rows) or (rows == set(incoming) and self._passes(unit, rows)):
+            pass
+        elif sinks.only_displays(unit):
+            self.displays.append(unit)
+        elif not self._link(unit):
+            self.others.append(unit)
+
+    def _only_source(self, name: str, value: Value, unit: Unit) -> bool:
+        return (
+            name in unit.loaded
+            and not unit.reaches(name)
+            and value.unit.dominates(unit)
+            and not any(it.binds(name) for it in self.scope.between(value.unit, unit))
+        )
+
+    def _reads_root(self, unit: Unit) -> bool:
+        return any(syntax.same(node, self.root) for node in unit.nodes) and self._root_holds(unit)
+
+    def _root_holds(self, unit: Unit) -> bool:
+        ignoring = [*self.passed, *(link.unit for link in self.links if not link.makes_rows)]
+        names = syntax.identifiers(self.root)
+        rebound = self.links and any(name in self.links[0].writes for name in names)
+        return not rebound and self.scope.stable(names, self.first, unit, ignoring)
+
+    def _link(self, unit: Unit) -> bool:
+        if unit.block != self.first.block:
+            return False
+        root = self.root_value if self._root_holds(unit) else None
+        link = Link(unit, self.root, root, self.incoming[unit])
+        if not link.understand():
+            return False
+        if any(value.carrier for value in link.reads.values()):
+            self._add_columns(link)
+        self.links.append(link)
+        for name, value in link.writes.items():
+            self._spread(name, value)
+        return True
+
+    def _add_columns(self, link: Link) -> None:
+        chosen = [values.columns(it, link.unit) for it in link.selections]
+        whole = len(chosen) < len(link.reads) - len(link.schema)
+        if self.columns is None or None in chosen or whole:
+            self.columns = None
+        else:
+            self.columns = self.columns.union(*(it or () for it in chosen))
+
+    def _spread(self, name: str, value: Value) -> None:
+        fitted = value.holds is Holds.LEARNED and value.link and value.link.fits
+        ended_by = syntax.FITS if fitted else ()
+        for reader in self.scope.readers(name, value.unit, ended_by=ended_by):
+            if name == "self" and value.link and not _may_use_attribute(reader, value.link):
+                continue
+            require(
+                reader.index > value.unit.index, f"a function or an earlier line reads `{name}`"
+            )
+            self.incoming.setdefault(reader, {})[name] = value
+
+    def _sink(self, unit: Unit, rows: set[str]) -> bool:
+        places: list[ast.expr | None]
+        split, folds = sinks.split_in(unit), sinks.folds_in(unit)
+        folds = [it for it in folds if self.value(it.features, unit)]
+        cuts = [it for it in sinks.cuts_in(unit) if self.value(it.frame, unit)]
+        counted: list[ast.expr] = []
+        if split:
+            places = [*split.args, syntax.keyword(split, "stratify")]
+        elif folds:
+            places = [place for it in folds for place in (it.features, it.labels)]
+        elif isinstance(unit.node, ast.For):
+            counted = [it.args[0] for it in unit.calls if syntax.method(it) == "split" and it.args]
+            places = [*counted]
+        else:
+            places = [it.frame for it in cuts]
+        known = [it for it in places if it and self.value(it, unit)]
+        explained = {syntax.base(it) or syntax.base(syntax.unconverted(it)) for it in known}
+        if not known or not all(
+            name in explained or self._avoids(name, unit)
+            for name in unit.names
+            if name.id in self.incoming[unit] and isinstance(name.ctx, ast.Load)
+        ):
+            return False
+        self.splits += [(unit, split)] if split else []
+        self.folds += folds
+        self.cuts += cuts
+        self.counting += [it for it in counted if it in known and isinstance(it, ast.Name)]
+        return True
+
+    def _avoids(self, name: ast.Name, unit: Unit) -> bool:
+        return self.incoming[unit][name.id].carrier and columns.avoids(name, self.columns, unit)
+
+    def _passes(self, unit: Unit, rows: set[str]) -> bool:
+        """Whether the statement does the same before the moved columns change as after."""
+        incoming = self.incoming[unit]
+        target, value = syntax.assignment(unit.node) or (None, None)
+        frame = columns.carried(value, self.columns, unit) if value else None
+        projects = (
+            isinstance(target, ast.Name)
+            and frame is not None
+            and frame.id in rows
+            and incoming[frame.id].carrier
+            and unit.block == self.first.block
+        )
+        uses = [it for it in unit.names if it.id in rows and not isinstance(it.ctx, ast.Store)]
+        if not all((projects and name is frame) or self._avoids(name, unit) for name in uses):
+            return False
+        self.passed.append(unit)
+        if projects and frame and isinstance(target, ast.Name):
+            earlier = incoming[frame.id]
+            self._spread(target.id, Value(Holds.FEATURES, unit, earlier=earlier, carrier=True))
+        return True
+
+
+def _may_use_attribute(unit: Unit, link: Link) -> bool:
+    """Whether a statement that reads `self` may get at the attribute that `link` fitted."""
+    fitted = [syntax.receiver(fit) for fit in link.fits]
+    for name in unit.names:
+        parent = unit.parents.get(name)
+        if name.id == "self" and (
+            not isinstance(parent, ast.Attribute)
+            or parent.attr in unit.scope.functions
+            or any(syntax.same(parent, it) for it in fitted)
+        ):
+            return True
+    return not fitted
+
+
+def _seeds(start: Unit) -> list[Unit]:
+    """The statement, after those that compute the statistics that it applies."""
+    found, pending = {start}, [start]
+    while pending:
+        unit = pending.pop()
+        for name in unit.names:
+            source = unit.scope.source(name, unit) if isinstance(name.ctx, ast.Load) else None
+            if source and source[1] not in found and _is_statistic(*source):
+                found.add(source[1])
+                pending.append(source[1])
+    return sorted(found, key=lambda unit: unit.index)
+
+
+def _is_statistic(node: ast.expr, unit: Unit) -> bool:
+    if isinstance(node, ast.BinOp):
+        sides = [it for it in (node.left, node.right) if not isinstance(it, ast.Constant)]
+        return bool(sides) and all(_is_statistic(side, unit) for side in sides)
+    source = unit.scope.source(node, unit)
+    return _is_statistic(*source) if source else summarised(node) is not None
+
+
+def _root(start: Unit) -> tuple[ast.expr, bool]:
+    """The rows that the step learns from, and whether it writes back into their frame."""
+    fits = [call for call in start.calls if syntax.method(call) in syntax.FITS and call.args]
+    subjects = [fit.args[0] for fit in reversed(fits)] or [
+        subject
+        for unit in _seeds(start)
+        for node in unit.nodes
+        if isinstance(node, ast.expr) and (subject := summarised(node))
+    ]
+    if not subjects:
+        raise Unsafe("the step is not in a form that can be moved")
+    root, applying = syntax.unconverted(subjects[0]), start
+    if fits and not any("transform" in syntax.method(call) for call in start.calls):
+        owners = start.bound | start.mutated
+        readers = [it for name in sorted(owners) for it in start.scope.readers(name, start)]
+        applying = next(
+            (it for it in readers if any(syntax.same(n, root) for n in it.nodes)), start
+        )
+    frame = syntax.base(root)
+    if frame and frame.id in applying.mutated:
+        return frame, True
+    return root, False

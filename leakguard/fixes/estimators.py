@@ -1,0 +1,64 @@
+"""What a repair must know of a fitted object before it uses the object in another way."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from leakguard.fixes import syntax, values
+from leakguard.fixes.scope import Unit
+from leakguard.fixes.script import require
+
+CANNOT_TRANSFORM = re.compile(r"\b(?:TSNE|MDS|SpectralEmbedding|FeatureAgglomeration)\b")
+_CLONEABLE = ("sklearn.", "imblearn.", "category_encoders.", "feature_engine.", "umap.")
+_KINDS = ("scaler", "imputer", "vectorizer", "encoder", "discretizer", "transformer")
+
+
+def fitted_object(call: ast.Call) -> ast.expr:
+    """The `it` of `it.fit_transform(...)`, `it.transform(...)` or `it.fit(...).transform(...)`."""
+    owner: ast.expr = call
+    while syntax.method(owner) in (*syntax.FITS, "transform"):
+        owner = syntax.receiver(owner) or owner
+    return owner
+
+
+def require_reusable(owner: ast.expr, at: Unit) -> None:
+    """It must be able to transform rows that it was not fitted on, and leave its input alone."""
+    text = values.description(owner, at)
+    scope = at.scope
+    for name in set(re.findall(r"(\w+)\(", text)):
+        if function := scope.functions.get(name):
+            text += scope.script.code(function)
+        elif re.search(rf"^\s*class {name}\b", scope.script.text, re.MULTILINE):
+            require("transform" in scope.functions, f"{name} may have no `transform`")
+    require(not CANNOT_TRANSFORM.search(text), "the step cannot transform new rows")
+    require(not re.search(r"copy=False|prefit=True", text), "the step has `copy` or `prefit` set")
+    encoders = len(re.findall(r"(?:OneHot|Ordinal|Label)Encoder\(", text))
+    require(encoders <= text.count("handle_unknown"), "an encoder would fail on a new category")
+
+
+def class_name(owner: ast.expr, at: Unit) -> str:
+    """The full name of the object's class, or nothing."""
+    made = values.constructor(owner, at)
+    return at.scope.script.dotted(made[0].func) if made else ""
+
+
+def is_cloneable(owner: ast.expr, at: Unit) -> bool:
+    return class_name(owner, at).startswith(_CLONEABLE)
+
+
+def keeps_columns(owner: ast.expr, at: Unit) -> bool:
+    name = class_name(owner, at)
+    return name.endswith(("Scaler", "PowerTransformer", "QuantileTransformer")) or (
+        name.startswith("imblearn.") and "ipeline" not in name
+    )
+
+
+def noun(owner: ast.expr, at: Unit) -> str:
+    """A name for a variable or a Pipeline step that holds the object."""
+    if isinstance(owner, ast.Name):
+        return re.sub(r"_+", "_", owner.id).strip("_") or "step"
+    name = (class_name(owner, at).rpartition(".")[2] or "step").lower()
+    if name.startswith(("select", "rfe")):
+        return "selector"
+    return next((kind for kind in _KINDS if name.endswith(kind)), name)

@@ -1,0 +1,78 @@
+"""Whether two variables, or two statements, are the training and the held-out side of one thing."""
+
+from __future__ import annotations
+
+import ast
+
+from leakguard.data.names import words
+from leakguard.fixes import syntax, values
+from leakguard.fixes.scope import Unit
+
+_TRAIN = frozenset({"train", "training", "tr", "trn"})
+_TEST = frozenset({"test", "testing", "te", "ts", "tst", "val", "valid", "validation", "holdout"})
+
+
+def says_train(name: str) -> bool:
+    return not _TRAIN.isdisjoint(words(name))
+
+
+def says_test(name: str) -> bool:
+    return not _TEST.isdisjoint(words(name))
+
+
+def is_held_out(name: str, at: Unit) -> bool:
+    found = _cut_from(name, at)
+    return bool(found[1]) if found else says_test(name)
+
+
+def are_sides(train: str, test: str, at: Unit) -> bool:
+    """By the split that made them; else by their names, which the finding has confirmed."""
+    train_split, test_split = (_cut_from(name, at) for name in (train, test))
+    if train_split and test_split and train_split[0] is test_split[0]:
+        return train_split[1] < test_split[1]
+    if not says_test(test) or says_test(train):
+        return False
+    return _stem(train, _TRAIN) == _stem(test, _TEST)
+
+
+def _stem(name: str, side: frozenset[str]) -> tuple[list[str], list[str]]:
+    return [it for it in words(name) if it not in side], [it for it in name if it.isdigit()]
+
+
+def _cut_from(name: str, at: Unit) -> tuple[ast.expr, int] | None:
+    """The array that a split cut the variable from, however it was changed since, and its side."""
+    for unit in reversed(at.scope.units[: at.index]):
+        if not unit.binds(name):
+            continue
+        after = at.scope.units[unit.index + 1]
+        if (found := values.split_input(ast.Name(name), after)) and found[1] is unit:
+            stores = [it.id for it in unit.names if isinstance(it.ctx, ast.Store)]
+            return found[0], stores.index(name) % 2
+        if not unit.reads(name):
+            break
+    return None
+
+
+def mirrors(train: ast.AST, test: ast.AST, at: Unit) -> dict[str, str] | None:
+    """Each held-out name with its training one, if that is all that differs and something does."""
+    pairs: dict[str, str] = {}
+    for one, other in zip(syntax.names(train), syntax.names(test), strict=False):
+        if one.id != other.id and not are_sides(one.id, other.id, at):
+            return None
+        pairs[other.id] = one.id
+    pairs = {test: train for test, train in pairs.items() if test != train}
+    return pairs if pairs and renamed(test, pairs) == renamed(train, {}) else None
+
+
+def renamed(node: ast.AST, names: dict[str, str]) -> list[object]:
+    """A form of the code that can be compared."""
+    return [
+        names.get(it.id, it.id)
+        if isinstance(it, ast.Name)
+        else (type(it), *(value for _, value in ast.iter_fields(it) if isinstance(value, _PLAIN)))
+        for it in ast.walk(node)
+        if not isinstance(it, ast.expr_context)
+    ]
+
+
+_PLAIN = (str, int, float)

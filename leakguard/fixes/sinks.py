@@ -1,0 +1,145 @@
+"""The statements at which prepared rows are parted, and those that only display them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import NamedTuple
+
+from leakguard.fixes import syntax, values
+from leakguard.fixes.scope import Unit
+from leakguard.libraries.roles import Role
+
+CROSS_VALIDATIONS = frozenset(
+    {"cross_val_score", "cross_validate", "cross_val_predict", "learning_curve"}
+)
+_PARTING = re.compile(r"cross_val|SearchCV|train_test_split|Fold\(|Split\(")
+_DISPLAYS = frozenset({
+    "print", "display", "pprint", "len", "type", "round", "str", "list", "dict", "zip", "sorted",
+    "format", "Counter", "DataFrame", "Series", "head", "tail", "describe", "info", "mean", "std",
+    "min", "max", "sum", "median", "var", "cumsum", "isna", "isnull", "isnan", "any", "all",
+    "value_counts", "unique", "nunique", "bincount", "corr", "hist", "plot", "boxplot", "toarray",
+    "get_support", "get_feature_names_out", "get_feature_names", "tolist", "debug", "sample",
+})  # fmt: skip
+
+
+class Folds(NamedTuple):
+    """A call that cuts folds: `cross_val_*`, or the `fit` of a search."""
+
+    unit: Unit
+    call: ast.Call
+    features: ast.expr
+    labels: ast.expr | None
+    search: tuple[ast.Call, Unit] | None
+
+
+def folds_in(unit: Unit) -> list[Folds]:
+    found = []
+    for call in unit.calls:
+        owner, search = syntax.receiver(call), None
+        if syntax.method(call) == "fit" and owner:
+            search = values.constructor(owner, unit)
+            if not search or values.role(*search) is not Role.SEARCH:
+                continue
+        elif syntax.called(call) not in CROSS_VALIDATIONS:
+            continue
+        first = 0 if search else 1
+        if (features := syntax.argument(call, first, "X")) and not syntax.unpacks(call):
+            found.append(Folds(unit, call, features, syntax.argument(call, first + 1, "y"), search))
+    return found
+
+
+def split_in(unit: Unit) -> ast.Call | None:
+    """The call of `train_test_split` whose result the statement unpacks or returns."""
+    value = getattr(unit.node, "value", None)
+    if not isinstance(value, ast.Call) or syntax.called(value) != "train_test_split":
+        return None
+    if "train_test_split" in unit.scope.functions or any(
+        isinstance(given, ast.Starred) for given in value.args
+    ):
+        return None
+    return value if isinstance(unit.node, ast.Return) or parts_of(unit, value) else None
+
+
+def parts_of(unit: Unit, split: ast.Call) -> list[ast.expr]:
+    match syntax.assignment(unit.node):
+        case (ast.Tuple(elts=parts) | ast.List(elts=parts), _) if len(parts) == 2 * len(split.args):
+            return parts if all(isinstance(it, ast.Name | ast.Attribute) for it in parts) else []
+    return []
+
+
+class Cut(NamedTuple):
+    """`target = frame[rows]`, one side of a split that is written by hand."""
+
+    unit: Unit
+    target: ast.Name
+    subscript: ast.Subscript
+    frame: ast.Name
+
+
+def cuts_in(unit: Unit) -> list[Cut]:
+    match syntax.assignment(unit.node):
+        case (ast.Tuple(elts=targets), ast.Tuple(elts=given)):
+            pairs = list(zip(targets, given, strict=False))
+        case (target, value):
+            pairs = [(target, value)]
+        case _:
+            return []
+    found = []
+    for target, value in pairs:
+        if isinstance(target, ast.Name) and isinstance(value, ast.Subscript):
+            frame = value.value
+            if isinstance(frame, ast.Attribute) and frame.attr == "iloc":
+                frame = frame.value
+            if isinstance(frame, ast.Name) and side_of(value.slice, unit) is not None:
+                found.append(Cut(unit, target, value, frame))
+    return found
+
+
+def side_of(rows: ast.expr, unit: Unit) -> tuple[int, str] | None:
+    """0 for the training side or 1 for the other, and what the two sides have in common."""
+    if isinstance(rows, ast.Slice) and not rows.step and bool(rows.lower) != bool(rows.upper):
+        return int(bool(rows.lower)), ast.unparse(rows.lower or rows.upper or rows)
+    loop = unit.scope.binding(rows.id, unit) if isinstance(rows, ast.Name) else None
+    if not (loop and isinstance(loop.node, ast.For)):
+        return None
+    if not any(syntax.method(call) == "split" for call in loop.calls):
+        return None
+    for node in ast.walk(loop.node.target):
+        if isinstance(node, ast.Tuple) and [type(it) for it in node.elts] == [ast.Name] * 2:
+            for side, name in enumerate(node.elts):
+                if syntax.same(name, rows):
+                    return side, str(loop.index)
+    return None
+
+
+def only_displays(unit: Unit) -> bool:
+    script = unit.scope.script
+    return isinstance(unit.node, ast.Expr) and all(
+        (syntax.called(call) in _DISPLAYS and syntax.called(call) not in unit.scope.functions)
+        or script.dotted(call.func).startswith(("matplotlib.", "seaborn."))
+        for call in unit.calls
+    )
+
+
+def parted_later(origin: Unit, names: list[str]) -> list[Unit]:
+    """The statements that may split these rows, or anything computed from them."""
+    found = []
+    for unit in origin.scope.downstream(origin, names):
+        own = (unit.scope.functions.get(syntax.called(call)) for call in unit.calls)
+        if (
+            folds_in(unit)
+            or any(_splits(call) for call in unit.calls)
+            or any(
+                function and _PARTING.search(unit.scope.script.code(function)) for function in own
+            )
+        ):
+            found.append(unit)
+    return found
+
+
+def _splits(call: ast.Call) -> bool:
+    by_splitter = syntax.method(call) == "split" and call.args
+    return syntax.called(call) == "train_test_split" or bool(
+        by_splitter and not isinstance(call.args[0], ast.Constant)
+    )
