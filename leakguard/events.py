@@ -87,6 +87,9 @@ class Trait(Flag):
     UNSMOOTHED = auto()
     IMPURITY = auto()  # a selection by `feature_importances_`
     BY_SCORE = auto()  # a selection by a model's score on rows that it was not trained on
+    COUNT = auto()  # how often each value occurs
+    PER_ENTITY = auto()  # a statistic of each entity's own rows
+    BOOTSTRAP = auto()  # a resampling that leaves the class ratio alone
     SEARCH = auto()  # a choice made by a search's own folds
 
 
@@ -169,6 +172,7 @@ class Metric(Enum):
     PRECISION_RECALL = auto()  # the curve, or its area
     PROBABILITY = auto()  # log loss and the like
     REGRESSION = auto()
+    LOSS = auto()  # what a training loop minimises
     OTHER = auto()
 
 

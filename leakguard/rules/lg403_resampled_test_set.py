@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from leakguard.events import Kind
+from leakguard.events import Kind, Trait
 from leakguard.rules import wording
 from leakguard.rules.rule import Fault, Rule
 from leakguard.rules.study import Study
@@ -14,6 +14,7 @@ def check(study: Study) -> Iterator[Fault]:
             scoring
             and leak.use in scoring.prediction.lineage
             and step.site not in graver
+            and Trait.BOOTSTRAP not in step.traits
             and not study.behind_outer_test(leak)
         ):
             train, test = wording.sides(leak.holdout)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from leakguard.events import (
     Evidence,
+    Guard,
     Kind,
     Log,
     Metric,
@@ -22,6 +23,9 @@ from leakguard.events import (
     Trait,
     Use,
 )
+
+# Correlations and resampled groups matter only where the column that they go by is the label.
+_ABOUT_THE_LABEL = (Kind.SELECTION, Kind.OVERSAMPLING, Kind.UNDERSAMPLING)
 
 
 class Scoring(NamedTuple):
@@ -71,7 +75,7 @@ def kind_of(step: Step, label: frozenset[str]) -> Kind | None:
     reads_label = not step.reads.isdisjoint(label)
     if step.kind is Kind.STATISTIC and reads_label:
         return Kind.TARGET_ENCODING
-    if step.kind is Kind.SELECTION and step.reads and not reads_label:
+    if step.kind in _ABOUT_THE_LABEL and step.reads and not reads_label:
         return None
     return step.kind
 
@@ -137,7 +141,11 @@ class Study:
             judged = holdout.scoring.prediction.lineage if holdout.scoring else frozenset()
             for use in in_order(fitted.lineage | judged):
                 kind = kind_of(use.step, fitted.label)
-                if kind and use.step.rows.overlaps(holdout.rows):
+                if (
+                    kind
+                    and use.step.rows.overlaps(holdout.rows)
+                    and not _kept_apart(use, kind, holdout)
+                ):
                     trained_on = use in fitted.lineage and (
                         use.rows.overlaps(holdout.training_rows) is not False
                     )
@@ -237,7 +245,9 @@ class Study:
                     yield use, train
 
     def only_measures(self, metric: Metric) -> bool:
-        return self.log.complete and all(score.metric is metric for score in self.log.scores)
+        return self.log.complete and all(
+            score.metric in (metric, Metric.LOSS) for score in self.log.scores
+        )
 
     def never_measures(self, *metrics: Metric) -> bool:
         return self.log.complete and not any(
@@ -257,6 +267,12 @@ def reported_site(use: Use) -> Site:
 
 def is_prior(step: Step) -> bool:
     return step.kind is Kind.STATISTIC and Trait.GROUPED not in step.traits
+
+
+def _kept_apart(use: Use, kind: Kind, holdout: Holdout) -> bool:
+    """Split by entity, a statistic of each entity's own features crosses no border."""
+    by_entity = holdout.split is not None and Guard.ENTITY in holdout.split.guard
+    return by_entity and kind is Kind.STATISTIC and Trait.PER_ENTITY in use.step.traits
 
 
 def _out_of_fold(leak: Leak) -> bool:

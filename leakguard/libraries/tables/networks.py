@@ -21,7 +21,7 @@ TABLE = {
         Role.REGRESSOR: "KerasRegressor",
     },
     "torch.nn": {
-        Role.NETWORK: "Linear Module Sequential",
+        Role.NETWORK: "Module Sequential",
     },
     "skorch": {
         Role.CLASSIFIER: "NeuralNetBinaryClassifier NeuralNetClassifier",

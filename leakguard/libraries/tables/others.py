@@ -13,6 +13,8 @@ TABLE = {
     "leakguard.model_selection": {
         Role.GROUP_TIME_SPLITTER: "GroupTimeSeriesSplit",
     },
+    "prophet": {Role.MODEL: "Prophet"},
+    "fbprophet": {Role.MODEL: "Prophet"},
     "umap": {
         Role.TRANSFORMER: "UMAP",
     },

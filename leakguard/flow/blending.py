@@ -1,0 +1,152 @@
+"""Computing one table from others, value by value. This is where a statistic reaches rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from leakguard.events import Kind, Prediction, Score, Trait, Use
+from leakguard.flow import choosing, masks
+from leakguard.flow.machine import Machine, of_kind, without_kind
+from leakguard.flow.rows import NOWHERE
+from leakguard.flow.symbols import new_symbol
+from leakguard.flow.table import Column, Form, Marks, Table
+from leakguard.flow.values import Const, Value
+
+
+def fineness(table: Table) -> int:
+    if table.rows is NOWHERE:
+        return -1
+    return 1000 if table.grain is None else len(table.grain)
+
+
+def as_column(m: Machine, table: Table, column: Column, origin: Table | None) -> Column:
+    """A column of `origin`, or a lone value's marks, as it stands once it is put into `table`."""
+    if origin is not None and fineness(origin) >= fineness(table):
+        if origin.grain is not None or origin.rows.overlaps(table.rows) is not False:
+            return column
+        return column._replace(marks=_moved(m, column.marks, table), test=(), flags=())
+    marks = without_kind(column.marks, Kind.SELECTION)
+    if table.grain is None:
+        marks = frozenset(mark for mark in marks if not isinstance(mark, Prediction | Score))
+    if table.grain == () or (table.grain and origin is None):
+        return Column(marks)
+    return Column(m.applied(marks, table.rows))
+
+
+def _moved(m: Machine, marks: Marks, table: Table) -> Marks:
+    return frozenset(
+        Use(mark.step, table.rows, mark.site)
+        if isinstance(mark, Use) and mark.rows is not NOWHERE
+        else mark
+        for mark in marks
+    )
+
+
+def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -> Table:
+    """`table`, with each value computed from itself and from `other`."""
+    origin = other.known_table()
+    if origin is None:
+        if isinstance(other, Const) and not other.marks:
+            return table.computed()
+        marks = other.all_marks()
+        if any(isinstance(mark, Prediction) for mark in marks) and table.grain is None:
+            return table.computed(marks)
+        extra = as_column(m, table, Column(marks), None).marks
+        return table.computed(extra | _weights(m, table, marks))
+    if fineness(origin) > fineness(table):
+        from leakguard.flow.frames import Frame
+
+        return blend(m, origin, Frame(table))
+    _note_smoothing(table, origin)
+
+    def mixed(own: Column, theirs: Column) -> Column:
+        extra = as_column(m, table, theirs, origin)
+        marks = own.marks | extra.marks | _weights(m, table, theirs.marks)
+        form = own.form if own.form is theirs.form or origin.grain is not None else Form.PLAIN
+        return Column(marks, own.bases if keep_bases else own.bases | extra.bases, form)
+
+    if table.name is None and origin.name is None:
+        aligned = origin.rest is not None or not origin.columns.keys().isdisjoint(table.columns)
+    else:
+        aligned = False
+    if aligned:
+        columns = {
+            name: mixed(own, origin.column(name)) if _has(origin, name) else own
+            for name, own in table.columns.items()
+        }
+        if table.rest:
+            named = [name for name in origin.columns if name not in columns and _has(table, name)]
+            columns |= {name: mixed(table.column(name), origin.columns[name]) for name in named}
+        rest = mixed(table.rest, origin.rest) if table.rest and origin.rest else table.rest
+        result = table.but(columns=columns, rest=rest)
+    else:
+        theirs = origin.merged()
+        result = table.map(lambda own: mixed(own, theirs))
+        name = result.name
+        if name and not keep_bases and len(result.columns[name].bases) > 1 and table.grain is None:
+            result = result.only(new_symbol(), result.columns[name])
+    result.hints = table.hints.plus(origin.hints)
+    return result
+
+
+def blend_all(m: Machine, table: Table, others: Iterable[Value]) -> Table:
+    for other in others:
+        table = blend(m, table, other)
+    return table
+
+
+def _has(table: Table, name: str) -> bool:
+    return name in table.columns or (table.rest is not None and name not in table.dropped)
+
+
+def _weights(m: Machine, table: Table, marks: Marks) -> Marks:
+    """Predictions that are weighted or cut by a score have been tuned by it."""
+    if table.grain is None and any(isinstance(mark, Score) for mark in marks):
+        return choosing.ranked(m, marks)
+    return frozenset()
+
+
+def _note_smoothing(one: Table, other: Table) -> None:
+    """A mean by category that is mixed with counts or a prior is being shrunk."""
+    if one.grain is None and other.grain is None:
+        return
+    for use in of_kind(one.all_marks() | other.all_marks(), Kind.STATISTIC):
+        if isinstance(use, Use) and (one.grain or other.grain == ()):
+            use.step.traits &= ~Trait.UNSMOOTHED
+
+
+def predicts(table: Table) -> bool:
+    return any(isinstance(mark, Prediction) for mark in table.merged().marks)
+
+
+def operate(
+    m: Machine, table: Table, operator: str, other: Value | None, *, swapped: bool
+) -> Table:
+    if other is None:
+        return masks.negated(table) if operator in ("~", "not") else table.computed()
+    if operator in masks.SWAPPED:
+        return masks.compared(m, table, masks.SWAPPED[operator] if swapped else operator, other)
+    if operator in ("&", "|"):
+        return masks.combined(m, table, operator, other)
+    origin = other.known_table()
+    result = blend(m, table, other)
+    if result.grain is not None:
+        return result
+    if operator == "-" and origin and origin.grain is None and predicts(table) != predicts(origin):
+        return result.computed(form=Form.ERRORS)
+    if origin and Form.ERRORS in (table.merged().form, origin.merged().form):
+        return result.computed(form=Form.ERRORS)
+    if result.merged().form in (Form.CLASSES, Form.THRESHOLDED) and (origin or operator != "*"):
+        return result.computed(form=Form.PLAIN)  # votes add up to a score
+    return result
+
+
+def choose(m: Machine, mask: Table, then: Value, otherwise: Value) -> Table:
+    """One of two values for each row, as a mask says."""
+    arms = [table for value in (then, otherwise) if (table := value.known_table())]
+    kept = next((table for table in arms if table.grain is None), None)
+    if kept is None:
+        result = blend(m, blend(m, mask, then), otherwise)
+        return result.computed(form=mask.merged().form)
+    result = blend(m, blend(m, kept, then, keep_bases=True), otherwise, keep_bases=True)
+    return result.computed(mask.merged().marks, kept.merged().form)

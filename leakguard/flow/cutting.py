@@ -1,0 +1,195 @@
+"""Picking rows: by slice, mask, positions or chance."""
+
+from __future__ import annotations
+
+from leakguard.events import Basis, Evidence, Kind, Trait, Use
+from leakguard.flow.machine import Machine, Place, of_kind
+from leakguard.flow.masks import AMONG
+from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side, union
+from leakguard.flow.symbols import is_known, tick
+from leakguard.flow.table import Form, Table
+from leakguard.flow.unknowns import Number
+from leakguard.flow.values import UNSET, SliceValue, Value, constant, is_none
+
+_TRIM = 2  # dropping this few rows at an end aligns series; it holds nothing out
+
+
+def cut(m: Machine, table: Table, name: str, *cuts: Cut, site: Place | None = None) -> Table:
+    """Narrow a table, and remember where: the cut may turn out to be a split."""
+    for each in cuts:
+        m.cuts.setdefault(each, (name, site or m.here, table))
+    return table.narrowed(table.rows.cut(*cuts))
+
+
+def obscurely(table: Table, key: Value | None = None) -> Table:
+    """Some of the rows; which, cannot be told."""
+    return table.narrowed(table.rows.cut(side(By.OPAQUE, key.text() if key else tick())))
+
+
+def pick(m: Machine, table: Table, key: Value) -> Table:
+    if table.rows is NOWHERE or table.within_row:
+        return table
+    if isinstance(key, SliceValue):
+        return table if key.whole else _slice(m, table, key)
+    if isinstance(key, Number) or isinstance(constant(key), int | str):
+        return table.but(within_row=True) if table.grain is None else table
+    index = key.known_table() or (key.table(m) if key.all_marks() or _holds_rows(key) else None)
+    if index is None or index.rows is NOWHERE:
+        return obscurely(table, key)
+    column = index.merged()
+    if column.test:
+        return _mask(m, table, index)
+    if index.within_row and index.rows.cuts <= table.rows.cuts:
+        return table.but(within_row=True)
+    if column.form is not Form.POSITIONS and index.rows == table.rows:
+        return obscurely(table, key)
+    picked = table.narrowed(table.rows.at(index.rows))
+    for each in picked.rows.cuts - table.rows.cuts:
+        if each in m.cuts and m.cuts[each][2].merged().form is Form.POSITIONS:
+            m.cuts[each] = *m.cuts[each][:2], table
+    picked.within_row = index.within_row
+    return picked.hinted(shuffled=True) if index.hints.shuffled else picked
+
+
+def _holds_rows(key: Value) -> bool:
+    return any(item.known_table() for item in getattr(key, "items", ()))
+
+
+def _mask(m: Machine, table: Table, mask: Table) -> Table:
+    column = mask.merged()
+    result = table
+    for each in column.test:
+        if each.axis is not AMONG:
+            result = cut(m, result, "a mask", each)
+        elif isinstance(each.bound, RowSet):
+            inside = each.operator == "in"
+            result = (
+                result.narrowed(result.rows.at(each.bound))
+                if inside
+                else remove(m, result, each.bound)
+            )
+    first = column.test[0]
+    if first.operator == "==" and isinstance(first.bound, str) and not is_known(first.bound):
+        result = result.but(group=(str(first.axis),))  # one category after another, in a loop
+    if limits := of_kind(column.marks - table.all_marks(), Kind.STATISTIC, Kind.TRANSFORMER):
+        step = min((use.step for use in limits if isinstance(use, Use)), key=lambda s: s.serial)
+        marks = m.learn(Kind.ROW_FILTER, step.name, step.rows)  # type: ignore[arg-type]
+        result = result.but(marks=result.marks | m.applied(marks, result.rows))
+    return result
+
+
+def remove(m: Machine, table: Table, rows: RowSet) -> Table:
+    """All but `rows`."""
+    apart = [path for path in table.rows.paths if RowSet([path]).overlaps(rows) is False]
+    if apart and len(apart) < len(table.rows.paths) and not rows.cuts - table.rows.cuts:
+        return table.narrowed(RowSet(apart))
+    extra = rows.cuts - table.rows.cuts
+    if len(extra) == 1:
+        return cut(m, table, "a mask", next(iter(extra)).opposite())
+    if others := [part for part in table.parts if part.overlaps(rows) is False]:
+        return table.narrowed(union(others))
+    return table.narrowed(table.rows.cut(side(By.VALUE, extra or tick()).opposite()))
+
+
+def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
+    if parts := _stacked_parts(table, key):
+        return table.narrowed(parts)
+    bounds = [(operator, bound) for operator, bound in ((">=", key.lower), ("<", key.upper))]
+    bounds = [(operator, bound) for operator, bound in bounds if not _trims(table, operator, bound)]
+    by = By.CHANCE if table.hints.shuffled else By.POSITION
+    axis = "position", table.rows
+    cuts = [Cut(by, axis, operator, _place(bound)) for operator, bound in bounds]
+    counters = [bound.counter for _, bound in bounds if isinstance(bound, Number)]
+    if len(counters) == 2 and all(counters):
+        if max(counters) > 1:
+            return table.narrowed(table.rows.cut(side(By.OPAQUE, key.lower.text())))  # a batch
+        window = table.narrowed(table.rows.cut(*cuts)).but(within_row=True)
+        evidence = Evidence(Basis.CODE, "the rows are sliding windows", None, m.here)
+        return window.hinted(time=table.hints.time or evidence)
+    return cut(m, table, "a slice", *cuts) if cuts else table
+
+
+def _trims(table: Table, operator: str, bound: Value) -> bool:
+    if isinstance(bound, Number):
+        return operator == "<" and bound.sign > 0 and bound.rows == table.rows
+    value = constant(bound)
+    if not isinstance(value, int):
+        return value is None
+    return 0 <= value <= _TRIM if operator == ">=" else -_TRIM <= value < 0
+
+
+def _place(bound: Value) -> object:
+    value = constant(bound)
+    if isinstance(value, int) and value < 0:
+        return 1e12 + value  # counted from the end, so past every place counted from the start
+    return bound.text() if value is UNSET else value
+
+
+def _stacked_parts(table: Table, key: SliceValue) -> RowSet | None:
+    """A stack that is cut where its parts meet gives them back."""
+    parts = table.parts
+    if len(parts) < 2 or table.hints.shuffled:
+        return None
+
+    def border(bound: Value, default: int) -> int | None:
+        if is_none(bound):
+            return default
+        if isinstance(bound, Number) and bound.rows:
+            for count in range(1, len(parts) + 1):
+                counted = union(parts[:count] if bound.sign > 0 else parts[-count:])
+                if set(counted.sources) == set(bound.rows.sources) and counted.overlaps(bound.rows):
+                    return count if bound.sign > 0 else len(parts) - count
+            return None
+        value = constant(bound)
+        if value == 0:
+            return 0
+        two_files = len(parts) == 2 and parts[0].sources != parts[1].sources
+        literal = isinstance(value, int) and abs(value) > 50
+        unseen = value is UNSET and not isinstance(bound, Number)
+        return 1 if two_files and (literal or unseen) else None
+
+    start, end = border(key.lower, 0), border(key.upper, len(parts))
+    if start is not None and end is None and isinstance(key.upper, Number) and start:
+        end = start + 1
+    if start == end == 1:
+        end = 2
+    if start is None or end is None or start >= end:
+        return None
+    return union(parts[start:end])
+
+
+def class_of(rows: RowSet) -> Cut | None:
+    """The cut that makes these rows one class, if the column that it goes by is the label."""
+    classes = [c for c in rows.cuts if c.by is By.VALUE and c.operator in ("==", "!=")]
+    named = [each for each in classes if isinstance(each.axis, str)]
+    return min(named, key=lambda each: str(each.axis)) if named else None
+
+
+def sample(
+    m: Machine, table: Table, name: str, site: Place, *, replace: bool, size: Value | None
+) -> Table:
+    """Draw rows at random. Within one class, that rebalances the classes."""
+    if table.grain is not None or table.rows is NOWHERE:
+        return table
+    one_class = class_of(table.rows)
+    column = str(one_class.axis) if one_class else "".join(table.group[:1])
+    common = one_class is not None and (one_class.operator, one_class.bound) in (
+        ("==", 0),
+        ("!=", 1),
+    )
+    matched = isinstance(size, Number) and size.rows is not None and size.rows != table.rows
+    reads = frozenset({column} if column else ())
+    if replace and not (common and matched):
+        traits = Trait.NONE if column else Trait.BOOTSTRAP
+        marks = m.learn(Kind.OVERSAMPLING, name, table.rows, site, traits, reads)
+        drawn = table
+    else:
+        marks = (
+            m.learn(Kind.UNDERSAMPLING, name, table.rows, site, reads=reads)
+            if column
+            else frozenset()
+        )
+        drawn = table if column else cut(m, table, name, side(By.CHANCE, tick()), site=site)
+    drawn = drawn.hinted(shuffled=True)
+    drawn.marks |= m.applied(marks, drawn.rows)
+    return drawn

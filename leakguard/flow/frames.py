@@ -1,0 +1,141 @@
+"""A frame, array or column as a value: an object whose table changes in place."""
+
+from __future__ import annotations
+
+from leakguard.events import Kind, Use
+from leakguard.flow import blending, indexing, registry
+from leakguard.flow.journal import Store
+from leakguard.flow.machine import Machine, of_kind
+from leakguard.flow.rows import NOWHERE
+from leakguard.flow.table import Marks, Table
+from leakguard.flow.unknowns import obscured
+from leakguard.flow.values import NONE, Call, Const, Value
+
+
+class Frame(Value):
+    def __init__(self, table: Table) -> None:
+        self.store = Store(table=table)
+
+    @property
+    def now(self) -> Table:
+        table: Table = self.store["table"]
+        return table
+
+    def change(self, m: Machine, table: Table) -> None:
+        m.put(self.store, "table", _steered(table, m.control))
+
+    def overwrite(self, m: Machine, table: Table) -> None:
+        """Change some of its values."""
+        self.change(m, table)
+
+    def result(self, call: Call, table: Table) -> Value:
+        """What a method returns that may have been asked to work in place."""
+        if call.constant(None, "inplace") is True:
+            self.change(call.m, table)
+            return NONE
+        return Frame(table)
+
+    def known_table(self) -> Table:
+        return self.now
+
+    def all_marks(self) -> Marks:
+        return self.now.all_marks()
+
+    def marked(self, marks: Marks) -> Value:
+        table = _steered(self.now, marks)
+        return self if table is self.now else Frame(table)
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        if handler := registry.FRAME_ATTRIBUTES.get(name):
+            return handler(self, m)
+        if name in registry.FRAME_METHODS and name not in self.now.columns:
+            from leakguard.flow.objects import Method
+
+            return Method(self, name)
+        return self.item(m, Const(name))
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        if name == "columns":
+            self.change(m, indexing.renamed(self.now, value))
+        elif handler := registry.FRAME_METHODS.get(f"{name}="):
+            handler(self, Call(m, m.here, name, [value], {}))
+        else:
+            self.set_item(m, Const(name), value)
+
+    def method(self, call: Call) -> Value:
+        if handler := registry.FRAME_METHODS.get(call.name):
+            return handler(self, call)
+        if anywhere := registry.ANY_METHODS.get(call.name):
+            return anywhere(self, call)
+        if self.now.grain is not None or self.now.within_row:
+            return Frame(blending.blend_all(call.m, self.now, call.values()))
+        return Frame(obscured(self.now, self.all_marks() | call.marks()))
+
+    def invoke(self, call: Call) -> Value:
+        return Frame(obscured(self.now, self.all_marks() | call.marks()))
+
+    def item(self, m: Machine, key: Value) -> Value:
+        table = indexing.get(m, self.now, key)
+        if (isinstance(key, Const) and isinstance(key.value, str)) or table.name == key.text():
+            return ColumnView(table, self, key)
+        return Frame(table)
+
+    def set_item(self, m: Machine, key: Value, value: Value) -> None:
+        self.overwrite(m, indexing.put(m, self.now, key, value))
+
+    def delete_item(self, m: Machine, key: Value) -> None:
+        self.change(m, self.now.drop([key.text()]))
+
+    def operator(
+        self, m: Machine, operator: str, other: Value | None, swapped: bool
+    ) -> Value | None:
+        if other is not None and other.defers:
+            return None
+        return Frame(blending.operate(m, self.now, operator, other, swapped=swapped))
+
+    def elements(self, m: Machine) -> tuple[list[Value], bool]:
+        table = self.now
+        if table.grain is not None:
+            return [self.something(m)], False
+        if table.name is None and not table.array and not table.within_row:
+            return [
+                self.something(m) if table.rest is None else Frame(table.but(within_row=True))
+            ], False
+        return [Frame(table.but(within_row=True))], False
+
+    def unpack(self, m: Machine, count: int) -> list[Value]:
+        table = self.now
+        if table.grain is None and not table.within_row:  # such as a file of several arrays
+            return [Frame(obscured(table, table.all_marks())) for _ in range(count)]
+        return [Frame(table.unsure()) for _ in range(count)]
+
+
+class ColumnView(Frame):
+    """`frame[name]`: what is done to it in place is done to the frame."""
+
+    def __init__(self, table: Table, frame: Frame, key: Value) -> None:
+        super().__init__(table)
+        self.frame, self.key = frame, key
+
+    def result(self, call: Call, table: Table) -> Value:
+        if call.constant(None, "inplace") is True and table.rows == self.frame.now.rows:
+            self.frame.set_item(call.m, self.key, Frame(table))
+        return super().result(call, table)
+
+    def overwrite(self, m: Machine, table: Table) -> None:
+        super().overwrite(m, table)
+        if self.now.name and self.now.rows == self.frame.now.rows:
+            self.frame.set_item(m, self.key, Frame(self.now))
+
+
+def _steered(table: Table, marks: Marks) -> Table:
+    """A table that was picked, or changed, because of a score or a ranking of features."""
+    if not marks:
+        return table
+    if choices := of_kind(marks, Kind.CHOICE, Kind.CHECKPOINT):
+        table = table.map(lambda column: column.plus(choices))
+    if selections := of_kind(marks, Kind.SELECTION):
+        rows = table.rows if table.grain is None else NOWHERE
+        uses = {Use(use.step, rows, use.site) for use in selections if isinstance(use, Use)}
+        table = table.but(marks=table.marks | uses)
+    return table

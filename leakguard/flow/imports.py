@@ -1,0 +1,146 @@
+"""Modules of the project, and names from libraries."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from functools import cache
+
+from leakguard.flow import registry
+from leakguard.flow.estimators import unknown_class
+from leakguard.flow.machine import Machine, Scope
+from leakguard.flow.unknowns import Unknown, unknown_call
+from leakguard.flow.values import Call, Const, Value
+from leakguard.libraries import public_names, role_of
+from leakguard.libraries.roles import Role
+from leakguard.source import ir
+
+
+class Library(Value):
+    """A dotted name outside the project."""
+
+    def __init__(self, dotted: str) -> None:
+        self.dotted = dotted
+
+    @property
+    def name(self) -> str:
+        return self.dotted.rpartition(".")[2]
+
+    def truth(self) -> bool | None:
+        return None
+
+    def text(self) -> str:
+        return f"\0{self.dotted}\0"
+
+    def role(self, m: Machine) -> Role | None:
+        described = m.project.settings.described.get(self.dotted)
+        return Role(described) if described else role_of(self.dotted)
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        dotted = f"{self.dotted}.{name}"
+        return registry.LIBRARY_VALUES.get(dotted) or Library(dotted)
+
+    def invoke(self, call: Call) -> Value:
+        call.name = self.name
+        described = self.dotted in call.m.project.settings.described
+        if not described and (handler := registry.function_named(self.dotted)):
+            return handler(call)
+        if self.dotted.partition(".")[0] in registry.SILENT_PACKAGES:
+            return Library(f"{self.dotted}()")
+        if role := self.role(call.m):
+            return registry.ROLE_CALLS[role](self, role, call)
+        return unknown_class(self.name, call) if self.name[:1].isupper() else unknown_call(call)
+
+    def item(self, m: Machine, key: Value) -> Value:
+        if handler := registry.function_named(f"{self.dotted}[]"):
+            return handler(Call(m, m.here, self.name, [key], {}))
+        return self if self.dotted.endswith("()") else Const(f"\0{self.dotted}[{key.text()}]\0")
+
+    def something(self, m: Machine) -> Value:
+        return self if self.dotted.endswith("()") else Unknown()
+
+
+class ProjectModule(Value):
+    def __init__(self, dotted: str, path: str, scope: Scope | None) -> None:
+        self.dotted, self.path, self.scope = dotted, path, scope
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        dotted = f"{self.dotted}.{name}"
+        if dotted in m.project.settings.described or role_of(dotted):
+            return Library(dotted)
+        if self.scope and name in self.scope.names:
+            found: Value = self.scope.names[name]
+            return found
+        if self.scope is None or self.path.endswith("__init__.py"):
+            inside = self.path if self.scope else os.path.join(self.path, "__init__.py")
+            if path := m.project.find_module(name, 1, inside):
+                return load(m, dotted, path)
+        return (self.scope and undefined(self.scope, name)) or Unknown(name=name)
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        if self.scope:
+            m.put(self.scope.names, name, value)
+
+
+def load(m: Machine, dotted: str, path: str) -> Value:
+    """Run a module's top level, once."""
+    from leakguard.flow.statements import run_module
+
+    if path not in m.modules:
+        module = m.project.module(path) if path.endswith((".py", ".ipynb")) else None
+        scope = module and Scope(module)
+        m.modules[path] = ProjectModule(dotted, path, scope)
+        if scope:
+            run_module(m, scope, dotted)
+        elif not os.path.isdir(path):
+            m.log.complete = False
+    return m.modules[path]
+
+
+def find(m: Machine, dotted: str, level: int = 0) -> Value:
+    path = m.project.find_module(dotted, level, m.scope.module.path)
+    return load(m, dotted, path) if path else Library(dotted or "unknown")
+
+
+def run_import(m: Machine, node: ir.Import) -> None:
+    for dotted, alias in node.names:
+        package = dotted.partition(".")[0]
+        module = find(m, dotted)
+        m.put(m.scope.names, alias or package, module if alias else find(m, package))
+
+
+def run_import_from(m: Machine, node: ir.ImportFrom) -> None:
+    module = find(m, node.module, node.level)
+    for name, alias in node.names:
+        if name != "*":
+            m.put(m.scope.names, alias or name, module.attribute(m, name))
+        elif isinstance(module, Library):
+            m.scope.top.stars.append(module.dotted)
+        elif isinstance(module, ProjectModule) and module.scope:
+            m.scope.top.stars += module.scope.stars
+            for own, value in list(module.scope.names.items()):
+                if not own.startswith("_"):
+                    m.put(m.scope.names, own, value)
+
+
+@cache
+def _well_known() -> dict[str, str]:
+    described = {dotted.rpartition(".")[2]: dotted for dotted in reversed(public_names())}
+    distinctive = {name: dotted for name, dotted in described.items() if _distinctive(name)}
+    return distinctive | registry.WELL_KNOWN
+
+
+def _distinctive(name: str) -> bool:
+    return "_" in name or (name[0].isupper() and name not in ("Model", "Module", "Linear", "KNN"))
+
+
+def undefined(scope: Scope, name: str) -> Value | None:
+    """What a name means that the program never assigns."""
+    if hasattr(builtins, name):
+        return Library(f"builtins.{name}")
+    for star in reversed(scope.top.stars):
+        dotted = f"{star}.{name}"
+        if role_of(dotted) or registry.function_named(dotted):
+            return Library(dotted)
+    dotted = _well_known().get(name, "")
+    return Library(dotted) if dotted else None

@@ -1,0 +1,129 @@
+"""The state of one run of the interpreter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from leakguard.events import Evidence, Kind, Log, Score, Step, Trait, Use
+from leakguard.flow.journal import Journal, Store
+from leakguard.flow.rows import NOWHERE, Cut, RowSet
+from leakguard.flow.table import NO_MARKS, Mark, Marks, Table
+from leakguard.source import ir
+
+if TYPE_CHECKING:
+    from leakguard.finding import Span
+    from leakguard.flow.files import Files
+    from leakguard.flow.values import Value
+    from leakguard.source.project import Project
+
+
+class Place(NamedTuple):
+    """A statement, or a call within it."""
+
+    module: ir.Module
+    around: ir.Statement
+    call: ir.Call | None = None
+
+    def span(self) -> Span:
+        return self.module.locate(self.around, self.call)
+
+    def statement(self) -> Span:
+        return self.module.locate(self.around, None)
+
+    def whole(self) -> Place:
+        return Place(self.module, self.around)
+
+
+class Scope:
+    __slots__ = ("module", "names", "outer", "owner", "parent", "prefix", "results", "stars", "top")
+
+    def __init__(self, module: ir.Module, parent: Scope | None = None, prefix: str = "") -> None:
+        self.module = module
+        self.parent = parent
+        self.top: Scope = parent.top if parent else self
+        self.prefix = prefix  # qualifies the names of functions defined here
+        self.names = Store()
+        self.outer: dict[str, Scope] = {}  # where `global` and `nonlocal` names live
+        self.stars: list[str] = []  # libraries imported with `*`
+        self.results: list[Value] = []  # what the function has returned or yielded
+        self.owner: tuple[Any, Value] | None = None  # a method's class and `self`, for `super()`
+
+
+class OutOfBudgetError(Exception):
+    pass
+
+
+class Machine:
+    scope: Scope
+    statement: ir.Statement
+
+    def __init__(self, project: Project, files: Files) -> None:
+        self.project = project
+        self.files = files
+        self.log = Log()
+        self.journal = Journal()
+        self.put = self.journal.put
+        self.entry = ""
+        self.budget = 0
+        self.modules: dict[str, Value] = {}
+        self.called: set[str] = set()
+        self.stack: list[object] = []  # the functions being run
+        self.repeats = 1  # how many times the loops around this point are being unrolled
+        self.loop_starts: list[int] = []  # when each loop that runs once for all rounds began
+        self.control = NO_MARKS  # the choices and selections that decided that this code runs
+        self.cuts: dict[Cut, tuple[str, Place, Table]] = {}  # where rows were sliced or masked
+        self.imbalance: list[Evidence] = []
+        self.choices: dict[tuple[Score, Kind], Marks] = {}
+        self.deferred: list[Callable[[], None]] = []  # work for the end of the entry
+        self.memory: dict[object, Any] = {}  # what a library's model keeps between calls
+
+    @property
+    def here(self) -> Place:
+        return Place(self.scope.module, self.statement)
+
+    def spend(self, amount: int = 1) -> None:
+        self.budget -= amount
+        if self.budget < 0:
+            raise OutOfBudgetError
+
+    def learn(
+        self,
+        kind: Kind,
+        name: str,
+        rows: RowSet,
+        site: Place | None = None,
+        traits: Trait = Trait.NONE,
+        reads: frozenset[str] = frozenset(),
+    ) -> Marks:
+        """The mark of a new step's result, not yet put into any rows."""
+        if rows is NOWHERE:
+            return NO_MARKS
+        site = site or self.here
+        return frozenset({Use(Step(kind, name, site, rows, traits, reads), NOWHERE, site)})
+
+    def applied(self, marks: Marks, rows: RowSet) -> Marks:
+        """`marks`, once what they stand for is put into `rows` by the current statement."""
+        if not marks or rows is NOWHERE:
+            return marks
+        here = self.here
+        found: list[Mark] = []
+        for mark in marks:
+            if not isinstance(mark, Use):
+                found.append(mark)
+            else:
+                found.append(Use(mark.step, rows, here if mark.rows is NOWHERE else mark.site))
+        return frozenset(found)
+
+
+def of_kind(marks: Marks, *kinds: Kind) -> Marks:
+    return frozenset(m for m in marks if isinstance(m, Use) and m.step.kind in kinds)
+
+
+def without_kind(marks: Marks, *kinds: Kind) -> Marks:
+    return marks - of_kind(marks, *kinds) if marks else marks
+
+
+def lineage(marks: Marks) -> frozenset[Use]:
+    """The steps among `marks` whose results have reached rows."""
+    return frozenset(m for m in marks if isinstance(m, Use) and m.rows is not NOWHERE)

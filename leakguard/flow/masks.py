@@ -1,0 +1,130 @@
+"""Comparisons on tables, and the rows that the resulting masks keep."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+from leakguard.events import Basis, Evidence, Trait, Use
+from leakguard.flow.containers import Seq, names_in
+from leakguard.flow.machine import Machine
+from leakguard.flow.rows import By, Cut, RowSet, side, union
+from leakguard.flow.symbols import is_known, tick
+from leakguard.flow.table import Column, Form, Table
+from leakguard.flow.values import UNSET, Value, constant
+
+SWAPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+AMONG = object()  # the axis of a cut whose bound is itself a set of rows
+
+
+def among(rows: RowSet) -> Cut:
+    return Cut(By.VALUE, AMONG, "in", rows)
+
+
+def _with_test(table: Table, test: tuple[Cut, ...], form: Form = Form.PLAIN) -> Table:
+    return table.map(lambda column: Column(column.marks, column.bases, form, test))
+
+
+def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
+    from leakguard.flow.blending import blend, fineness, predicts
+    from leakguard.flow.operators import COMPARISONS
+
+    origin = other.known_table()
+    result = blend(m, table, other)
+    # Asking whether a category is rare learns no more than which categories exist.
+    counts = frozenset(
+        mark
+        for mark in result.all_marks()
+        if isinstance(mark, Use) and Trait.COUNT in mark.step.traits
+    )
+    if counts:
+        result = result.map(lambda column: column._replace(marks=column.marks - counts))
+    if result.grain == ():
+        return result
+    if origin and fineness(origin) > fineness(table):
+        table, origin, operator = origin, table, SWAPPED[operator]
+    own = table.merged()
+    name = table.name or tick()
+    if origin and origin.grain == table.grain and not origin.within_row:
+        hits = operator in ("==", "!=") and predicts(table) != predicts(origin)
+        test = Cut(By.VALUE, (name, origin.name or tick()), operator, 0)
+        return _with_test(result, (test,), Form.HITS if hits else Form.PLAIN)
+    if origin and origin.within_row and table.within_row and predicts(table) != predicts(origin):
+        return _with_test(result, (), Form.HITS)
+    value = constant(other)
+    bound: Hashable = other.text() if value is UNSET else value
+    form = Form.PLAIN
+    if predicts(table):
+        form = own.form if operator in ("==", "!=") else Form.THRESHOLDED
+    if own.form is Form.NOISE:
+        if (
+            isinstance(value, float)
+            and 0 < value < 1
+            and abs(value - 0.5) >= 0.2
+            and len(own.bases) == 1
+        ):
+            text = "the labels are drawn with a skewed probability"
+            m.memory["skewed", min(own.bases)] = Evidence(Basis.CODE, text, None, m.here)
+        return _with_test(result, (Cut(By.CHANCE, own.bases, operator, bound),))
+    if value is not UNSET and own.flags:
+        plain = operator in ("==", "!=")
+        test_flag = COMPARISONS[operator]
+        if parts := flagged(
+            table,
+            lambda flag: (plain or type(flag) is type(value)) and test_flag(flag, value),
+            unflagged=operator != "==",
+        ):
+            return _with_test(result, (among(parts),))
+    return _with_test(result, (Cut(By.VALUE, name, operator, bound),), form)
+
+
+def flagged(table: Table, holds: Callable[[object], bool], *, unflagged: bool) -> RowSet | None:
+    """The stacked parts that a test of a column picks, if the column was set part by part."""
+    flags = table.merged().flags
+    if not flags or len(table.parts) < 2:
+        return None
+    known = {part: flag for part in table.parts for rows, flag in flags if part.within(rows)}
+    picked = [part for part in table.parts if (holds(known[part]) if part in known else unflagged)]
+    if not picked and known:
+        picked = [part for part in table.parts if part not in known]
+    return union(picked) if picked and len(picked) < len(table.parts) else None
+
+
+def gaps(table: Table, *, present: bool) -> Table:
+    """Whether each value is missing. A stacked test file is the part whose label is."""
+    parts = flagged(table, lambda flag: flag is None, unflagged=False)
+    if parts is None and len(table.parts) > 1 and table.name:
+        tests = [part for part in table.parts if all(s.side == "test" for s in part.sources)]
+        unlabelled = tests and all(table.name not in s.mentioned for s in tests[0].sources)
+        parts = union(tests) if unlabelled and len(tests) < len(table.parts) else None
+    test = among(parts) if parts else side(By.VALUE, ("gaps", table.name or tick()))
+    marked = table.map(lambda column: Column(column.marks))
+    return _with_test(marked, (test.opposite() if present else test,))
+
+
+def membership(table: Table, values: Value) -> Table:
+    other = values.known_table()
+    if other is None and isinstance(values, Seq) and len(values.items) == 1:
+        other = values.items[0].known_table()
+    test = Cut(By.VALUE, table.name or tick(), "in", values.text())
+    if other and other.rows != table.rows and other.rows.within(table.rows):
+        test = among(other.rows)
+    elif isinstance(values, Seq):
+        names, certain = names_in(values)
+        if certain and all(map(is_known, names)):
+            test = test._replace(bound=frozenset(names))
+    return _with_test(table, (test,))
+
+
+def negated(table: Table) -> Table:
+    column = table.merged()
+    return _with_test(table, tuple(cut.opposite() for cut in column.test[:1]), column.form)
+
+
+def combined(m: Machine, table: Table, operator: str, other: Value) -> Table:
+    from leakguard.flow.blending import blend
+
+    origin = other.known_table()
+    tests = table.merged().test + (origin.merged().test if origin else ())
+    whole = side(By.VALUE, (operator, frozenset(tests) or tick()))
+    parts = tuple(cut for cut in tests if operator == "&")
+    return _with_test(blend(m, table, other), (whole, *parts), table.merged().form)

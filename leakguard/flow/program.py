@@ -1,0 +1,130 @@
+"""Running entry files, and then the functions that nothing calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import leakguard.libraries.behaviour  # noqa: F401  (it fills the registry)
+from leakguard.events import Log
+from leakguard.flow.files import Files
+from leakguard.flow.handoff import FileRef
+from leakguard.flow.imports import ProjectModule
+from leakguard.flow.machine import Machine, OutOfBudgetError, Place, Scope
+from leakguard.flow.objects import Class, Function
+from leakguard.flow.splitting import log_implicit_splits
+from leakguard.flow.statements import run_module
+from leakguard.flow.table import NO_MARKS
+from leakguard.flow.values import Call, Value, is_none
+
+if TYPE_CHECKING:
+    from leakguard.finding import Span
+    from leakguard.source.project import Project
+
+BUDGET = 400_000  # statements run for one entry file
+
+
+class Outcome(NamedTuple):
+    logs: list[Log]
+    called: frozenset[str]
+    reads: frozenset[FileRef]
+    writes: frozenset[FileRef]
+    problems: list[tuple[Span, str]]
+
+
+def run_program(
+    project: Project, entries: Sequence[str], called_elsewhere: frozenset[str]
+) -> Outcome:
+    m = Machine(project, Files(project))
+    logs = [m.log]
+    problems = []
+    for entry in entries:
+        module = project.module(entry)
+        if module is None or not module.body:
+            continue
+        m.entry, m.budget = entry, BUDGET
+        scope = m.scope = Scope(module)
+        m.modules = {entry: ProjectModule("__main__", entry, scope)}
+        try:
+            _run(m, partial(run_module, m, scope, "__main__"))
+            logs += _run_uncalled(m, scope, called_elsewhere)
+        except OutOfBudgetError:
+            m.log.complete = False
+            m.control, m.repeats = NO_MARKS, 1
+            where = Place(module, module.body[0]).span()
+            problems.append((where, f"its calls and loops run past the limit of {BUDGET:,} steps"))
+    written = frozenset(file for file, _ in m.files.written)
+    return Outcome(logs, frozenset(m.called), frozenset(m.files.unfed), written, problems)
+
+
+def _run(m: Machine, work: Callable[[], object]) -> None:
+    work()
+    while m.deferred:
+        m.deferred.pop(0)()
+    log_implicit_splits(m)
+
+
+def _run_uncalled(m: Machine, scope: Scope, called_elsewhere: frozenset[str]) -> Iterator[Log]:
+    """Each gets a log of its own, unless it is a stage that writes or reads another's file."""
+    main, imbalance = m.log, m.imbalance
+    called = m.called
+    results: list[tuple[str, Log]] = []
+    for key, work in _uncalled(m, scope, called_elsewhere):
+        if key in called:
+            continue
+        m.log = log = Log([*main.splits], [*main.trains], [*main.predictions], [*main.scores])
+        log.complete = main.complete
+        m.imbalance, m.called = [*imbalance], set()
+        handovers = m.files.handovers
+        m.journal.open()
+        try:
+            _run(m, work)
+        finally:
+            m.journal.undo()
+            called |= m.called - {key}
+            m.log, m.imbalance, m.called = main, imbalance, called
+        if m.files.handovers != handovers and not scope.module.notebook:
+            main.splits, main.trains = log.splits, log.trains
+            main.predictions, main.scores = log.predictions, log.scores
+            main.complete = log.complete
+        elif (len(log.splits), len(log.trains), len(log.scores)) != (
+            len(main.splits),
+            len(main.trains),
+            len(main.scores),
+        ):
+            results.append((key, log))
+    return (log for key, log in results if key not in called)
+
+
+def _uncalled(
+    m: Machine, scope: Scope, called_elsewhere: frozenset[str]
+) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Callers tend to stand below what they call, so the last definition goes first."""
+    for value in reversed(list(scope.names.values())):
+        if isinstance(value, Function) and value.scope is scope:
+            if value.key not in called_elsewhere:
+                yield value.key, partial(_call_unseen, m, scope, value, value)
+        elif isinstance(value, Class):
+            methods = [f for f in value.functions() if f.scope is scope]
+            if methods and not any(f.key in called_elsewhere for f in methods):
+                yield methods[0].key, partial(_use_class, m, scope, value, methods)
+
+
+def _call_unseen(m: Machine, scope: Scope, function: Function, callee: Value) -> Value:
+    m.scope, m.statement = scope, function.statement
+    call = Call(m, m.here, function.name, [], {})
+    call.loose = True
+    trains = len(m.log.trains)
+    result = callee.invoke(call)
+    # Whoever calls it may go on to score what it trained or was given.
+    if not is_none(result) or function.owner or len(m.log.trains) == trains:
+        m.log.complete = m.log.complete and not m.log.scores[-1:] and len(m.log.trains) == trains
+    return result
+
+
+def _use_class(m: Machine, scope: Scope, cls: Class, methods: list[Function]) -> None:
+    instance = _call_unseen(m, scope, methods[0], cls)
+    for method in sorted(methods, key=lambda method: method.name.startswith("_")):
+        if method.key not in m.called and not method.name.startswith("__"):
+            _call_unseen(m, scope, method, instance.attribute(m, method.name))

@@ -1,0 +1,230 @@
+"""Symbolic rows: a union of paths, each a source narrowed by cuts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from leakguard.data.names import words
+from leakguard.flow.symbols import is_known
+
+if TYPE_CHECKING:
+    from leakguard.events import Evidence
+    from leakguard.flow.files import Reading
+
+
+class Source:
+    """Where rows come from: a file, a generator, or something that cannot be seen."""
+
+    __slots__ = ("imbalance", "mentioned", "name", "opaque", "reading", "side")
+
+    def __init__(self, name: str = "", *, opaque: bool = False) -> None:
+        self.name = name
+        self.opaque = opaque  # it might share rows with any other source
+        self.side = side_named(name)
+        self.mentioned: dict[str, None] = {}  # the columns that the code names, in order
+        self.reading: Reading | None = None
+        self.imbalance: Evidence | None = None
+
+
+def side_named(name: str) -> str | None:
+    found = set(words(name.rpartition("/")[2]))
+    sides = [
+        side
+        for side, spellings in (
+            ("train", {"train", "training", "trn", "tr"}),
+            ("validation", {"val", "valid", "validation", "dev"}),
+            ("test", {"test", "testing", "tst", "te", "holdout"}),
+        )
+        if found & spellings
+    ]
+    return sides[0] if len(sides) == 1 else None
+
+
+class By(Enum):
+    CHANCE = auto()  # independent of every other cut
+    FOLD = auto()  # likewise, and each side is held out in turn
+    POSITION = auto()
+    VALUE = auto()
+    OPAQUE = auto()
+
+
+class Cut(NamedTuple):
+    """The rows for which `axis <operator> bound` holds."""
+
+    by: By
+    axis: Hashable
+    operator: str
+    bound: Hashable
+
+    def opposite(self) -> Cut:
+        return Cut(self.by, self.axis, _OPPOSITE[self.operator], self.bound)
+
+
+_OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
+_OPPOSITE |= {"in": "not in", "not in": "in"}
+
+
+def side(by: By, axis: Hashable) -> Cut:
+    return Cut(by, axis, "==", True)
+
+
+def _meet(one: Cut, other: Cut) -> bool | None:
+    """Whether two different cuts leave rows in common."""
+    if one.axis != other.axis or one.by is not other.by:
+        return True if {one.by, other.by} & {By.CHANCE, By.FOLD} else None
+    if one.opposite() == other:
+        return False
+    first, second = sorted((one, other), key=lambda cut: cut.operator)
+    a: Any = first.bound
+    b: Any = second.bound
+    comparable = _comparable(a, b)
+    match first.operator, second.operator:
+        case "==", "==":
+            return False if comparable else None
+        case "in", "in":
+            return bool(a & b) if isinstance(a, frozenset) and isinstance(b, frozenset) else False
+        case ("<" | "<=") as below, (">" | ">=" | "==") as above:
+            if comparable or a == b:
+                return a > b or (a == b and below == "<=" and above != ">")
+            return False  # people who cut at two bounds mean the parts to be apart
+        case "==", (">" | ">=") as above:
+            return (a > b or (a == b and above == ">=")) if comparable or a == b else False
+        case (("<" | "<="), ("<" | "<=")) | ((">" | ">="), (">" | ">=")):
+            return True
+    return None
+
+
+def _comparable(one: object, other: object) -> bool:
+    if isinstance(one, str) and isinstance(other, str):
+        return is_known(one) and is_known(other)
+    numbers = isinstance(one, int | float) and isinstance(other, int | float)
+    return numbers
+
+
+Path = tuple[Source, frozenset[Cut]]
+
+
+def _paths_meet(one: Path, other: Path) -> bool | None:
+    (source, cuts), (other_source, other_cuts) = one, other
+    if source is not other_source:
+        named_apart = source.side and other_source.side and source.side != other_source.side
+        return None if (source.opaque or other_source.opaque) and not named_apart else False
+    answer: bool | None = True
+    extra = other_cuts - cuts
+    for cut in cuts - other_cuts:
+        for other_cut in extra:
+            meeting = _meet(cut, other_cut)
+            if meeting is False:
+                return False
+            answer = answer and meeting
+    return answer
+
+
+class RowSet:
+    __slots__ = ("_overlaps", "paths")
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = tuple(dict.fromkeys(paths))
+        self._overlaps: dict[RowSet, bool | None] = {}
+
+    @staticmethod
+    def of(source: Source) -> RowSet:
+        return RowSet([(source, frozenset())])
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, RowSet) and self.paths == other.paths)
+
+    def __hash__(self) -> int:
+        return hash(self.paths)
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(source for source, _ in self.paths))
+
+    @property
+    def cuts(self) -> frozenset[Cut]:
+        """The cuts that all these rows lie behind."""
+        if not self.paths:
+            return frozenset()
+        return frozenset.intersection(*(cuts for _, cuts in self.paths))
+
+    def overlaps(self, other: RowSet) -> bool | None:
+        if not (self.paths and other.paths):
+            return None
+        if self is other:
+            return True
+        if other not in self._overlaps:
+            answers = {_paths_meet(one, two) for one in self.paths for two in other.paths}
+            self._overlaps[other] = True in answers or (None if None in answers else False)
+        return self._overlaps[other]
+
+    def within(self, other: RowSet) -> bool | None:
+        if not (self.paths and other.paths):
+            return None
+        if self._covered_by(other):
+            return True
+        if self.overlaps(other) is False:
+            return False
+        real = (By.CHANCE, By.FOLD, By.POSITION)
+        smaller = other._covered_by(self) and any(c.by in real for c in other.cuts - self.cuts)
+        return False if smaller else None
+
+    def _covered_by(self, other: RowSet) -> bool:
+        return all(
+            any(source is wider and cuts >= fewer for wider, fewer in other.paths)
+            for source, cuts in self.paths
+        )
+
+    def count_shared(self, other: RowSet) -> None:
+        return None
+
+    def cut(self, *cuts: Cut) -> RowSet:
+        return RowSet((source, own.union(cuts)) for source, own in self.paths)
+
+    def without(self, by: By) -> RowSet:
+        return union(
+            RowSet([(source, frozenset(cut for cut in cuts if cut.by is not by))])
+            for source, cuts in self.paths
+        )
+
+    def at(self, positions: RowSet) -> RowSet:
+        """These rows, at the places that `positions` holds in its own table."""
+        shared = [
+            (one[0], one[1] | other[1])
+            for one in self.paths
+            for other in positions.paths
+            if one[0] is other[0] and _paths_meet(one, other) is not False
+        ]
+        if shared:
+            return RowSet(shared)
+        own = self.cuts
+        return self.cut(*(cut for cut in positions.cuts if cut.opposite() not in own))
+
+
+NOWHERE = RowSet(())
+_MOST_PATHS = 32
+
+
+def union(parts: Iterable[RowSet]) -> RowSet:
+    """All the rows of `parts`; the two sides of a cut give the whole back."""
+    paths: list[Path] = []
+    pending = [path for part in parts for path in part.paths][::-1]
+    while pending:
+        source, cuts = pending.pop()
+        for place, (other_source, other_cuts) in enumerate(paths):
+            if other_source is not source:
+                continue
+            if cuts >= other_cuts:
+                break
+            difference = tuple(cuts ^ other_cuts)
+            halves = len(difference) == 2 and difference[0].opposite() == difference[1]
+            if halves or cuts <= other_cuts:
+                del paths[place]
+                pending.append((source, cuts & other_cuts))
+                break
+        else:
+            if len(paths) < _MOST_PATHS:
+                paths.append((source, cuts))
+    return RowSet(paths)

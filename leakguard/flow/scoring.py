@@ -1,0 +1,85 @@
+"""Logging scores."""
+
+from __future__ import annotations
+
+from leakguard.events import Metric, Prediction, Score
+from leakguard.flow.choosing import choices
+from leakguard.flow.facts import LabelFacts
+from leakguard.flow.machine import Machine, Place, lineage
+from leakguard.flow.rows import NOWHERE, RowSet, Source
+from leakguard.flow.table import Column, Form, Marks, Table
+from leakguard.flow.values import Call, Value
+
+
+def predictions_in(marks: Marks) -> tuple[Prediction, ...]:
+    found = (mark for mark in marks if isinstance(mark, Prediction))
+    return tuple(sorted(found, key=lambda prediction: prediction.train.serial))
+
+
+def score(
+    m: Machine,
+    name: str,
+    site: Place,
+    metric: Metric,
+    predicted: Column,
+    truth: Table | None,
+    *,
+    internal: bool = False,
+) -> Marks:
+    """Log a score, and give the marks of its value."""
+    predictions = predictions_in(predicted.marks)
+    labels = next((p.train.labels for p in predictions if p.train.labels), None)
+    event = Score(
+        name,
+        site,
+        metric,
+        predictions,
+        labels or (truth and LabelFacts(m, truth)),
+        from_classes=predicted.form in (Form.CLASSES, Form.THRESHOLDED),
+        thresholded=predicted.form is Form.THRESHOLDED,
+        lineage=lineage(choices(predicted.marks)),
+        internal=internal,
+    )
+    m.log.scores.append(event)
+    return frozenset({event})
+
+
+def metric_call(call: Call, metric: Metric, name: str | None = None) -> Marks:
+    """A function of the truth and the predictions, which people give in either order."""
+    first = call.table(0, "y_true", "y", "target")
+    second = call.table(1, "y_pred", "y_score", "y_prob", "y_proba", "probas_pred")
+    if first and predictions_in(first.merged().marks):
+        if not (second and predictions_in(second.merged().marks)):
+            first, second = second, first
+    predicted = second.merged() if second else Column()
+    return score(call.m, name or call.name, call.site, metric, predicted, first)
+
+
+def by_hand(m: Machine, table: Table) -> Table | None:
+    """The sum or mean of hits or errors is a score."""
+    column = table.merged()
+    if column.form not in (Form.HITS, Form.ERRORS) or table.grain is not None:
+        return None
+    metric = Metric.ACCURACY if column.form is Form.HITS else Metric.REGRESSION
+    if column.test and len(column.test) > 1:
+        metric = Metric.LABELS  # hits within one class
+    name = "the share of right answers" if column.form is Form.HITS else "the error"
+    marks = score(m, name, m.here, metric, column, None)
+    return Table(NOWHERE, {}, Column(marks), grain=())
+
+
+def unknown_use(call: Call) -> Value | None:
+    """An unknown function that is given predictions and labels, or a model, may score them."""
+    from leakguard.flow.estimators import Estimator
+    from leakguard.flow.unknowns import Unknown
+
+    tables = [t for value in call.values() if (t := value.known_table()) and t.grain is None]
+    predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
+    if len(predicted) == 1 and len(tables) > 1:
+        return Unknown(score(call.m, call.name, call.site, Metric.OTHER, predicted[0], None))
+    for value in call.values() if tables else ():
+        if isinstance(value, Estimator) and (train := value.train):
+            rows = RowSet.of(Source(opaque=True))
+            unseen = Column(frozenset({Prediction(call.site, train, rows)}))
+            score(call.m, call.name, call.site, Metric.OTHER, unseen, None, internal=True)
+    return None

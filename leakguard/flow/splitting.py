@@ -1,0 +1,106 @@
+"""Logging splits: those that the program asks for, and those that its slices amount to."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from leakguard.data.names import is_entity_name, may_hold_times
+from leakguard.events import Guard, Split
+from leakguard.flow.facts import RowFacts
+from leakguard.flow.machine import Machine, Place, lineage
+from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side
+from leakguard.flow.symbols import is_known, tick
+from leakguard.flow.table import Column, Form, Table
+
+
+def split(
+    m: Machine,
+    name: str,
+    site: Place,
+    features: Table,
+    labels: Table | None,
+    *,
+    guard: Guard,
+    folds: bool,
+    seed: Hashable | None = None,
+) -> Split:
+    """Splits of the same rows with the same `seed` cut alike; without one, each cuts anew."""
+    axis = tick() if seed is None else (seed, features.rows)
+    cut = side(By.FOLD if folds else By.CHANCE, axis)
+    train, test = features.rows.cut(cut), features.rows.cut(cut.opposite())
+    return log_split(m, name, site, features, labels, train, test, guard=guard, folds=folds)
+
+
+def log_split(
+    m: Machine,
+    name: str,
+    site: Place,
+    features: Table,
+    labels: Table | None,
+    train: RowSet,
+    test: RowSet,
+    *,
+    guard: Guard,
+    folds: bool,
+) -> Split:
+    if labels:
+        features = features.but(hints=features.hints.plus(labels.hints))
+    if features.hints.shuffled and guard is Guard.TIME:
+        guard = Guard.NOTHING
+    label = labels.identity() if labels else frozenset()
+    uses = lineage(features.all_marks())
+    event = Split(name, site, train, test, folds, guard, RowFacts(m, features), uses, label)
+    if features.rows is not NOWHERE:
+        m.log.splits.append(event)
+    return event
+
+
+def positions(table: Table, rows: RowSet | None = None) -> Table:
+    """The row numbers or index labels of `rows`."""
+    result = Table(rows or table.rows, {"\0positions\0": Column(form=Form.POSITIONS)})
+    result.array, result.hints, result.parts = True, table.hints, () if rows else table.parts
+    return result
+
+
+def log_implicit_splits(m: Machine) -> None:
+    """Slices, masks and samples are splits once a model is trained on one side and scored on another."""
+    judged: dict[tuple[RowSet, RowSet], None] = {}
+    for score in m.log.scores:
+        for prediction in score.predictions:
+            judged[prediction.train.rows, prediction.rows] = None  # type: ignore[index]
+    tests = {event.test for event in m.log.splits}
+    places = {cut: place for place, cut in enumerate(m.cuts)}
+    for train, test in judged:
+        if test in tests or train.overlaps(test) is not False:
+            continue
+        apart = [
+            cut
+            for one, other in ((train, test), (test, train))
+            for cut in one.cuts - other.cuts
+            if cut in places
+            and RowSet([(s, frozenset({cut})) for s in one.sources]).overlaps(other) is False
+        ]
+        if apart and not any(test.within(e.test) and train.within(e.train) for e in m.log.splits):
+            tests.add(test)
+            _log_cut(m, min(apart, key=places.__getitem__), train, test)
+    for cut, (_, _, table) in list(m.cuts.items()):
+        if cut.by is By.CHANCE and places.get(cut.opposite(), -1) > places[cut]:
+            train, test = table.rows.cut(cut), table.rows.cut(cut.opposite())
+            if not any(rows.within(train) or rows.within(test) for rows in tests):
+                _log_cut(m, cut, train, test)
+    m.cuts.clear()
+
+
+def _log_cut(m: Machine, cut: Cut, train: RowSet, test: RowSet) -> None:
+    name, site, table = m.cuts[cut]
+    column = cut.axis if isinstance(cut.axis, str) and is_known(cut.axis) else ""
+    if cut.by is By.CHANCE:
+        guard = Guard.NOTHING
+    elif cut.by is By.POSITION or may_hold_times(column):
+        guard = Guard.TIME
+    else:
+        guard = Guard.ENTITY if is_entity_name(column) else Guard.UNKNOWN
+    in_turn = (
+        cut.operator in ("==", "!=") and isinstance(cut.bound, str) and not is_known(cut.bound)
+    )
+    log_split(m, name, site, table, None, train, test, guard=guard, folds=in_turn)

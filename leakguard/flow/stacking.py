@@ -1,0 +1,222 @@
+"""Putting tables together: one below another, side by side, or joined by key."""
+
+from __future__ import annotations
+
+from leakguard.data.names import is_entity_name
+from leakguard.events import Basis, Evidence, Kind, Prediction
+from leakguard.flow import blending, cutting
+from leakguard.flow.containers import Dict, Seq
+from leakguard.flow.machine import Machine, Place
+from leakguard.flow.rows import NOWHERE, By, union
+from leakguard.flow.symbols import is_known, new_symbol
+from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Sure, Table, merge_columns, overlay
+from leakguard.flow.unknowns import Unknown
+from leakguard.flow.values import Const, Value, marks_of
+
+
+def loose_values(marks: Marks) -> Table:
+    """Numbers that belong to no rows, such as scores or importances, or nothing yet."""
+    return Table(NOWHERE, {}, Column(marks), grain=())
+
+
+def tables_in(m: Machine, value: Value) -> list[Table]:
+    """The tables of a list that is being concatenated."""
+    if isinstance(value, Dict):
+        value = Seq(value.store.values())
+    items = value.elements(m)[0] if isinstance(value, Seq) else [value]
+    return [table for item in items if (table := item.table(m))]
+
+
+def below(m: Machine, tables: list[Table], site: Place | None = None) -> Table:
+    """One table below another. Given a `site`, rows that are stacked twice count as copies."""
+    finest = max(map(blending.fineness, tables), default=-1)
+    real = [table for table in tables if blending.fineness(table) == finest]
+    if finest < 0:
+        return _merged_loose(tables)
+    if len({table.name for table in real}) > 1 and all(table.name for table in real):
+        real = [table.only(real[0].name or "", table.merged()) for table in real]
+    result = overlay(real, union(table.rows for table in real))
+    if len(real) > 1:
+        result.parts = tuple(part for table in real for part in table.parts or (table.rows,))
+    result.within_row, result.group = False, ()
+    result.hints = result.hints._replace(shuffled=False)
+    if site and result.grain is None:
+        result.marks |= _copies(m, real, result, site)
+    return result
+
+
+def _merged_loose(tables: list[Table]) -> Table:
+    return loose_values(NO_MARKS.union(*(table.all_marks() for table in tables)))
+
+
+def _copies(m: Machine, tables: list[Table], result: Table, site: Place) -> Marks:
+    if any(table.within_row or blending.predicts(table) or table.name for table in tables):
+        return NO_MARKS
+    if any(mark.step.kind is Kind.OVERSAMPLING for mark in result.marks if hasattr(mark, "step")):
+        return NO_MARKS
+    for place, table in enumerate(tables[:12]):
+        unseen = any(source.opaque for source in table.rows.sources)
+        if unseen or any(cut.by is By.OPAQUE for cut in table.rows.cuts):
+            continue
+        for other in tables[:place]:
+            one_class = cutting.class_of(table.rows)
+            again = table.rows == other.rows or (one_class and table.rows.within(other.rows))
+            if again:
+                marks = m.learn(Kind.OVERSAMPLING, "stacking rows again", table.rows, site)
+                return m.applied(marks, result.rows)
+    return NO_MARKS
+
+
+def beside(m: Machine, tables: list[Table]) -> Table:
+    """Tables side by side, row for row."""
+    main = max(tables, key=blending.fineness, default=None)
+    if main is None or main.rows is NOWHERE:
+        return _merged_loose(tables)
+    result = main
+    for table in tables:
+        if table is not main:
+            result = _widened(m, result, table, frozenset())
+    return result.but(within_row=False) if len(tables) == 1 else result
+
+
+def _widened(m: Machine, table: Table, other: Table, keys: frozenset[str]) -> Table:
+    columns = dict(table.columns)
+    for name, column in other.columns.items():
+        if name in keys:
+            continue
+        new = blending.as_column(m, table, column, other)
+        if not new.bases:
+            new = new._replace(bases=frozenset({new_symbol()}))
+        # A name that both sides have gets a suffix, and the original stays what it was.
+        taken = name in columns or (
+            keys and other.grain is not None and table.rest and _named(table, name)
+        )
+        columns[name + new_symbol() if taken else name] = new
+    rest = table.rest
+    if other.rest is not None:
+        new = blending.as_column(m, table, other.rest, other)
+        if rest is None and other.grain is None:
+            rest = new
+        elif new.marks:
+            columns[f"{new_symbol()}"] = new._replace(bases=frozenset({new_symbol()}))
+    both_open = table.rest is not None and other.rest is not None
+    return table.but(
+        columns=columns,
+        rest=rest,
+        dropped=table.dropped | other.dropped,
+        sure=min(table.sure, other.sure, Sure.NAMED if both_open else Sure.ALL),
+        marks=table.marks | (other.marks if other.grain == table.grain else NO_MARKS),
+        hints=table.hints.plus(other.hints),
+    )
+
+
+def _named(table: Table, name: str) -> bool:
+    """Whether the column is one of the source's own, rather than one that a summary made."""
+    return name not in table.dropped and any(name in s.mentioned for s in table.rows.sources)
+
+
+def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_many: bool) -> Table:
+    """A join. The result has the rows of the side with the finer grain."""
+    if (
+        blending.fineness(right) > blending.fineness(left)
+        or one_to_many
+        or (left.grain and right.grain and set(left.grain) < set(right.grain))
+    ):
+        left, right = right, left
+    left.mention(keys)
+    same_rows = left.hints.unique is not None and set(left.hints.unique) == set(right.grain or "?")
+    if same_rows and left.grain is None:
+        right = right.but(grain=None)  # aggregates of each entity's own rows, one row for each
+    result = _widened(m, left, right, frozenset(keys))
+    entity = next((key for key in keys if is_known(key) and is_entity_name(key)), None)
+    apart = not set(left.rows.sources) & set(right.rows.sources)
+    events = left.grain is None and right.grain is None and left.hints.unique is None
+    if entity and apart and events and not result.hints.entities:
+        if one_to_many or _describes_entities(right, entity) or _describes_entities(left, entity):
+            text = f"events are merged onto entities by `{entity}`"
+            result = result.hinted(entities=Evidence(Basis.CODE, text, entity, m.here))
+    return result
+
+
+def _describes_entities(table: Table, key: str) -> bool:
+    """Whether the file is named for the entity, as `customers.csv` is for `customer_id`."""
+    from leakguard.data.names import words
+
+    noun = words(key)[-2:][0]
+    named = [words(source.name.rpartition("/")[2]) for source in table.rows.sources]
+    plain = {"csv", "parquet", "info", "data", "details", "master", "dim", *words(key)}
+    return table.grain is None and any(
+        (noun in name or f"{noun}s" in name) and set(name) <= plain | {f"{noun}s"} for name in named
+    )
+
+
+def table_of_items(m: Machine, sequence: Seq) -> Table | None:
+    """A list as data: its items are rows, parts or loose numbers."""
+    tables = []
+    for item in sequence.items:
+        table = item.known_table()
+        if (
+            table is None
+            and isinstance(item, Seq | Dict)
+            and item is not sequence
+            and m.repeats < 1e4
+        ):
+            m.repeats *= 10  # lists may hold each other
+            try:
+                table = item.table(m)
+            finally:
+                m.repeats //= 10
+            if table and table.rows is not NOWHERE and isinstance(item, Seq):
+                table = table.but(within_row=False)
+        if table:
+            tables.append(table)
+    loose = marks_of(item for item in sequence.items if not item.known_table())
+    loose |= sequence.contents.marks | sequence.marks
+    if all(table.rows is NOWHERE for table in tables):
+        return _of_lone_values(sequence, loose | marks_of(sequence.items))
+    fields = (
+        sequence.exact and len(tables) > 1 and all(t.within_row for t in tables if t.grain is None)
+    )
+    same_rows = all(table.rows == tables[0].rows for table in tables)
+    if fields or (same_rows and len(tables) > 1):
+        result = beside(m, tables)
+        if all(blending.predicts(table) for table in tables) and not fields:
+            result = result.collapsed()
+    else:
+        result = below(m, tables)
+    return (
+        blending.blend(m, result, Unknown(loose)).but(within_row=False)
+        if loose
+        else result.but(within_row=False)
+    )
+
+
+def _of_lone_values(sequence: Seq, marks: Marks) -> Table:
+    """A list of 0 and 1 that was built by testing each prediction is those predictions, cut."""
+    predictions = [mark for mark in marks if isinstance(mark, Prediction)]
+    if not predictions:
+        return loose_values(marks)
+    rows = union(prediction.rows for prediction in predictions)  # type: ignore[misc]
+    cut = all(isinstance(item, Const) for item in sequence.items)
+    return Table(rows, {new_symbol(): Column(marks, form=Form.THRESHOLDED if cut else Form.PLAIN)})
+
+
+def table_of_entries(m: Machine, dictionary: Dict) -> Table:
+    """A dictionary of columns as a table."""
+    tables = []
+    for key, value in list(dictionary.store.items()):
+        nested = isinstance(value, Seq) or (
+            isinstance(value, Unknown) and not value.marks and value.parent
+        )
+        table = value.known_table() or (value.table(m) if nested else None)
+        table = table or loose_values(value.all_marks())
+        column = (
+            merge_columns([table.merged(), Column(dictionary.marks)])
+            if dictionary.marks
+            else table.merged()
+        )
+        if column.form is Form.NOISE or table.name is None:
+            column = column._replace(bases=frozenset({str(key)}))
+        table.mention([str(key)])
+        tables.append(table.only(str(key), column))
+    return beside(m, tables).but(array=False)

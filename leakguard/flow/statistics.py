@@ -1,0 +1,145 @@
+"""Statistics: what a table's rows come to, in all or by group."""
+
+from __future__ import annotations
+
+from leakguard.data.names import is_entity_name, may_hold_times
+from leakguard.events import Basis, Evidence, Kind, Trait
+from leakguard.flow import scoring
+from leakguard.flow.choosing import ranked
+from leakguard.flow.machine import Machine
+from leakguard.flow.rows import NOWHERE
+from leakguard.flow.symbols import is_known
+from leakguard.flow.table import EVERY_COLUMN, NO_MARKS, Column, Form, Hints, Table
+
+COUNTS = frozenset({"count", "size", "value_counts", "len", "cumcount"})
+_ORDERINGS = frozenset(
+    {"min", "max", "argmin", "argmax", "idxmin", "idxmax", "nanargmax", "nanmax"}
+)
+_NO_SUMMARY = frozenset({"first", "last", "any", "all", "unique"})
+_SPOKEN = {
+    "std": "standard deviation",
+    "var": "variance",
+    "min": "minimum",
+    "max": "maximum",
+    "nunique": "number of distinct values",
+    "value_counts": "frequency",
+    "size": "count",
+    "agg": "aggregate",
+}
+
+
+def describe(statistic: str, column: str | None, keys: tuple[str, ...]) -> str:
+    text = f"the {_SPOKEN.get(statistic, statistic.removeprefix('nan'))}"
+    if column and is_known(column):
+        text += f" of `{column}`"
+    if keys and keys != (column,):
+        named = all(map(is_known, keys))
+        text += f" by {', '.join(f'`{key}`' for key in keys) if named else 'group'}"
+    return text
+
+
+def learned(
+    m: Machine, table: Table, name: str | None, statistic: str, keys: tuple[str, ...]
+) -> Column:
+    """One column's statistic; `name` is None for the columns that have none."""
+    column = table.columns[name] if name is not None else table.rest or Column()
+    counts = statistic in COUNTS
+    offset = statistic in ("min", "max") and not keys and _is_time(name, column)
+    if statistic in _NO_SUMMARY or offset or (statistic == "nunique" and not keys):
+        return Column(column.marks, column.bases if keys else frozenset())
+    traits = Trait.GROUPED if keys else Trait.NONE
+    if counts:
+        traits |= Trait.COUNT
+    if keys and statistic == "mean":
+        traits |= Trait.UNSMOOTHED
+    if any(is_known(key) and is_entity_name(key) for key in keys):
+        traits |= Trait.PER_ENTITY
+    if counts and keys:
+        reads, kept = frozenset[str](), NO_MARKS
+    else:
+        reads, kept = (
+            EVERY_COLUMN if name is None else table.only(name, column).identity(),
+            column.marks,
+        )
+    if (
+        name is None
+        and column.bases
+        and not table.columns
+        and len(column.bases) == 1
+        and table.array
+    ):
+        reads = column.bases
+    title = describe(statistic, None if counts and keys != (name,) else name, keys)
+    return Column(kept | m.learn(Kind.STATISTIC, title, table.rows, None, traits, reads))
+
+
+def _is_time(name: str | None, column: Column) -> bool:
+    return column.form is Form.TIMES or (
+        name is not None and is_known(name) and may_hold_times(name)
+    )
+
+
+def reduce(m: Machine, table: Table, statistic: str, keys: tuple[str, ...] = ()) -> Table:
+    """The statistic of each column."""
+    if scored := scoring.by_hand(m, table):
+        return scored
+    if table.within_row:
+        return across(table, statistic)
+    if table.rows is NOWHERE or table.grain == ():
+        marks = ranked(m, table.all_marks()) if statistic in _ORDERINGS else NO_MARKS
+        return table.computed(marks)
+    keys = keys or table.group
+    columns = {
+        name: learned(m, table, name, statistic, keys)
+        for name in table.columns
+        if name not in keys or table.name
+    }
+    rest = table.rest and learned(m, table, None, statistic, keys)
+    return summary(m, table, columns, rest, keys)
+
+
+def summary(
+    m: Machine, table: Table, columns: dict[str, Column], rest: Column | None, keys: tuple[str, ...]
+) -> Table:
+    result = Table(table.rows, columns, rest, grain=keys)
+    result.dropped, result.sure = table.dropped, table.sure
+    result.hints = one_row_each(m, table, keys)
+    return result
+
+
+def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> Hints:
+    """What is known of rows that are now one for each value of `keys`."""
+    known = [key for key in keys if is_known(key)]
+    time = next((key for key in known if may_hold_times(key)), None)
+    entity = next((key for key in known if is_entity_name(key)), None)
+    hints = Hints(unique=keys)
+    if time:
+        text = f"the rows are aggregated by `{time}`"
+        hints = hints._replace(time=table.hints.time or Evidence(Basis.CODE, text, time, m.here))
+    if entity and time:
+        text = f"each `{entity}` has a row for each `{time}`"
+        hints = hints._replace(entities=Evidence(Basis.CODE, text, entity, m.here))
+    return hints
+
+
+def across(table: Table, statistic: str) -> Table:
+    """A statistic of each row's own values, which learns nothing from other rows."""
+    if statistic in ("argmax", "idxmax") and table.merged().form in (Form.SCORES, Form.PLAIN):
+        from leakguard.flow.blending import predicts
+
+        if predicts(table):
+            return table.collapsed().computed(form=Form.CLASSES)
+    votes = table.merged().form in (Form.CLASSES, Form.THRESHOLDED) and statistic in ("mean", "sum")
+    return table.collapsed().computed(form=Form.PLAIN if votes else None)
+
+
+def spread(m: Machine, table: Table, result: Table) -> Table:
+    """A summary put back into the rows that it was taken from."""
+    if result.grain is None:
+        return result.but(group=table.group, within_row=table.within_row)
+
+    def back(column: Column) -> Column:
+        return Column(m.applied(column.marks, table.rows))
+
+    placed = result.map(back)
+    return table.but(columns=placed.columns, rest=placed.rest, dropped=placed.dropped)

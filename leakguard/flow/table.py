@@ -1,0 +1,304 @@
+"""What is known about a frame, an array or a column: its rows, and what each column depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+from leakguard.events import Evidence, Kind, Prediction, Score, Step, Use
+from leakguard.flow.rows import NOWHERE, Cut, RowSet, Source
+from leakguard.flow.symbols import is_known, may_equal, new_symbol
+
+# A `Use` whose rows are NOWHERE is a step's result that has not been put into any rows yet.
+Mark = Use | Prediction | Score
+Marks = frozenset[Mark]
+NO_MARKS: Marks = frozenset()
+EVERY_COLUMN = frozenset({"\0*\0"})  # what a step reads when it is taken of each unnamed column
+EVERY_PAIR = frozenset({"\0**\0"})  # what correlations read until one column's are picked
+
+
+class Form(Enum):
+    PLAIN = auto()
+    CLASSES = auto()  # predicted classes
+    SCORES = auto()  # predicted probabilities or margins
+    THRESHOLDED = auto()  # classes cut from scores by the program
+    HITS = auto()  # whether each prediction is right
+    ERRORS = auto()  # how far each prediction is off
+    NOISE = auto()
+    POSITIONS = auto()
+    TIMES = auto()
+
+
+class Sure(IntEnum):
+    """Which of a table's columns are certainly in it, and not just possibly."""
+
+    NONE = 0
+    NAMED = 1
+    ALL = 2
+
+
+class Column(NamedTuple):
+    marks: Marks = NO_MARKS
+    bases: frozenset[str] = frozenset()  # the raw columns of the same row that it is computed from
+    form: Form = Form.PLAIN
+    test: tuple[Cut, ...] = ()  # as a mask, the rows that it keeps; the first cut says it all
+    flags: tuple[tuple[RowSet, object], ...] = ()  # the rows in which it is a known constant
+
+    def plus(self, marks: Marks) -> Column:
+        return Column(self.marks | marks, self.bases, self.form, self.test, self.flags)
+
+    def computed(self, marks: Marks = NO_MARKS, form: Form | None = None) -> Column:
+        return Column(self.marks | marks, self.bases, form or self.form)
+
+
+def merge_columns(columns: Iterable[Column]) -> Column:
+    """One column that depends on all of these."""
+    first, *others = [*columns] or [Column()]
+    if not others:
+        return first
+    same_form = all(other.form is first.form for other in others)
+    return Column(
+        first.marks.union(*(other.marks for other in others)),
+        first.bases.union(*(other.bases for other in others)),
+        first.form if same_form else Form.PLAIN,
+    )
+
+
+class Hints(NamedTuple):
+    """What the code has shown about a table's rows."""
+
+    time: Evidence | None = None
+    entities: Evidence | None = None
+    shuffled: bool = False
+    unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
+
+    def plus(self, other: Hints) -> Hints:
+        if other is self or other.unique != self.unique:
+            return self
+        time, entities = self.time or other.time, self.entities or other.entities
+        return Hints(time, entities, self.shuffled, self.unique)
+
+
+class Table:
+    """Never changed once built: `but` gives a changed copy."""
+
+    __slots__ = (
+        "array",
+        "columns",
+        "dropped",
+        "grain",
+        "group",
+        "hints",
+        "marks",
+        "parts",
+        "rest",
+        "rows",
+        "sure",
+        "within_row",
+    )
+
+    def __init__(
+        self,
+        rows: RowSet,
+        columns: Mapping[str, Column],
+        rest: Column | None = None,
+        grain: tuple[str, ...] | None = None,
+    ) -> None:
+        self.rows = rows
+        self.columns = columns
+        self.rest = rest  # stands for the columns that the code has not named
+        self.dropped: frozenset[str] = frozenset()  # names that are not among those
+        self.sure = Sure.ALL
+        self.marks = NO_MARKS  # steps that changed which rows or columns it has
+        self.grain = grain  # of a summary, its keys: () for one value over all rows
+        self.group: tuple[str, ...] = ()  # the keys, while it stands for each group in turn
+        self.within_row = False  # it stands for one row or window, so its mean is no statistic
+        self.parts: tuple[RowSet, ...] = ()  # what it was stacked from, in order
+        self.array = False  # `table[key]` picks rows, not a column
+        self.hints = Hints()
+
+    @staticmethod
+    def of(source: Source) -> Table:
+        return Table(RowSet.of(source), {}, Column(bases=frozenset({new_symbol()})))
+
+    def but(self, **changes: object) -> Table:
+        copy = Table.__new__(Table)
+        copy.rows, copy.columns, copy.rest = self.rows, self.columns, self.rest
+        copy.dropped, copy.sure, copy.marks = self.dropped, self.sure, self.marks
+        copy.grain, copy.group, copy.within_row = self.grain, self.group, self.within_row
+        copy.parts, copy.hints, copy.array = self.parts, self.hints, self.array
+        for name, value in changes.items():
+            setattr(copy, name, value)
+        return copy
+
+    @property
+    def name(self) -> str | None:
+        """The name of its column, if it has just one."""
+        return next(iter(self.columns)) if len(self.columns) == 1 and self.rest is None else None
+
+    def every_column(self) -> list[Column]:
+        return [*self.columns.values(), self.rest] if self.rest else [*self.columns.values()]
+
+    def merged(self) -> Column:
+        return merge_columns(self.every_column())
+
+    def all_marks(self) -> Marks:
+        return self.marks.union(*(column.marks for column in self.every_column()))
+
+    def mention(self, names: Iterable[str]) -> None:
+        for name in names:
+            if is_known(name) and name not in self.columns:
+                for source, _ in self.rows.paths:
+                    source.mentioned[name] = None
+
+    def column(self, name: str) -> Column:
+        own = self.columns.get(name)
+        if own is None:
+            self.mention([name])
+            own = self._unnamed(name)
+        elif not is_known(name):
+            return own
+        known = is_known(name)
+        maybe = [
+            column.marks
+            for other, column in self.columns.items()
+            if ("\0" in other or not known) and other != name and may_equal(name, other)
+        ]
+        return own.plus(NO_MARKS.union(*maybe)) if maybe else own
+
+    def _unnamed(self, name: str) -> Column:
+        bases = frozenset({name})
+        if self.rest is not None:
+            marks = frozenset(_reading(mark, bases) for mark in self.rest.marks)
+            return Column(marks, bases, self.rest.form)
+        # An encoder's or an aggregation's output is named after its input.
+        akin = [column for other, column in self.columns.items() if other and other in name]
+        found = merge_columns(akin or self.columns.values() if len(self.columns) < 2 else akin)
+        return Column(found.marks, bases, found.form)
+
+    def only(self, name: str, column: Column) -> Table:
+        return self.but(columns={name: column}, rest=None, dropped=frozenset(), sure=Sure.ALL)
+
+    def select(self, names: Iterable[str]) -> Table:
+        columns = {name: self.column(name) for name in names}
+        return self.but(columns=columns, rest=None, dropped=frozenset(), sure=Sure.ALL)
+
+    def drop(self, names: Iterable[str]) -> Table:
+        gone = frozenset(names)
+        self.mention(sorted(gone))
+        exact = all(is_known(name) for name in gone)
+        return self.but(
+            columns={name: column for name, column in self.columns.items() if name not in gone},
+            dropped=self.dropped | gone,
+            sure=self.sure if exact else Sure.NONE,
+        )
+
+    def assign(self, columns: Mapping[str, Column]) -> Table:
+        return self.but(columns={**self.columns, **columns})
+
+    def map(self, change: Callable[[Column], Column]) -> Table:
+        columns = {name: change(column) for name, column in self.columns.items()}
+        return self.but(columns=columns, rest=self.rest and change(self.rest))
+
+    def computed(self, marks: Marks = NO_MARKS, form: Form | None = None) -> Table:
+        """Each column replaced by a function of itself, and of what `marks` stand for."""
+        return self.map(lambda column: column.computed(marks, form))
+
+    def collapsed(self) -> Table:
+        """One value for each row, computed from all of its columns."""
+        if self.name is not None:
+            return self
+        column = self.merged().computed()
+        return self.only(new_symbol(), column._replace(bases=frozenset({new_symbol()})))
+
+    def unsure(self, at_most: Sure = Sure.NONE) -> Table:
+        return self if self.sure <= at_most else self.but(sure=at_most)
+
+    def hinted(self, **hints: object) -> Table:
+        return self.but(hints=self.hints._replace(**hints))  # type: ignore[arg-type]
+
+    def narrowed(self, rows: RowSet) -> Table:
+        """Just `rows`, without what was only put into other rows."""
+        narrow: dict[Marks, Marks] = {NO_MARKS: NO_MARKS}
+
+        def narrow_column(column: Column) -> Column:
+            if column.marks not in narrow:
+                narrow[column.marks] = _marks_in(column.marks, rows)
+            if not column.test and narrow[column.marks] is column.marks:
+                return column
+            return Column(narrow[column.marks], column.bases, column.form, (), column.flags)
+
+        table = self.map(narrow_column)
+        table.rows, table.marks = rows, _marks_in(self.marks, rows)
+        table.parts = tuple(part for part in self.parts if part.overlaps(rows) is not False)
+        return table
+
+    def identity(self) -> frozenset[str]:
+        """The names by which a statistic of this column, and a label, recognise each other."""
+        bases = self.merged().bases
+        names = frozenset(self.columns) - {""} if self.rest is None else frozenset()
+        return names | bases if len(bases) == 1 else names
+
+
+def _marks_in(marks: Marks, rows: RowSet) -> Marks:
+    kept: list[Mark] = []
+    changed = False
+    for mark in marks:
+        if isinstance(mark, Score) or mark.rows is NOWHERE:
+            kept.append(mark)
+        elif rows.overlaps(mark.rows) is False:  # type: ignore[arg-type]
+            changed = True
+        elif isinstance(mark, Prediction) and mark.rows.within(rows) is not True:
+            changed = True
+            part = rows.at(mark.rows)  # type: ignore[arg-type]
+            kept.append(Prediction(mark.site, mark.train, part, mark.lineage))
+        else:
+            kept.append(mark)
+    return frozenset(kept) if changed else marks
+
+
+def _reading(mark: Mark, column: frozenset[str]) -> Mark:
+    """A step that was taken of every column, as it stands in the one that is now named."""
+    if not isinstance(mark, Use) or mark.step.reads != EVERY_COLUMN:
+        return mark
+    step = mark.step
+    name = step.name
+    if step.kind is Kind.STATISTIC and is_known(only := min(column)):
+        name = f"{name} of `{only}`"
+    named = Step(step.kind, name, step.site, step.rows, step.traits, column, serial=step.serial)
+    return Use(named, mark.rows, mark.site)
+
+
+def overlay(tables: list[Table], rows: RowSet) -> Table:
+    """Tables with like columns, laid over each other: stacked, or left by two arms of a branch."""
+    first = tables[0]
+    columns = {}
+    sure = min(table.sure for table in tables)
+    for name in dict.fromkeys(name for table in tables for name in table.columns):
+        found = [
+            table.columns.get(name) or (table.rest and name not in table.dropped and table.rest)
+            for table in tables
+        ]
+        present = [column for column in found if column]
+        own = [table.columns[name] for table in tables if name in table.columns]
+        if all(column is own[0] for column in found):
+            columns[name] = own[0]
+            continue
+        columns[name] = merge_columns(own)._replace(
+            marks=merge_columns(present).marks,
+            flags=tuple(dict.fromkeys(flag for column in own for flag in column.flags)),
+        )
+    rests = [table.rest for table in tables if table.rest]
+    hints = first.hints
+    for table in tables[1:]:
+        hints = hints.plus(table.hints)
+    return first.but(
+        rows=rows,
+        columns=columns,
+        rest=merge_columns(rests)._replace(bases=rests[0].bases) if rests else None,
+        dropped=frozenset().union(*(table.dropped for table in tables)),
+        sure=sure,
+        marks=NO_MARKS.union(*(table.marks for table in tables)),
+        hints=hints,
+    )

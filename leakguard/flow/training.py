@@ -1,0 +1,91 @@
+"""Logging that a model is trained, and that it predicts."""
+
+from __future__ import annotations
+
+from leakguard.events import Kind, Prediction, Train, Use
+from leakguard.flow.choosing import choices
+from leakguard.flow.facts import LabelFacts, RowFacts
+from leakguard.flow.machine import Machine, Place, lineage, of_kind
+from leakguard.flow.rows import NOWHERE, RowSet
+from leakguard.flow.scoring import predictions_in
+from leakguard.flow.symbols import is_known, new_symbol
+from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Sure, Table
+
+
+def train(
+    m: Machine,
+    name: str,
+    site: Place,
+    features: Table,
+    labels: Table | None,
+    settings: Marks = NO_MARKS,
+    watched: tuple[RowSet, ...] = (),
+) -> Train:
+    marks = features.all_marks()
+    label = labels.identity() if labels else frozenset()
+    if labels:
+        features = features.but(hints=features.hints.plus(labels.hints))
+    stacked = [p for p in predictions_in(marks) if not label.isdisjoint(p.train.label or label)]
+    event = Train(
+        name,
+        site,
+        features.rows,
+        lineage(marks | choices(settings)),
+        label,
+        labels and label_leak(features, labels),
+        frozenset(stacked),
+        watched,
+        RowFacts(m, features),
+        labels and LabelFacts(m, labels),
+    )
+    if features.rows is not NOWHERE:
+        m.log.trains.append(event)
+    return event
+
+
+def predict(
+    m: Machine, event: Train, site: Place, features: Table, form: Form, settings: Marks = NO_MARKS
+) -> Table:
+    marks = features.all_marks()
+    prediction = Prediction(site, event, features.rows, lineage(marks))
+    m.log.predictions.append(prediction)
+    name = new_symbol()
+    column = Column(choices(settings | marks) | {prediction}, frozenset({name}), form)
+    return features.only(name, column).but(array=True, grain=None, marks=NO_MARKS)
+
+
+def label_leak(features: Table, labels: Table) -> str | None:
+    """How the features give the label away, if they certainly do."""
+    name = labels.name
+    if name is None or features.sure is Sure.NONE or labels.sure is Sure.NONE:
+        return None
+    bases = labels.columns[name].bases
+    if not bases or not set(features.rows.sources) & set(labels.rows.sources):
+        return None
+    called = f"the label `{name}`" if is_known(name) else "the label"
+    for own, column in features.columns.items():
+        if column.bases >= bases and not _stands_for_all(column):
+            if own == name:
+                return f"{called} is among the features"
+            feature = f"`{own}`" if is_known(own) else "a feature"
+            if column.bases == bases and own in bases:
+                return f"{called} is computed from the feature {feature}"
+            return f"{feature} is computed from the same row's label"
+    present = {base for c in features.columns.values() if len(c.bases) == 1 for base in c.bases}
+    if features.rest is not None and features.sure is Sure.ALL:
+        gone = features.dropped | features.columns.keys()
+        present |= {base for base in bases if is_known(base) and base not in gone}
+    if not bases <= present:
+        return None
+    if bases == {name}:
+        return f"{called} is among the features"
+    shown = ", ".join(f"`{base}`" for base in sorted(bases) if is_known(base))
+    return f"{called} is computed from the features {shown}".rstrip()
+
+
+def _stands_for_all(column: Column) -> bool:
+    """A target encoding is the more specific fault, and has rules of its own."""
+    return any(
+        isinstance(use, Use) and use.rows is not NOWHERE
+        for use in of_kind(column.marks, Kind.TARGET_ENCODING)
+    )

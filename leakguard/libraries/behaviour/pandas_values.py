@@ -1,0 +1,275 @@
+"""pandas: computing new values, one by one or as statistics."""
+
+from __future__ import annotations
+
+from leakguard.events import Kind
+from leakguard.flow import blending, masks, statistics
+from leakguard.flow.containers import Dict, Seq
+from leakguard.flow.frames import Frame
+from leakguard.flow.imports import Library
+from leakguard.flow.machine import Machine
+from leakguard.flow.objects import Bound, Function, Method
+from leakguard.flow.registry import FRAME_METHODS, frame_method, function
+from leakguard.flow.symbols import new_symbol
+from leakguard.flow.table import EVERY_PAIR, Column, Form, Table
+from leakguard.flow.unknowns import Unknown
+from leakguard.flow.values import NONE, Call, Const, Value, constant
+from leakguard.libraries.behaviour.pandas_columns import by_columns
+from leakguard.libraries.behaviour.pandas_rows import fill_backwards
+
+STATISTICS = (
+    "mean median mode std var sum min max quantile count nunique n_unique skew kurt kurtosis sem "
+    "mad prod describe value_counts idxmax idxmin argmax argmin ptp any all"
+)
+_OPERATORS = {"add": "+", "sub": "-", "subtract": "-", "mul": "*", "multiply": "*", "div": "/"}
+_OPERATORS |= {"divide": "/", "truediv": "/", "floordiv": "//", "pow": "**", "mod": "%", "dot": "@"}
+_OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+
+
+@frame_method(
+    "copy clone astype cast convert_dtypes infer_objects squeeze ravel flatten reshape view abs "
+    "tolist to_list to_dict to_series toarray todense tocsr tocsc tocoo to_pandas lazy collect "
+    "compute ffill pad forward_fill log log1p sqrt exp item cpu cuda to detach float long double "
+    "int unsqueeze permute contiguous type tz_localize tz_convert to_period to_timestamp keys "
+    "set_output shrink_dtype rechunk getnnz"
+)
+def _same(frame: Frame, call: Call) -> Value:
+    return frame.result(call, frame.now)
+
+
+@frame_method("to_numpy as_matrix numpy values")
+def _array(frame: Frame, call: Call) -> Value:
+    return Frame(frame.now.but(array=True))
+
+
+@frame_method("info hist plot boxplot to_string to_markdown to_html memory_usage to_sql duplicated")
+def _shown(frame: Frame, call: Call) -> Value:
+    return Unknown()
+
+
+@frame_method("round")
+def _round(frame: Frame, call: Call) -> Value:
+    whole = not call.constant(0, "decimals") and frame.now.merged().form is Form.SCORES
+    return Frame(frame.now.computed(form=Form.THRESHOLDED if whole else None))
+
+
+@frame_method(" ".join(_OPERATORS))
+def _operator(frame: Frame, call: Call) -> Value:
+    other = call.arg(0, "other") or NONE
+    return Frame(blending.operate(call.m, frame.now, _OPERATORS[call.name], other, swapped=False))
+
+
+@frame_method(STATISTICS)
+def _statistic(frame: Frame, call: Call) -> Value:
+    place = None if call.name in ("quantile", "value_counts", "describe") else 0
+    if call.constant(place, "axis", "dim") not in (None, 0, "index"):
+        return Frame(statistics.across(frame.now, call.name))
+    table = frame.now
+    keys = (table.name,) if call.name == "value_counts" and table.name else ()
+    return Frame(statistics.reduce(call.m, table, call.name, keys))
+
+
+@frame_method("rank qcut")
+def _rank(frame: Frame, call: Call) -> Value:
+    table = frame.now
+    if by_columns(call) or table.grain == () or table.within_row or blending.predicts(table):
+        return Frame(table.computed())
+    name = "quantile" if call.name == "qcut" else call.name
+    return Frame(blending.blend(call.m, table, Frame(statistics.reduce(call.m, table, name))))
+
+
+@function("pandas", "qcut cut")
+def _bins(call: Call) -> Value:
+    table = call.table(0, "x")
+    if table is None:
+        return Unknown()
+    bins = call.arg(1, "bins", "q") or NONE
+    if call.name == "qcut":
+        edges: Value = Frame(statistics.reduce(call.m, table, "quantile"))
+    elif isinstance(constant(bins), int):  # equal widths between the extremes
+        edges = Frame(statistics.reduce(call.m, table, "range"))
+    else:
+        edges = bins
+    binned = Frame(blending.blend(call.m, table, edges))
+    return Seq([binned, edges], fixed=True) if call.constant(None, "retbins") is True else binned
+
+
+@frame_method("corr corrwith cov")
+def _correlation(frame: Frame, call: Call) -> Value:
+    table, other = frame.now, call.table(0, "other") if call.name != "cov" else None
+    if isinstance(call.arg(0), Const):
+        other = None
+    reads = (
+        other.identity() | (table.identity() if table.name else frozenset())
+        if other
+        else EVERY_PAIR
+    )
+    marks = call.m.learn(Kind.SELECTION, "correlation", table.rows, reads=reads or EVERY_PAIR)
+    return Frame(Table(table.rows, {}, Column(marks), grain=()))
+
+
+@frame_method("isna isnull is_null is_nan notna notnull is_not_null")
+def _gaps(frame: Frame, call: Call) -> Value:
+    table = masks.gaps(frame.now, present="not" in call.name)
+    marks = call.m.applied(call.m.learn(Kind.GAP_INDICATOR, call.name, table.rows), table.rows)
+    return Frame(table.map(lambda column: column.plus(marks)) if table.grain is None else table)
+
+
+@function("pandas", "isna isnull notna notnull")
+@function("numpy", "isnan")
+def _gaps_function(call: Call) -> Value:
+    table = (call.arg(0) or NONE).known_table()
+    return _gaps(Frame(table), call) if table else Unknown()
+
+
+@frame_method("isin is_in")
+def _isin(frame: Frame, call: Call) -> Value:
+    return Frame(masks.membership(frame.now, call.arg(0, "values") or NONE))
+
+
+@frame_method("between is_between")
+def _between(frame: Frame, call: Call) -> Value:
+    low = masks.compared(call.m, frame.now, ">=", call.arg(0, "left") or NONE)
+    high = masks.compared(call.m, frame.now, "<=", call.arg(1, "right") or NONE)
+    return Frame(masks.combined(call.m, low, "&", Frame(high)))
+
+
+def _by_column(m: Machine, table: Table, values: Value) -> Table:
+    """`values` put into the table; a dictionary has one for each column."""
+    if isinstance(values, Dict) and table.name is None:
+        for name, value in values.store.items():
+            column = blending.blend(m, table.select([str(name)]), value, keep_bases=True)
+            table = table.assign(column.columns)
+        return table
+    return blending.blend(m, table, values, keep_bases=True)
+
+
+@frame_method("fillna fill_null fill_nan combine_first")
+def _fill(frame: Frame, call: Call) -> Value:
+    m, table = call.m, frame.now
+    method = call.constant(1, "method", "strategy")
+    if method in ("bfill", "backfill", "backward"):
+        return fill_backwards(frame, call)
+    value = call.given(0, "value", "other")
+    if method in ("mean", "min", "max"):
+        value = Frame(statistics.reduce(m, table, method))
+    if value is None or table.grain is not None or blending.predicts(table):
+        return frame.result(call, blending.blend(m, table, value or NONE))
+    filled = _by_column(m, table, value)
+    # A text such as "missing" records the gap, and a lookup that finds nothing leaves none.
+    if not isinstance(constant(value), str) and len(table.merged().marks) == 0:
+        filled = filled.computed(
+            m.applied(m.learn(Kind.FILL, f"`{call.name}`", table.rows), table.rows)
+        )
+    return frame.result(call, filled)
+
+
+@frame_method("replace replace_strict")
+def _replace(frame: Frame, call: Call) -> Value:
+    new = call.arg(1, "value") or call.arg(0, "to_replace") or NONE
+    if isinstance(new, Dict) and not all(isinstance(value, Dict) for value in new.store.values()):
+        new = Unknown(new.all_marks())
+    return frame.result(call, _by_column(call.m, frame.now, new))
+
+
+@frame_method("clip clip_lower clip_upper clamp")
+def _clip(frame: Frame, call: Call) -> Value:
+    return frame.result(call, blending.blend_all(call.m, frame.now, call.values()))
+
+
+@frame_method("where mask")
+def _where(frame: Frame, call: Call) -> Value:
+    mask = call.table(0, "cond") or frame.now
+    return frame.result(call, blending.choose(call.m, mask, frame, call.arg(1, "other") or NONE))
+
+
+@frame_method("update")
+def _update(frame: Frame, call: Call) -> Value:
+    frame.overwrite(call.m, blending.blend(call.m, frame.now, call.arg(0) or NONE, keep_bases=True))
+    return NONE
+
+
+@frame_method("pipe")
+def _pipe(frame: Frame, call: Call) -> Value:
+    onward = call.onward("pipe", frame, *call.args[1:])
+    onward.kwargs = call.kwargs
+    return (call.arg(0) or NONE).invoke(onward)
+
+
+def call_on(call: Call, function: Value, table: Table) -> Value:
+    """The `function` of an `apply` or the like, given as a name or as something to call."""
+    name = constant(function)
+    if isinstance(name, str):
+        return Frame(table).method(call.onward(name)) if name in FRAME_METHODS else Unknown()
+    extra = call.kwargs.get("args")
+    onward = call.onward("", Frame(table), *(extra.items if isinstance(extra, Seq) else ()))
+    onward.kwargs = {
+        k: v for k, v in call.kwargs.items() if k not in ("axis", "args", "func", "raw")
+    }
+    return function.invoke(onward)
+
+
+@frame_method(
+    "apply progress_apply parallel_apply map applymap map_elements transform agg aggregate"
+)
+def _apply(frame: Frame, call: Call) -> Value:
+    m, table = call.m, frame.now
+    function = call.arg(0, "func", "arg", "function") or NONE
+    if call.name.startswith("agg") and isinstance(function, Seq | Dict):
+        return Frame(statistics.reduce(m, table, "agg"))
+    if not isinstance(function, Function | Bound | Method | Library) and call.name in (
+        "map",
+        "map_elements",
+    ):
+        looked_up = function.known_table()
+        if looked_up and looked_up.grain is None:  # a column indexed by key
+            function = Unknown(function.all_marks())
+        mapped = blending.blend(m, table, function)
+        if looked_up or function.all_marks():  # the key no longer shows in the value
+            mapped = mapped.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
+            return Frame(mapped.only(new_symbol(), mapped.merged()) if mapped.name else mapped)
+        return Frame(mapped)
+    whole_columns = call.name.startswith(("agg", "transform")) or (
+        table.name is None and "map" not in call.name and not by_columns(call, 1)
+    )
+    if whole_columns and not by_columns(call, 1):
+        result = call_on(call, function, table).known_table()
+        return Frame(result or table.computed())
+    value = call_on(call, function, table.but(within_row=table.grain is None))
+    result = value.known_table()
+    if result and result.grain == table.grain and result.rows.overlaps(table.rows):
+        result = result.but(rows=table.rows, within_row=table.within_row, group=table.group)
+        return Frame(result)
+    base = table.collapsed() if by_columns(call, 1) else table
+    mapped = blending.blend(m, base, Unknown(value.all_marks()))
+    cuts = blending.predicts(table) and all(
+        isinstance(v, Const) for v in getattr(value, "options", [None])
+    )
+    return Frame(mapped.computed(form=Form.THRESHOLDED) if cuts else mapped)
+
+
+@function(
+    "pandas", "to_datetime DatetimeIndex to_numeric to_timedelta Categorical factorize unique"
+)
+def _convert(call: Call) -> Value:
+    value = call.arg(0, "arg") or NONE
+    table = value.known_table()
+    if table is None:
+        return value if isinstance(value, Const) else Unknown()
+    times = "atetime" in call.name
+    converted = Frame(table.collapsed().computed(form=Form.TIMES) if times else table.computed())
+    return Seq([converted, Unknown()], fixed=True) if call.name == "factorize" else converted
+
+
+@frame_method("factorize")
+def _factorize(frame: Frame, call: Call) -> Value:
+    return Seq([Frame(frame.now.computed()), Unknown()], fixed=True)
+
+
+@function("pandas", "Timestamp")
+@function("datetime", "datetime date")
+def _moment(call: Call) -> Value:
+    parts = [constant(value) for value in call.args]
+    if parts and all(isinstance(part, int) for part in parts):
+        return Const("-".join(f"{part:02}" for part in parts))
+    return call.args[0] if len(parts) == 1 else Unknown()

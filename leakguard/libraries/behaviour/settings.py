@@ -1,0 +1,150 @@
+"""Where programs keep their paths and column names: settings files, arguments and the environment."""
+
+from __future__ import annotations
+
+import os
+
+from leakguard.flow.containers import Dict, from_python
+from leakguard.flow.joining import join
+from leakguard.flow.machine import Machine
+from leakguard.flow.objects import Function
+from leakguard.flow.registry import function, text_method
+from leakguard.flow.unknowns import Unknown
+from leakguard.flow.values import NONE, Call, Const, Value, constant
+
+
+class OpenFile(Value):
+    """An open file, or the text read from it; as text it is its path."""
+
+    def __init__(self, path: str) -> None:
+        self.symbol = path
+
+    def method(self, call: Call) -> Value:
+        return self if call.name == "read" else Unknown()
+
+
+@function("builtins io gzip codecs", "open")
+def _open(call: Call) -> Value:
+    return OpenFile((call.arg(0, "file") or Value()).text())
+
+
+@text_method("open read_text read_bytes")
+def _open_path(path: str, call: Call) -> Value:
+    return OpenFile(path)
+
+
+def parse_settings(text: str | None, format: str) -> object:
+    """None if there is no text, or if it is not what its format says."""
+    if text is None:
+        return None
+    try:
+        if format == "json":
+            import json
+
+            return json.loads(text)
+        if format == "toml":
+            import tomllib
+
+            return tomllib.loads(text)
+        import yaml
+
+        try:
+            return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        except yaml.YAMLError:
+            return None
+    except (ValueError, RecursionError):
+        return None
+
+
+def settings_at(m: Machine, path: str, format: str) -> Value:
+    if written := m.files.recall(m, path):
+        return written
+    content = parse_settings(m.files.text(m, path), format)
+    return Unknown() if content is None else from_python(content)
+
+
+@function("yaml ruamel", "safe_load load full_load unsafe_load")
+@function("omegaconf", "load")
+def _yaml(call: Call) -> Value:
+    return settings_at(call.m, (call.arg(0, "stream") or Value()).text(), "yaml")
+
+
+@function("json", "load loads")
+def _json(call: Call) -> Value:
+    return settings_at(call.m, (call.arg(0) or Value()).text(), "json")
+
+
+@function("tomllib tomli toml", "load loads")
+def _toml(call: Call) -> Value:
+    return settings_at(call.m, (call.arg(0) or Value()).text(), "toml")
+
+
+@function("dvc", "params_show")
+def _dvc_parameters(call: Call) -> Value:
+    return settings_at(call.m, "params.yaml", "yaml")
+
+
+@function("hydra", "main@")
+def _hydra(call: Call) -> Value:
+    main, name = call.args[0], call.constant(None, "config_name")
+    folder = call.constant(None, "config_path") or "."
+    if (
+        isinstance(main, Function)
+        and main.node.parameters
+        and isinstance(name, str)
+        and isinstance(folder, str)
+    ):
+        file = name if name.endswith((".yaml", ".yml")) else f"{name}.yaml"
+        path = os.path.join(os.path.dirname(main.scope.module.path), folder, file)
+        main.defaults[main.node.parameters[0].name] = settings_at(call.m, path, "yaml")
+    return NONE
+
+
+def _option(call: Call, flags: list[Value]) -> tuple[str, Value]:
+    """An option's name and value. A default names the likely file, but settles no condition."""
+    spellings = [flag.text() for flag in flags] or [""]
+    longest = next((flag for flag in spellings if flag.startswith("--")), spellings[0])
+    name = call.constant(None, "dest") or longest.lstrip("-").replace("-", "_")
+    default = call.given(None, "default")
+    if default is None or (isinstance(default, Const) and not isinstance(default.value, str)):
+        return str(name), Unknown(name=str(name))
+    return str(name), join([default, Unknown()]) if isinstance(default, Const) else default
+
+
+class Parser(Value):
+    def __init__(self) -> None:
+        self.options = Dict()
+
+    def method(self, call: Call) -> Value:
+        if call.name == "add_argument":
+            name, value = _option(call, call.args)
+            self.options.store[name] = value
+        return self.options if call.name == "parse_args" else self
+
+    def unpack(self, m: Machine, count: int) -> list[Value]:
+        return [self.options, *super().unpack(m, count - 1)]
+
+
+@function("argparse", "ArgumentParser")
+def _parser(call: Call) -> Value:
+    return Parser()
+
+
+@function("click", "option@ argument@")
+def _click_option(call: Call) -> Value:
+    if isinstance(command := call.args[0], Function):
+        name, value = _option(call, call.args[1:])
+        command.defaults[name] = value
+    return NONE
+
+
+@function("typer", "Option Argument")
+def _typer_option(call: Call) -> Value:
+    default = call.arg(0, "default")
+    return default if default and isinstance(constant(default), str) else Unknown()
+
+
+@function("os", "getenv environ.get")
+def _environment(call: Call) -> Value:
+    default = call.given(1, "default")
+    return join([default, Unknown()]) if default else Const(f"\0${(call.arg(0) or NONE).text()}\0")

@@ -1,0 +1,152 @@
+"""Functions and objects that split rows, and the functions that resample them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from leakguard.events import Guard, Split
+from leakguard.flow import cutting, registry, splitting
+from leakguard.flow.containers import Seq
+from leakguard.flow.estimators import Estimator
+from leakguard.flow.frames import Frame
+from leakguard.flow.imports import Library
+from leakguard.flow.machine import Machine
+from leakguard.flow.registry import estimator_method, function
+from leakguard.flow.rows import NOWHERE, RowSet, Source
+from leakguard.flow.symbols import tick
+from leakguard.flow.table import Table
+from leakguard.flow.unknowns import Unknown, unknown_call
+from leakguard.flow.values import UNSET, Call, Value, constant, is_none
+from leakguard.libraries.roles import Role
+
+GUARDS = {
+    Role.RANDOM_SPLITTER: Guard.NOTHING,
+    Role.TIME_SPLITTER: Guard.TIME,
+    Role.GROUP_SPLITTER: Guard.ENTITY,
+    Role.GROUP_TIME_SPLITTER: Guard.TIME | Guard.ENTITY,
+    Role.SPLITTER: Guard.UNKNOWN,
+}
+
+
+def _seed(settings: dict[str, Value], *, random: bool) -> Hashable | None:
+    if random and is_none(settings.get("random_state")):
+        return None
+    return tuple(sorted((k, "" if v.known_table() else v.text()) for k, v in settings.items()))
+
+
+def _splitter(library: Library, role: Role, call: Call) -> Value:
+    if library.name[:1].isupper():
+        return Estimator.made_by(call, role)
+    tables = [as_rows(call.m, value) for value in call.args if constant(value) is UNSET]
+    tables = tables[:2] if library.name != "train_test_split" else tables
+    if not tables:
+        return Unknown()
+    guard = GUARDS[role]
+    shuffle = call.constant(None, "shuffle", default=True)
+    if role is Role.RANDOM_SPLITTER and (
+        shuffle is not True or (call.loose and "shuffle" not in call.kwargs)
+    ):
+        guard = Guard.TIME if shuffle is False else Guard.UNKNOWN
+    seed = _seed(call.kwargs, random=guard is not Guard.TIME)
+    labels = tables[1] if len(tables) > 1 else None
+    event = splitting.split(
+        call.m, library.name, call.site, tables[0], labels, guard=guard, folds=False, seed=seed
+    )
+    return Seq(
+        (Frame(side_of(table, rows, guard)) for table in tables for rows in sides(event)),
+        fixed=True,
+    )
+
+
+for _role in GUARDS:
+    registry.ROLE_CALLS[_role] = _splitter
+
+
+def as_rows(m: Machine, value: Value) -> Table:
+    """What is split has rows, even if where they come from was lost."""
+    table = value.table(m)
+    if table is None or table.rows is NOWHERE:
+        return Table.of(Source(opaque=True))
+    return table.but(within_row=False)
+
+
+def sides(event: Split) -> tuple[RowSet, RowSet]:
+    assert isinstance(event.train, RowSet) and isinstance(event.test, RowSet)
+    return event.train, event.test
+
+
+def side_of(table: Table, rows: RowSet, guard: Guard) -> Table:
+    part = table.narrowed(table.rows.at(rows)).but(parts=())
+    return part if guard else part.hinted(shuffled=True)
+
+
+def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None) -> Split:
+    """The folds that a `cv` argument stands for."""
+    m = call.m
+    guard, name, seed = Guard.UNKNOWN, "the cross-validation", None
+    if cv is None or constant(cv) is None or isinstance(constant(cv), int):
+        guard = Guard.UNKNOWN if call.loose and cv is None else Guard.NOTHING
+        name = f"cv={constant(cv) or 5}"
+        seed = name
+    elif isinstance(cv, Estimator) and cv.role in GUARDS and cv.role:
+        guard, name = GUARDS[cv.role], cv.name
+        random = (
+            "Shuffle" in name or "Repeated" in name or constant(cv.parameter(1, "shuffle")) is True
+        )
+        settings = _seed(cv.parameters(), random=random)
+        seed = settings and (name, settings)
+    elif (
+        isinstance(cv, Seq)
+        and cv.items
+        and isinstance(pair := cv.items[0], Seq)
+        and len(pair.items) == 2
+    ):
+        train, test = (part.known_table() for part in pair.items)
+        if train and test:
+            rows = features.rows.at(train.rows), features.rows.at(test.rows)
+            return splitting.log_split(
+                m, name, call.site, features, labels, *rows, guard=guard, folds=True
+            )
+    return splitting.split(m, name, call.site, features, labels, guard=guard, folds=True, seed=seed)
+
+
+@estimator_method("split")
+def _split(splitter: Estimator, call: Call) -> Value:
+    value = call.arg(0, "X")
+    if value is None or (splitter.role not in GUARDS and not value.known_table()):
+        return unknown_call(call)
+    labels = call.given(1, "y")
+    return fold_positions(call, splitter, as_rows(call.m, value), labels and labels.table(call.m))
+
+
+def fold_positions(call: Call, splitter: Estimator, features: Table, labels: Table | None) -> Value:
+    event = folds_of(call, splitter, features, labels)
+    if constant(splitter.parameter(0, "n_splits")) == 1:
+        event.folds = False
+    for cut in sides(event)[0].cuts - features.rows.cuts if event.folds else ():
+        call.m.memory["folds", cut.axis] = tick()
+    pair = Seq((Frame(splitting.positions(features, rows)) for rows in sides(event)), fixed=True)
+    return Seq([pair], exact=False)
+
+
+@function("sklearn", "shuffle resample")
+def _resample(call: Call) -> Value:
+    tables = [as_rows(call.m, value) for value in call.args]
+    if not tables:
+        return Unknown()
+    if call.name == "shuffle":
+        first = tables[0].but(parts=()).hinted(shuffled=True)
+    else:
+        replace = call.constant(None, "replace", default=True) is not False
+        first = cutting.sample(
+            call.m,
+            tables[0],
+            "`resample`",
+            call.site,
+            replace=replace,
+            size=call.arg(None, "n_samples"),
+        )
+    others = [
+        table.narrowed(table.rows.at(first.rows)).hinted(shuffled=True) for table in tables[1:]
+    ]
+    return Seq(map(Frame, [first, *others]), fixed=True) if others else Frame(first)

@@ -1,0 +1,63 @@
+"""statsmodels: a model is given its data when it is built."""
+
+from __future__ import annotations
+
+import re
+
+from leakguard.flow import registry
+from leakguard.flow.estimators import Estimator
+from leakguard.flow.frames import Frame
+from leakguard.flow.machine import Machine
+from leakguard.flow.registry import function
+from leakguard.flow.symbols import is_known
+from leakguard.flow.unknowns import Unknown
+from leakguard.flow.values import NONE, Call, Value
+from leakguard.libraries.behaviour.protocol import learned
+from leakguard.libraries.roles import Role
+
+registry.WELL_KNOWN.update(sm="statsmodels.api", smf="statsmodels.formula.api")
+
+
+class Model(Value):
+    def __init__(self, name: str, features: Value, labels: Value) -> None:
+        self.estimator = Estimator(name, Role.MODEL, {})
+        self.features, self.labels = features, labels
+
+    def method(self, call: Call) -> Value:
+        if call.name.startswith("fit"):
+            self.estimator.method(call.onward("fit", self.features, self.labels))
+            return self
+        if call.name == "predict":
+            data = call.given(0, "exog")
+            # A fit to all rows, looked at on those rows, is inference rather than evaluation.
+            if (
+                data
+                and (table := data.known_table())
+                and table.rows != (self.features.table(call.m) or table).rows
+            ):
+                return self.estimator.method(call.onward("predict", data))
+        return Unknown()
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        return Unknown(learned(self.estimator, m)) if name in ("pvalues", "tvalues") else Unknown()
+
+
+@function("statsmodels", "OLS WLS GLS GLM Logit Probit MNLogit Poisson RLM QuantReg")
+def _model(call: Call) -> Value:
+    return Model(call.name, call.arg(1, "exog") or NONE, call.arg(0, "endog") or NONE)
+
+
+@function("statsmodels", "ols wls glm logit probit mnlogit poisson rlm quantreg from_formula")
+def _formula_model(call: Call) -> Value:
+    formula, table = (call.arg(0, "formula") or NONE).text(), call.table(1, "data")
+    if table is None:
+        return Unknown()
+    label, _, terms = formula.partition("~")
+    names = [name for name in re.findall(r"[A-Za-z_]\w*(?![\w(.])", terms)]
+    features = table.select(names) if is_known(terms) and names else table.unsure()
+    return Model(call.name, Frame(features), Frame(table.select([label.strip()])))
+
+
+@function("statsmodels", "add_constant")
+def _add_constant(call: Call) -> Value:
+    return call.arg(0, "data") or NONE

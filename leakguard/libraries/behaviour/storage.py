@@ -1,0 +1,138 @@
+"""Reading and writing tables, arrays and fitted objects."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from leakguard.flow import indexing, ordering
+from leakguard.flow.containers import Dict, Seq, names_in
+from leakguard.flow.frames import Frame
+from leakguard.flow.machine import Machine
+from leakguard.flow.registry import frame_method, function
+from leakguard.flow.table import Form, Table
+from leakguard.flow.unknowns import Unknown
+from leakguard.flow.values import NONE, UNSET, Call, Value, constant
+from leakguard.libraries.behaviour.python import snapshot
+
+_PATH = ("filepath_or_buffer", "path", "source", "io", "file", "fname", "path_or_buf", "filename")
+_POLARS_OPTIONS = {"separator": "sep", "skip_rows": "skiprows", "new_columns": "names"}
+
+
+def _path(call: Call, place: int = 0) -> str:
+    return (call.arg(place, *_PATH, "filepath", "f") or Value()).text()
+
+
+def _plain(value: Value) -> object:
+    if isinstance(value, Seq) and value.exact:
+        items = [constant(item) for item in value.items]
+        return UNSET if UNSET in items else items
+    return constant(value)
+
+
+def read_table(
+    m: Machine,
+    path: str,
+    format: Literal["csv", "parquet"] | None = None,
+    options: dict[str, object] | None = None,
+) -> Table:
+    written = m.files.read(m, path)
+    table = written and written.table(m)
+    if table:
+        return table.but(array=False, within_row=False)
+    return Table.of(m.files.source(m, path, format, options))
+
+
+@function("pandas polars dask cudf modin", "read_csv scan_csv read_table read_parquet scan_parquet")
+@function(
+    "pandas polars", "read_excel read_json read_feather read_hdf read_ipc read_stata read_sas"
+)
+@function("pandas", "read_pickle read_fwf read_spss read_orc")
+def _read(call: Call) -> Value:
+    options = {
+        _POLARS_OPTIONS.get(name, name): _plain(value) for name, value in call.kwargs.items()
+    }
+    if call.loose:
+        options["sep"] = UNSET
+    elif len(call.args) > 1 and "csv" in call.name:
+        options["sep"] = _plain(call.args[1])
+    elif call.name == "read_table" and "delimiter" not in options:
+        options.setdefault("sep", "\t")
+    if options.get("has_header") is False:
+        options["header"] = None
+    format: Literal["csv", "parquet"] | None = None
+    if call.name.endswith(("csv", "table", "parquet")):
+        format = "parquet" if call.name.endswith("parquet") else "csv"
+    table = read_table(call.m, _path(call), format, options)
+    if {"nrows", "skiprows"} <= options.keys() or "chunksize" in options:
+        from leakguard.flow.cutting import obscurely
+
+        table = obscurely(table)
+    for option in ("names", "usecols", "dtype"):
+        if value := call.given(None, option):
+            table.mention(names_in(value)[0] if isinstance(value, Seq | Dict) else [])
+    if isinstance(dates := call.given(None, "parse_dates"), Seq):
+        times = {name: table.column(name).computed(form=Form.TIMES) for name in names_in(dates)[0]}
+        table = table.assign(times)
+    if (index := call.given(None, "index_col")) and not isinstance(constant(index), int):
+        table = indexing.dropped(
+            ordering.arranged(table, names_in(index)[0], "indexed", call.site), index
+        )
+    elif index and call.constant(None, "parse_dates") is True:
+        table = ordering.in_time(table, "the rows are indexed by a date", call.site)
+    return Frame(table.unsure() if "usecols" in options else table)
+
+
+@function(
+    "pandas polars", "read_sql read_sql_query read_sql_table read_database read_gbq read_html"
+)
+def _query(call: Call) -> Value:
+    source = call.m.files.source(call.m, f"\0query {_path(call)}\0")
+    return Frame(Table.of(source))
+
+
+@function("numpy scipy", "loadtxt genfromtxt load_npz fromfile")
+def _read_array(call: Call) -> Value:
+    return Frame(read_table(call.m, _path(call)).but(array=True))
+
+
+@function("numpy torch joblib pickle dill cloudpickle _pickle sklearn", "load")
+def load(call: Call) -> Value:
+    path = _path(call)
+    if written := call.m.files.read(call.m, path):
+        return snapshot(written)
+    if path.endswith(".npy"):
+        return Frame(Table.of(call.m.files.source(call.m, path)).but(array=True))
+    return Unknown(name=path)
+
+
+@frame_method("to_csv to_parquet to_pickle to_feather to_excel to_hdf to_json")
+@frame_method("write_csv write_parquet write_ipc sink_csv sink_parquet")
+def _write(frame: Frame, call: Call) -> Value:
+    table = frame.now
+    if columns := call.given(None, "columns"):
+        table = indexing.columns(call.m, table, columns)
+    if call.given(0, *_PATH):
+        call.m.files.write(call.m, _path(call), Frame(table))
+    return NONE
+
+
+@function("numpy scipy", "save savetxt save_npz savez savez_compressed")
+def _write_array(call: Call) -> Value:
+    path = _path(call)
+    ending = {"save": ".npy", "savetxt": ""}.get(call.name, ".npz")
+    content = (
+        Dict(call.kwargs.items()) if "savez" in call.name else call.arg(1, "arr", "X", "matrix")
+    )
+    call.m.files.write(call.m, path.removesuffix(ending) + ending, snapshot(content or NONE))
+    return NONE
+
+
+@function("joblib pickle dill cloudpickle _pickle json yaml sklearn", "dump")
+@function("torch", "save")
+def _dump(call: Call) -> Value:
+    from leakguard.flow.choosing import keep_checkpoint
+
+    keep_checkpoint(call.m)
+    content = (call.arg(0, "value", "obj") or NONE).marked(call.m.control)
+    call.m.files.write(call.m, _path(call, 1), snapshot(content))
+    return NONE
