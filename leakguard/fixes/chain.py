@@ -9,6 +9,9 @@ from leakguard.fixes import columns, sinks, syntax, values
 from leakguard.fixes.links import Holds, Link, Value, summarised
 from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Unsafe, require
+from leakguard.libraries.roles import Role
+
+_MODELS = frozenset({Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK, Role.SEARCH})
 
 
 class Chain:
@@ -112,7 +115,7 @@ class Chain:
             return False
         root = self.root_value if self._root_holds(unit) else None
         link = Link(unit, self.root, root, self.incoming[unit])
-        if not link.understand():
+        if not link.understand() or any(_trains_model(fit, unit) for fit in link.fits):
             return False
         if any(value.carrier for value in link.reads.values()):
             self._add_columns(link)
@@ -157,6 +160,8 @@ class Chain:
             places = [it.frame for it in cuts]
         known = [it for it in places if it and self.value(it, unit)]
         explained = {syntax.base(it) or syntax.base(syntax.unconverted(it)) for it in known}
+        # Folds clone their model, so what it was fitted on before is of no account.
+        explained |= {syntax.base(syntax.argument(it.call, 0, "estimator")) for it in folds}
         if not known or not all(
             name in explained or self._avoids(name, unit)
             for name in unit.names
@@ -192,6 +197,11 @@ class Chain:
             earlier = incoming[frame.id]
             self._spread(target.id, Value(Holds.FEATURES, unit, earlier=earlier, carrier=True))
         return True
+
+
+def _trains_model(fit: ast.Call, unit: Unit) -> bool:
+    made = values.constructor(syntax.receiver(fit) or fit, unit)
+    return made is not None and values.role(*made) in _MODELS
 
 
 def _may_use_attribute(unit: Unit, link: Link) -> bool:

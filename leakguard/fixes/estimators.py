@@ -22,7 +22,9 @@ def fitted_object(call: ast.Call) -> ast.expr:
     return owner
 
 
-def require_reusable(owner: ast.expr, at: Unit) -> None:
+def require_reusable(
+    owner: ast.expr, at: Unit, strict_encoders: str = "OneHot|Ordinal|Label"
+) -> None:
     """It must be able to transform rows that it was not fitted on, and leave its input alone."""
     text = values.description(owner, at)
     scope = at.scope
@@ -33,7 +35,8 @@ def require_reusable(owner: ast.expr, at: Unit) -> None:
             require("transform" in scope.functions, f"{name} may have no `transform`")
     require(not CANNOT_TRANSFORM.search(text), "the step cannot transform new rows")
     require(not re.search(r"copy=False|prefit=True", text), "the step has `copy` or `prefit` set")
-    encoders = len(re.findall(r"(?:OneHot|Ordinal|Label)Encoder\(", text))
+    require("sampling_strategy={" not in text, "the sampler's row counts are for all rows")
+    encoders = len(re.findall(rf"(?:{strict_encoders})Encoder\(", text))
     require(encoders <= text.count("handle_unknown"), "an encoder would fail on a new category")
 
 

@@ -28,6 +28,7 @@ class Pipelining:
         assert value
         self.links = chain.behind([value])
         self._steps = [(call, link) for link in self.links for call in link.steps]
+        self._steps = self._steps or _selector(self.links)
         self._in_place = value.carrier
         self._resampled = value.resampled
         self._check()
@@ -61,7 +62,7 @@ class Pipelining:
         if self._in_place:
             self._check_columns()
         elif any(link.tables for link in links):
-            require(not _NEEDS_NAMES.search(self._plan.script.text), "the model may need a frame")
+            require(not self._may_need_names(), "the model may need a frame")
 
     def _check_columns(self) -> None:
         (call, link), *more = self._steps
@@ -72,8 +73,13 @@ class Pipelining:
         require(not isinstance(chosen, ast.Constant), "it is no step on listed columns")
         made = values.constructor(*self._model())
         known = made and values.role(*made) in (Role.CLASSIFIER, Role.REGRESSOR)
-        require(
-            known and not _NEEDS_NAMES.search(self._plan.script.text), "the model may need names"
+        require(known and not self._may_need_names(), "the model may need a frame")
+
+    def _may_need_names(self) -> bool:
+        model, at = self._model()
+        known = estimators.class_name(model, at)
+        return bool(
+            _NEEDS_NAMES.search(values.description(model, at) if known else at.scope.script.text)
         )
 
     def _model(self) -> tuple[ast.expr, Unit]:
@@ -142,3 +148,19 @@ class Pipelining:
         compose = plan.patch.imported("sklearn.compose.make_column_transformer", user.node)
         rest = f"remainder={plan.script.literal('passthrough')}"
         return f"{compose}(({code}, {plan.script.code(chosen)}), {rest})"
+
+
+def _selector(links: list[Link]) -> list[tuple[ast.Call, Link]]:
+    """Keeping the columns that a fitted selector supports is its `transform`."""
+    fitted, *_, last = [links[0], *links]
+    _, value = syntax.assignment(last.unit.node) or (None, None)
+    if len(fitted.fits) != 1 or not isinstance(value, ast.Subscript) or not last.selections:
+        return []
+    chosen, at = values.settled(last.selections[0], last.unit)
+    while syntax.called(chosen) in ("tolist", "to_list") or isinstance(chosen, ast.Subscript):
+        inner = chosen.slice if isinstance(chosen, ast.Subscript) else syntax.receiver(chosen)
+        chosen, at = values.settled(inner or chosen, at)
+    owner, _, asked = ast.unparse(chosen).rpartition(".")
+    supports = asked in ("get_support()", "support_", "get_feature_names_out()")
+    whole = len(last.reads) - len(last.schema) == 1 and sum(it.makes_rows for it in links) == 1
+    return [(fitted.fits[0], fitted)] if supports and whole and owner in fitted.writes else []

@@ -7,7 +7,7 @@ import builtins
 import keyword
 import re
 from collections.abc import Iterable, Sequence
-from itertools import count, pairwise, takewhile
+from itertools import count, groupby, pairwise, takewhile
 
 from leakguard.fixes.script import CELL_END, Located, Script, imported_by, require, statements
 
@@ -135,8 +135,12 @@ class Patch:
         return script.imports[local] == {dotted} and not re.search(rebound, script.text, re.M)
 
     def apply(self) -> Script:
-        for dotted, (local, row) in sorted(self._imports.items()):
-            self._add_import(dotted, local, row)
+        wanted = sorted((*dotted.rpartition(".")[::2], *it) for dotted, it in self._imports.items())
+        for (module, _), group in groupby(wanted, key=lambda it: (it[0], it[0] or it[1])):
+            _, names, spellings, rows = zip(*group, strict=True)
+            pairs = zip(names, spellings, strict=True)
+            clauses = [name if name == local else f"{name} as {local}" for name, local in pairs]
+            self._add_import(module, clauses, min(rows))
         self._imports = {}
         text = spliced(self.script.text, 0, len(self.script.text), self._splices)
         # Taking out a cell's last line takes the line end that `CELL_END` starts with.
@@ -147,16 +151,15 @@ class Patch:
         """Where an offset of the old text is in the new one."""
         return len(spliced(self.script.text, 0, offset, self._splices))
 
-    def _add_import(self, dotted: str, local: str, row: int) -> None:
+    def _add_import(self, module: str, clauses: list[str], row: int) -> None:
         script = self.script
-        module, _, name = dotted.rpartition(".")
-        clause = name if local == name else f"{name} as {local}"
+        clause = ", ".join(clauses)
         line = f"from {module} import {clause}" if module else f"import {clause}"
         above = [it for it in script.body if (it.end_lineno or 0) < row]
         imports = [it for it in above if isinstance(it, ast.Import | ast.ImportFrom)]
         for statement in imports:
             same = isinstance(statement, ast.ImportFrom) and statement.module == module
-            if same and self._extend_import(statement, name, clause):
+            if same and self._extend_import(statement, clauses):
                 return
         if not imports:
             nested = (it for it in statements(script.body) if any(imported_by(it)))
@@ -181,23 +184,18 @@ class Patch:
         else:
             self.insert_before(group[0], [line])
 
-    def _extend_import(
-        self, statement: ast.ImportFrom | ast.Import, name: str, clause: str
-    ) -> bool:
+    def _extend_import(self, statement: ast.ImportFrom | ast.Import, clauses: list[str]) -> bool:
         script = self.script
-        line = script.lines[statement.lineno - 1]
-        if (
-            statement.lineno != statement.end_lineno
-            or len(line + clause) + 2 > _WIDTH
-            or "*" in line
-        ):
+        line = ", ".join([script.lines[statement.lineno - 1], *clauses])
+        if statement.lineno != statement.end_lineno or len(line) > _WIDTH or "*" in line:
             return False
-        if later := next((alias for alias in statement.names if alias.name > name), None):
-            start = script.offset(later.lineno, later.col_offset)
-            self.splice(start, start, f"{clause}, ")
-        else:
-            end = script.offset(statement.lineno, statement.names[-1].end_col_offset or 0)
-            self.splice(end, end, f", {clause}")
+        for clause in clauses:
+            if later := next((alias for alias in statement.names if alias.name > clause), None):
+                start = script.offset(later.lineno, later.col_offset)
+                self.splice(start, start, f"{clause}, ")
+            else:
+                end = script.offset(statement.lineno, statement.names[-1].end_col_offset or 0)
+                self.splice(end, end, f", {clause}")
         return True
 
     def _own_lines(self, statement: ast.stmt) -> tuple[int, int]:

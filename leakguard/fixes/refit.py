@@ -16,7 +16,8 @@ def reuse_training_fit(unit: Unit, fit: ast.Call) -> Script:
     scope, patch = unit.scope, Patch(unit.scope.script)
     scope.require_transparent()
     owner = estimators.fitted_object(fit)
-    estimators.require_reusable(owner, unit)
+    # Had a one-hot encoder met other categories here, the model would have refused its columns.
+    estimators.require_reusable(owner, unit, strict_encoders="Ordinal|Label")
     training, at = _training_fit(unit, fit, owner)
     fitted = estimators.fitted_object(training)
     if isinstance(fitted, ast.Call):
@@ -186,6 +187,7 @@ def _training_frame(test: str, statistic: ast.expr, unit: Unit) -> str:
     earlier = scope.units[: unit.index]
     bound = {name for it in earlier if it.dominates(unit) for name in it.bound}
     found = [name for name in bound | set(scope.parameters) if pairs.are_sides(name, test, unit)]
+    found = list(filter(pairs.says_train, found)) or found
     require(len(found) == 1, "the training frame is not in sight")
     chosen: set[object] = {it.value for it in ast.walk(statistic) if isinstance(it, ast.Constant)}
     chosen |= {it.attr for it in ast.walk(statistic) if isinstance(it, ast.Attribute)} - {

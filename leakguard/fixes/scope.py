@@ -20,7 +20,6 @@ _MUTATORS = frozenset({
     "setdefault", "resize", "put", "add", "discard", "set_params", "set_output", "partial_fit",
 }) | syntax.FITS  # fmt: skip
 _MUTATING_FUNCTIONS = frozenset({"_", "shuffle", "setattr", "fill_diagonal", "copyto", "putmask"})
-_MODEL_METHODS = frozenset({"fit", "predict", "predict_proba", "score"})
 _REFLECTION = re.compile(r"(?<![.\w])(?:globals|locals|eval|exec)\(|(?<![.\w])vars\(\)")
 
 
@@ -316,25 +315,10 @@ class Scope:
     def source(self, node: ast.expr, at: Unit) -> tuple[ast.expr, Unit] | None:
         """The expression that a variable was assigned from, and where."""
         unit = self.binding(node.id, at) if isinstance(node, ast.Name) else None
-        if not unit or not (parts := syntax.assignment(unit.node)):
+        if not unit:
             return None
-        pairs = [parts]
-        if isinstance(parts[0], ast.Tuple) and isinstance(parts[1], ast.Tuple):
-            pairs = list(zip(parts[0].elts, parts[1].elts, strict=False))
+        pairs = syntax.assigned_pairs(unit.node)
         return next(((value, unit) for target, value in pairs if syntax.same(target, node)), None)
-
-    def downstream(self, origin: Unit, names: Iterable[str]) -> list[Unit]:
-        """The units that read these rows, or others computed from them. A model holds no rows."""
-        found: dict[Unit, None] = {}
-        pending = [(name, origin) for name in names]
-        while pending:
-            for unit in self.readers(*pending.pop()):
-                if unit not in found:
-                    found[unit] = None
-                    if not any(syntax.method(call) in _MODEL_METHODS for call in unit.calls):
-                        made = (unit.bound | unit.mutated) - self.shared
-                        pending += [(name, unit) for name in made]
-        return sorted(found, key=lambda unit: unit.index)
 
 
 def _defines(node: ast.stmt) -> bool:

@@ -103,8 +103,8 @@ class Followers:
         self._seen.add(node)
         parent = unit.parents.get(node)
         outer = unit.parents.get(parent) if parent else None
-        target, value = syntax.assignment(unit.node) or (None, None)
-        if value is node and isinstance(target, ast.Name):
+        target = next((it for it, value in syntax.assigned_pairs(unit.node) if value is node), None)
+        if isinstance(target, ast.Name):
             for reader in unit.scope.readers(target.id, unit):
                 direct = target.id in reader.loaded and not reader.reaches(target.id)
                 require(direct, f"a function reads `{target.id}`")
@@ -121,7 +121,10 @@ class Followers:
             _insert(self._plan, parent.slice, _PREFIX)
         else:
             unpacked = isinstance(parent, ast.keyword) and parent.arg is None
-            require(sinks.only_displays(unit) and not unpacked, f"the {kind} goes out of sight")
+            require(
+                sinks.only_displays(unit) and not unpacked,
+                "the search's result is used in a way that a Pipeline would break",
+            )
 
     def _attribute(self, node: ast.Attribute, outer: ast.AST | None, unit: Unit, kind: str) -> None:
         made = {"best_estimator_": "model", "best_params_": "parameters", "cv_results_": "results"}

@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from leakguard.fixes import syntax, values
+from leakguard.fixes.links import summarised
 from leakguard.fixes.scope import Unit
 from leakguard.libraries.roles import Role
 
@@ -14,6 +15,8 @@ CROSS_VALIDATIONS = frozenset(
     {"cross_val_score", "cross_validate", "cross_val_predict", "learning_curve"}
 )
 _PARTING = re.compile(r"cross_val|SearchCV|train_test_split|Fold\(|Split\(")
+_MODEL_METHODS = frozenset({"fit", "predict", "predict_proba", "score"})
+_NO_ROWS = re.compile(r"\.(?:columns|shape)(?:\[.*\]|\.\w+\(\))?$")
 _DISPLAYS = frozenset({
     "print", "display", "pprint", "len", "type", "round", "str", "list", "dict", "zip", "sorted",
     "format", "Counter", "DataFrame", "Series", "head", "tail", "describe", "info", "mean", "std",
@@ -78,15 +81,8 @@ class Cut(NamedTuple):
 
 
 def cuts_in(unit: Unit) -> list[Cut]:
-    match syntax.assignment(unit.node):
-        case (ast.Tuple(elts=targets), ast.Tuple(elts=given)):
-            pairs = list(zip(targets, given, strict=False))
-        case (target, value):
-            pairs = [(target, value)]
-        case _:
-            return []
     found = []
-    for target, value in pairs:
+    for target, value in syntax.assigned_pairs(unit.node):
         if isinstance(target, ast.Name) and isinstance(value, ast.Subscript):
             frame = value.value
             if isinstance(frame, ast.Attribute) and frame.attr == "iloc":
@@ -125,7 +121,7 @@ def only_displays(unit: Unit) -> bool:
 def parted_later(origin: Unit, names: list[str]) -> list[Unit]:
     """The statements that may split these rows, or anything computed from them."""
     found = []
-    for unit in origin.scope.downstream(origin, names):
+    for unit in _downstream(origin, names):
         own = (unit.scope.functions.get(syntax.called(call)) for call in unit.calls)
         if (
             folds_in(unit)
@@ -136,6 +132,29 @@ def parted_later(origin: Unit, names: list[str]) -> list[Unit]:
         ):
             found.append(unit)
     return found
+
+
+def _downstream(origin: Unit, names: list[str]) -> list[Unit]:
+    """The units that read these rows, or others computed from them."""
+    found: dict[Unit, None] = {}
+    pending = [(name, origin) for name in names]
+    while pending:
+        for unit in origin.scope.readers(*pending.pop()):
+            if unit not in found:
+                found[unit] = None
+                pending += [(name, unit) for name in _rows_made_by(unit) - origin.scope.shared]
+    return sorted(found, key=lambda unit: unit.index)
+
+
+def _rows_made_by(unit: Unit) -> set[str]:
+    """A model, a fitted object, a statistic and a list of columns hold no rows."""
+    value = getattr(unit.node, "value", None)
+    if any(syntax.method(call) in _MODEL_METHODS for call in unit.calls) or (
+        isinstance(value, ast.expr) and (summarised(value) or _NO_ROWS.search(ast.unparse(value)))
+    ):
+        return set()
+    fits = (syntax.base(call) for call in unit.calls if syntax.method(call) in syntax.FITS)
+    return unit.bound | (unit.mutated - {name.id for name in fits if name})
 
 
 def _splits(call: ast.Call) -> bool:

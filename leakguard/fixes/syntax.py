@@ -98,6 +98,16 @@ def assignment(statement: ast.AST) -> tuple[ast.expr, ast.expr] | None:
     return None
 
 
+def assigned_pairs(statement: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
+    """Each target with its value: two for `a, b = c, d`."""
+    match assignment(statement):
+        case (ast.Tuple(elts=targets), ast.Tuple(elts=given)) if len(targets) == len(given):
+            return list(zip(targets, given, strict=True))
+        case (target, value):
+            return [(target, value)]
+    return []
+
+
 def converted(node: ast.expr) -> ast.expr | None:
     """What `node` is a conversion of."""
     match node:
