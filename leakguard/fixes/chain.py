@@ -180,22 +180,21 @@ class Chain:
     def _passes(self, unit: Unit, rows: set[str]) -> bool:
         """Whether the statement does the same before the moved columns change as after."""
         incoming = self.incoming[unit]
-        target, value = syntax.assignment(unit.node) or (None, None)
-        frame = columns.carried(value, self.columns, unit) if value else None
-        projects = (
-            isinstance(target, ast.Name)
-            and frame is not None
+        projections = {
+            frame: target.id
+            for target, value in syntax.assigned_pairs(unit.node)
+            if isinstance(target, ast.Name)
+            and unit.block == self.first.block
+            and (frame := columns.carried(value, self.columns, unit))
             and frame.id in rows
             and incoming[frame.id].carrier
-            and unit.block == self.first.block
-        )
+        }
         uses = [it for it in unit.names if it.id in rows and not isinstance(it.ctx, ast.Store)]
-        if not all((projects and name is frame) or self._avoids(name, unit) for name in uses):
+        if not all(name in projections or self._avoids(name, unit) for name in uses):
             return False
         self.passed.append(unit)
-        if projects and frame and isinstance(target, ast.Name):
-            earlier = incoming[frame.id]
-            self._spread(target.id, Value(Holds.FEATURES, unit, earlier=earlier, carrier=True))
+        for frame, name in projections.items():
+            self._spread(name, Value(Holds.FEATURES, unit, None, incoming[frame.id], carrier=True))
         return True
 
 

@@ -95,10 +95,21 @@ class Link:
         if not (frame and self._rows(value) and self._rows(target)) or frame not in self.reads:
             return False
         self.changed = self.reads[frame]
+        if self.changed.carrier and not isinstance(target, ast.Name) and not self._reads_target():
+            return False
         self.writes[frame.id] = Value(
             Holds.FEATURES, self.unit, self, None, self.changed.carrier, self.changed.resampled
         )
         return True
+
+    def _reads_target(self) -> bool:
+        """A column that is new would be missing from the frame until after the split."""
+        *read, written = self.selections or [ast.Constant(None)]
+        wanted = values.columns(written, self.unit)
+        return any(
+            syntax.same(written, it) or (wanted and wanted == values.columns(it, self.unit))
+            for it in read
+        )
 
     def _bind(self, target: ast.Name, holds: Holds) -> None:
         resampled = self.resamples or any(it.resampled for it in self.reads.values())

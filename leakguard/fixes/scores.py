@@ -47,7 +47,7 @@ def _is_predicted(node: ast.expr, unit: Unit) -> bool:
 def _scores_for(
     patch: Patch, classes: ast.expr, unit: Unit, probabilities: bool, shared: bool = False
 ) -> str:
-    """Code for the scores. A variable that nothing else reads, unless `shared`, comes to hold them."""
+    """Code for the scores. Unless `shared`, a variable that nothing else reads takes them."""
     node, at = _prediction(classes, unit) or (classes, unit)
     scores = _scores(node, at, probabilities)
     if (
