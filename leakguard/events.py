@@ -186,6 +186,7 @@ class Score:
     from_classes: bool = False  # it was given predicted classes, not scores
     thresholded: bool = False  # the program cut scores into classes itself
     lineage: frozenset[Use] = frozenset()  # the choices made after predicting, such as a threshold
+    program: str = ""  # the script that computes it, where several share a log
     internal: bool = False  # a search's or a training loop's own score, which nobody reports
 
 

@@ -8,7 +8,7 @@ from leakguard.events import Kind, Prediction, Score, Trait, Use
 from leakguard.flow import choosing, masks
 from leakguard.flow.machine import Machine, of_kind, without_kind
 from leakguard.flow.rows import NOWHERE
-from leakguard.flow.symbols import new_symbol
+from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import Column, Form, Marks, Table
 from leakguard.flow.values import Const, Value
 
@@ -123,7 +123,7 @@ def operate(
     m: Machine, table: Table, operator: str, other: Value | None, *, swapped: bool
 ) -> Table:
     if other is None:
-        return masks.negated(table) if operator in ("~", "not") else table.computed()
+        return masks.negated(m, table) if operator in ("~", "not") else table.computed()
     if operator in masks.SWAPPED:
         return masks.compared(m, table, masks.SWAPPED[operator] if swapped else operator, other)
     if operator in ("&", "|"):
@@ -132,13 +132,24 @@ def operate(
     result = blend(m, table, other)
     if result.grain is not None:
         return result
-    if operator == "-" and origin and origin.grain is None and predicts(table) != predicts(origin):
+    if origin and origin.grain is None and _measures_error(operator, table, origin):
         return result.computed(form=Form.ERRORS)
     if origin and Form.ERRORS in (table.merged().form, origin.merged().form):
         return result.computed(form=Form.ERRORS)
     if result.merged().form in (Form.CLASSES, Form.THRESHOLDED) and (origin or operator != "*"):
         return result.computed(form=Form.PLAIN)  # votes add up to a score
     return result
+
+
+def _measures_error(operator: str, one: Table, other: Table) -> bool:
+    if operator not in ("-", "/") or predicts(one) == predicts(other):
+        return False
+    predicted, truth = (one, other) if predicts(one) else (other, one)
+    labels = [mark.train.label for mark in predicted.merged().marks if isinstance(mark, Prediction)]
+    return operator == "-" or any(
+        label & truth.identity() or truth.name is None or not any(map(is_known, label))
+        for label in labels
+    )
 
 
 def choose(m: Machine, mask: Table, then: Value, otherwise: Value) -> Table:

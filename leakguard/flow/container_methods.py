@@ -18,7 +18,7 @@ def sequence_method(sequence: Seq, call: Call) -> Value:
     first = call.arg(0, "labels", "other") or NONE
     match name:
         case "append" | "add":
-            sequence.change(m, [*items, first])
+            sequence.change(m, [*items, _in_this_arm(call, first)])
         case "insert" if len(call.args) == 2:
             sequence.change(m, [*items, call.args[1]], exact=sequence.exact or bool(items))
         case "extend" | "update":
@@ -59,6 +59,16 @@ def sequence_method(sequence: Seq, call: Call) -> Value:
         case _:
             return Unknown(sequence.all_marks() | call.marks())
     return NONE
+
+
+def _in_this_arm(call: Call, value: Value) -> Value:
+    """Rows that are appended one by one under a condition are only those that meet it."""
+    from leakguard.flow.frames import Frame
+
+    table, arm = value.known_table(), call.m.arm
+    if table and table.within_row and arm and call.m.loop_starts:
+        return Frame(table.but(rows=table.rows.cut(arm)))
+    return value
 
 
 def _as_items(call: Call, value: Value) -> tuple[list[Value], bool]:

@@ -130,7 +130,8 @@ class Seq(Value):
             return self.like(items, exact=key.whole).marked(key.marks)
         if self.exact and isinstance(place, int) and -len(items) <= place < len(items):
             return items[place].marked(self.contents.marks | self.marks | key.marks)
-        if isinstance(key, Seq) or ((mask := key.known_table()) and not mask.within_row):
+        mask = key.known_table()
+        if isinstance(key, Seq) or (mask and mask.grain is None and not mask.within_row):
             if any(item.known_table() for item in items):
                 return self._as_frame(m).item(m, key)
             return self.like(items, exact=False).marked(key.all_marks())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakguard.events import Basis, Evidence, Kind, Trait, Use
 from leakguard.flow.machine import Machine, Place, of_kind
-from leakguard.flow.masks import AMONG
+from leakguard.flow.masks import AMONG, test_of
 from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side, union
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Form, Table
@@ -42,7 +42,7 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
     if index.within_row and index.rows.cuts <= table.rows.cuts:
         return table.but(within_row=True)
     if column.form is not Form.POSITIONS and index.rows == table.rows:
-        return obscurely(table, key)
+        return cut(m, table, "a mask", *test_of(m, index))
     picked = table.narrowed(table.rows.at(index.rows))
     for each in picked.rows.cuts - table.rows.cuts:
         if each in m.cuts and m.cuts[each][2].merged().form is Form.POSITIONS:
@@ -103,7 +103,7 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
     if len(counters) == 2 and all(counters):
         if max(counters) > 1:
             return table.narrowed(table.rows.cut(side(By.OPAQUE, key.lower.text())))  # a batch
-        window = table.narrowed(table.rows.cut(*cuts)).but(within_row=True)
+        window = table.narrowed(table.rows.cut(*cuts)).but(within_row=True).unsure()
         evidence = Evidence(Basis.CODE, "the rows are sliding windows", None, m.here)
         return window.hinted(time=table.hints.time or evidence)
     return cut(m, table, "a slice", *cuts) if cuts else table

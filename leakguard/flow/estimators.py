@@ -94,6 +94,9 @@ class Estimator(Value):
         call.name = "__call__"
         return self.method(call)
 
+    def elements(self, m: Machine) -> tuple[list[Value], bool]:
+        return self.method(Call(m, m.here, "__iter__", [], {})).elements(m)
+
     def item(self, m: Machine, key: Value) -> Value:
         return self.method(Call(m, m.here, "__getitem__", [key], {}))
 

@@ -130,6 +130,11 @@ def _well_known() -> dict[str, str]:
     return distinctive | registry.WELL_KNOWN
 
 
+@cache
+def _modules() -> frozenset[str]:
+    return frozenset(dotted.rpartition(".")[0] for dotted in public_names())
+
+
 def _distinctive(name: str) -> bool:
     return "_" in name or (name[0].isupper() and name not in ("Model", "Module", "Linear", "KNN"))
 
@@ -140,7 +145,7 @@ def undefined(scope: Scope, name: str) -> Value | None:
         return Library(f"builtins.{name}")
     for star in reversed(scope.top.stars):
         dotted = f"{star}.{name}"
-        if role_of(dotted) or registry.function_named(dotted):
+        if role_of(dotted) or registry.function_named(dotted) or dotted in _modules():
             return Library(dotted)
     dotted = _well_known().get(name, "")
     return Library(dotted) if dotted else None

@@ -92,6 +92,8 @@ def placed(m: Machine, table: Table, key: Value) -> Table:
     if isinstance(key, SliceValue) and key.whole:
         return table
     place = constant(key)
+    if table.rest is not None and (trimmed := _by_added_columns(table, key)):
+        return trimmed
     if place is None or (table.name and not key.all_marks()):
         return table
     if isinstance(place, int) or (isinstance(key, Number) and not key.marks):
@@ -103,6 +105,17 @@ def placed(m: Machine, table: Table, key: Value) -> Table:
         column = table.columns.get(name) or table.merged()._replace(bases=frozenset({name}))
         return table.only(name, column.computed())
     return _selected_by(table.unsure(), key.all_marks())
+
+
+def _by_added_columns(table: Table, key: Value) -> Table | None:
+    """Columns that the program added stand last, after however many the source has."""
+    added = [name for name, column in table.columns.items() if name not in column.bases]
+    end = constant(key.upper) if isinstance(key, SliceValue) else None
+    if constant(key) == -1 and added:
+        return table.select(added[-1:])
+    if not isinstance(end, int) or not added or not all(map(is_known, added)):
+        return None
+    return table.drop(added if end > 0 else added[end:]).unsure()
 
 
 def _selected_by(table: Table, marks: Marks) -> Table:
@@ -219,6 +232,8 @@ def renamed(table: Table, key: Value) -> Table:
 
 def _renamed_somehow(table: Table) -> Table:
     """The columns keep their marks, but may now answer to any name."""
+    if not table.columns and not table.dropped:
+        return table
     merged = table.merged()
     rest = Column(merged.marks, frozenset({new_symbol()}), merged.form)
     return table.but(rest=table.rest or rest).unsure()
@@ -256,7 +271,6 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
         table = origin.but(columns=table.columns, rest=None, dropped=frozenset(), within_row=False)
         table.array, table.sure = False, Sure.ALL
     names = names_in(key)[0] if isinstance(key, Seq) else [key.text()]
-    table.mention(names)
     by_name = origin is not None and origin.name is None and isinstance(key, Seq)
 
     def column_for(name: str) -> Column:

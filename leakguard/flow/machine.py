@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakguard.events import Evidence, Kind, Log, Score, Step, Trait, Use
 from leakguard.flow.journal import Journal, Store
-from leakguard.flow.rows import NOWHERE, Cut, RowSet
+from leakguard.flow.rows import NOWHERE, By, Cut, RowSet
 from leakguard.flow.table import NO_MARKS, Mark, Marks, Table
 from leakguard.source import ir
 
@@ -72,6 +72,7 @@ class Machine:
         self.repeats = 1  # how many times the loops around this point are being unrolled
         self.loop_starts: list[int] = []  # when each loop that runs once for all rounds began
         self.control = NO_MARKS  # the choices and selections that decided that this code runs
+        self.arm: Cut | None = None  # which arm of the innermost undecided `if` is running
         self.cuts: dict[Cut, tuple[str, Place, Table]] = {}  # where rows were sliced or masked
         self.imbalance: list[Evidence] = []
         self.choices: dict[tuple[Score, Kind], Marks] = {}
@@ -109,11 +110,21 @@ class Machine:
         here = self.here
         found: list[Mark] = []
         for mark in marks:
-            if not isinstance(mark, Use):
+            if not isinstance(mark, Use) or _out_of_fold(mark):
                 found.append(mark)
             else:
                 found.append(Use(mark.step, rows, here if mark.rows is NOWHERE else mark.site))
         return frozenset(found)
+
+
+def _out_of_fold(use: Use) -> bool:
+    """Such a result stays out of fold when its column is summarised and put back."""
+    rows = use.rows
+    return (
+        isinstance(rows, RowSet)
+        and any(cut.by is By.FOLD for cut in rows.cuts)
+        and rows.overlaps(use.step.rows) is False
+    )  # type: ignore[arg-type]
 
 
 def of_kind(marks: Marks, *kinds: Kind) -> Marks:

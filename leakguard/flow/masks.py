@@ -96,7 +96,9 @@ def gaps(table: Table, *, present: bool) -> Table:
         tests = [part for part in table.parts if all(s.side == "test" for s in part.sources)]
         unlabelled = tests and all(table.name not in s.mentioned for s in tests[0].sources)
         parts = union(tests) if unlabelled and len(tests) < len(table.parts) else None
-    test = among(parts) if parts else side(By.VALUE, ("gaps", table.name or tick()))
+    test = (
+        among(parts) if parts else side(By.VALUE, ("gaps", table.name or frozenset(table.columns)))
+    )
     marked = table.map(lambda column: Column(column.marks))
     return _with_test(marked, (test.opposite() if present else test,))
 
@@ -115,9 +117,17 @@ def membership(table: Table, values: Value) -> Table:
     return _with_test(table, (test,))
 
 
-def negated(table: Table) -> Table:
-    column = table.merged()
-    return _with_test(table, tuple(cut.opposite() for cut in column.test[:1]), column.form)
+def test_of(m: Machine, mask: Table) -> tuple[Cut, ...]:
+    """The rows that a mask keeps. One that no comparison made is still the same mask each time."""
+    column = mask.merged()
+    if column.test:
+        return column.test
+    m.memory["mask", id(column)] = column  # kept alive, so that its id stays its own
+    return (side(By.OPAQUE, ("mask", id(column))),)
+
+
+def negated(m: Machine, table: Table) -> Table:
+    return _with_test(table, (test_of(m, table)[0].opposite(),), table.merged().form)
 
 
 def combined(m: Machine, table: Table, operator: str, other: Value) -> Table:

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
-from leakguard.data.names import describes_entity, is_entity_name, is_time_name, may_hold_times
+from leakguard.data.names import (
+    describes_entity,
+    is_entity_name,
+    is_time_name,
+    may_hold_times,
+    words,
+)
 from leakguard.events import Basis, Evidence, Kind
 from leakguard.flow.machine import Machine, Place
 from leakguard.flow.symbols import is_known
@@ -21,7 +27,9 @@ def is_negative(periods: Value | None) -> bool:
 def holds_times(table: Table, name: str) -> bool:
     if not is_known(name):
         return name in table.columns and table.columns[name].form is Form.TIMES
-    parsed = name in table.columns and table.columns[name].form is Form.TIMES
+    parsed = any(name in source.times for source in table.rows.sources) or (
+        name in table.columns and table.columns[name].form is Form.TIMES
+    )
     return is_time_name(name) or (parsed and not describes_entity(name))
 
 
@@ -35,7 +43,8 @@ def in_time(table: Table, text: str, site: Place, column: str | None = None) -> 
 def per_entity(table: Table, text: str, site: Place) -> Table:
     """An operation along each group's rows shows that an entity has several."""
     entity = next((key for key in table.group if is_known(key) and is_entity_name(key)), None)
-    if entity is None or table.hints.entities or table.hints.unique == (entity,):
+    kind_of_device = entity is not None and words(entity) == ("device",)  # "mobile" or "desktop"
+    if entity is None or kind_of_device or table.hints.entities or table.hints.unique == (entity,):
         return table
     return table.hinted(entities=Evidence(Basis.CODE, f"{text} for each `{entity}`", entity, site))
 

@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 class Source:
     """Where rows come from: a file, a generator, or something that cannot be seen."""
 
-    __slots__ = ("imbalance", "mentioned", "name", "opaque", "reading", "side")
+    __slots__ = ("imbalance", "mentioned", "name", "opaque", "reading", "side", "times")
 
     def __init__(self, name: str = "", *, opaque: bool = False) -> None:
         self.name = name
         self.opaque = opaque  # it might share rows with any other source
         self.side = side_named(name)
         self.mentioned: dict[str, None] = {}  # the columns that the code names, in order
+        self.times: set[str] = set()  # the columns that it parses as times
         self.reading: Reading | None = None
         self.imbalance: Evidence | None = None
 
@@ -73,7 +74,8 @@ def side(by: By, axis: Hashable) -> Cut:
 def _meet(one: Cut, other: Cut) -> bool | None:
     """Whether two different cuts leave rows in common."""
     if one.axis != other.axis or one.by is not other.by:
-        return True if {one.by, other.by} & {By.CHANCE, By.FOLD} else None
+        ways = {one.by, other.by}
+        return True if By.OPAQUE not in ways and ways & {By.CHANCE, By.FOLD} else None
     if one.opposite() == other:
         return False
     first, second = sorted((one, other), key=lambda cut: cut.operator)

@@ -38,6 +38,7 @@ def score(
         from_classes=predicted.form in (Form.CLASSES, Form.THRESHOLDED),
         thresholded=predicted.form is Form.THRESHOLDED,
         lineage=lineage(choices(predicted.marks)),
+        program=m.entry,
         internal=internal,
     )
     m.log.scores.append(event)

@@ -27,6 +27,8 @@ def split(
     """Splits of the same rows with the same `seed` cut alike; without one, each cuts anew."""
     axis = tick() if seed is None else (seed, features.rows)
     cut = side(By.FOLD if folds else By.CHANCE, axis)
+    if guard is Guard.TIME and not folds and not features.hints.shuffled:
+        cut = Cut(By.POSITION, ("position", features.rows), "<", f"\0{hash(axis)}\0")
     train, test = features.rows.cut(cut), features.rows.cut(cut.opposite())
     return log_split(m, name, site, features, labels, train, test, guard=guard, folds=folds)
 

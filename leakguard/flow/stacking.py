@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakguard.data.names import is_entity_name
 from leakguard.events import Basis, Evidence, Kind, Prediction
-from leakguard.flow import blending, cutting
+from leakguard.flow import blending, cutting, ordering
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.machine import Machine, Place
 from leakguard.flow.rows import NOWHERE, By, union
@@ -61,7 +61,7 @@ def _copies(m: Machine, tables: list[Table], result: Table, site: Place) -> Mark
         for other in tables[:place]:
             one_class = cutting.class_of(table.rows)
             again = table.rows == other.rows or (one_class and table.rows.within(other.rows))
-            if again:
+            if again and table.columns.keys() == other.columns.keys():
                 marks = m.learn(Kind.OVERSAMPLING, "stacking rows again", table.rows, site)
                 return m.applied(marks, result.rows)
     return NO_MARKS
@@ -129,12 +129,16 @@ def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_man
         right = right.but(grain=None)  # aggregates of each entity's own rows, one row for each
     result = _widened(m, left, right, frozenset(keys))
     entity = next((key for key in keys if is_known(key) and is_entity_name(key)), None)
-    apart = not set(left.rows.sources) & set(right.rows.sources)
     events = left.grain is None and right.grain is None and left.hints.unique is None
     if entity and apart and events and not result.hints.entities:
         if one_to_many or _describes_entities(right, entity) or _describes_entities(left, entity):
             text = f"events are merged onto entities by `{entity}`"
             result = result.hinted(entities=Evidence(Basis.CODE, text, entity, m.here))
+    if right.grain and not apart and left.grain is None and not right.marks:
+        grouped = ordering.per_entity(
+            result.but(group=right.grain), "an aggregate is merged back", m.here
+        )
+        result = grouped.but(group=result.group)
     return result
 
 

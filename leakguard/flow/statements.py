@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum, auto
+from itertools import chain, repeat
 from typing import Any
 
 from leakguard.flow import choosing, imports, registry
@@ -14,6 +15,7 @@ from leakguard.flow.loops import rounds
 from leakguard.flow.machine import Machine, Scope
 from leakguard.flow.objects import Class, Function
 from leakguard.flow.operators import update
+from leakguard.flow.rows import By, side
 from leakguard.flow.symbols import tick
 from leakguard.flow.targets import assign, name_sides
 from leakguard.flow.values import NONE, Call, Const
@@ -111,11 +113,14 @@ def _if(m: Machine, node: ir.If) -> Exit | None:
 def _either(m: Machine, *blocks: ir.Block) -> Exit | None:
     arms: list[Changes] = []
     endings = []
-    for block in blocks:
+    outer, first = m.arm, side(By.VALUE, (m.statement,))
+    for block, arm in zip(blocks, chain([first], repeat(first.opposite())), strict=False):
         m.journal.open()
+        m.arm = arm
         try:
             ending = run_block(m, block)
         finally:
+            m.arm = outer
             changes = m.journal.undo()
         endings.append(ending)
         if ending is Exit.RETURN:  # its locals are gone, but what it did to objects lasts

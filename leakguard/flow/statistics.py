@@ -7,7 +7,7 @@ from leakguard.events import Basis, Evidence, Kind, Trait
 from leakguard.flow import scoring
 from leakguard.flow.choosing import ranked
 from leakguard.flow.machine import Machine
-from leakguard.flow.rows import NOWHERE
+from leakguard.flow.rows import NOWHERE, By, side
 from leakguard.flow.symbols import is_known
 from leakguard.flow.table import EVERY_COLUMN, NO_MARKS, Column, Form, Hints, Table
 
@@ -45,7 +45,8 @@ def learned(
     column = table.columns[name] if name is not None else table.rest or Column()
     counts = statistic in COUNTS
     offset = statistic in ("min", "max") and not keys and _is_time(name, column)
-    if statistic in _NO_SUMMARY or offset or (statistic == "nunique" and not keys):
+    predicted = column.form in (Form.CLASSES, Form.SCORES, Form.THRESHOLDED)
+    if statistic in _NO_SUMMARY or offset or predicted or (statistic == "nunique" and not keys):
         return Column(column.marks, column.bases if keys else frozenset())
     traits = Trait.GROUPED if keys else Trait.NONE
     if counts:
@@ -129,6 +130,10 @@ def across(table: Table, statistic: str) -> Table:
 
         if predicts(table):
             return table.collapsed().computed(form=Form.CLASSES)
+    if statistic in ("any", "all"):
+        tests = frozenset(column.test for column in table.every_column())
+        test = (side(By.VALUE, (statistic, tests)),) if all(tests) else ()
+        return table.collapsed().map(lambda column: column._replace(test=test))
     votes = table.merged().form in (Form.CLASSES, Form.THRESHOLDED) and statistic in ("mean", "sum")
     return table.collapsed().computed(form=Form.PLAIN if votes else None)
 

@@ -60,7 +60,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
     if name is None or features.sure is Sure.NONE or labels.sure is Sure.NONE:
         return None
     bases = labels.columns[name].bases
-    if not bases or not set(features.rows.sources) & set(labels.rows.sources):
+    if not bases:
         return None
     called = f"the label `{name}`" if is_known(name) else "the label"
     for own, column in features.columns.items():
@@ -72,7 +72,8 @@ def label_leak(features: Table, labels: Table) -> str | None:
                 return f"{called} is computed from the feature {feature}"
             return f"{feature} is computed from the same row's label"
     present = {base for c in features.columns.values() if len(c.bases) == 1 for base in c.bases}
-    if features.rest is not None and features.sure is Sure.ALL:
+    same_source = not set(features.rows.sources).isdisjoint(labels.rows.sources)
+    if features.rest is not None and features.sure is Sure.ALL and same_source:
         gone = features.dropped | features.columns.keys()
         present |= {base for base in bases if is_known(base) and base not in gone}
     if not bases <= present:

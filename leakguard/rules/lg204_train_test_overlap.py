@@ -11,7 +11,10 @@ def check(study: Study) -> Iterator[Fault]:
     for train in study.log.trains:
         scorings = study.scorings_of[train]
         reported = [s for s in scorings if not s.score.internal]
-        if not reported or not all(s.seen for s in scorings) or _searched(train):
+        if not reported or _searched(train):
+            continue
+        if not all(s.seen for s in scorings):
+            yield from _scored_apart(train, scorings)
             continue
         if fault := next(filter(None, (_as_if_held_out(study, s) for s in reported)), None):
             yield fault
@@ -25,6 +28,19 @@ def check(study: Study) -> Iterator[Fault]:
                     wording.score_stop(reported[0].score, "the same rows are scored here"),
                 ],
                 provisional=True,
+            )
+
+
+def _scored_apart(train: Train, scorings: list[Scoring]) -> Iterator[Fault]:
+    """An evaluation script of its own, with no honest score, that reads the training rows too."""
+    honest = {scoring.score.program for scoring in scorings if not scoring.seen}
+    for score, prediction, _ in scorings:
+        if score.program not in honest and prediction.rows.within(train.rows) is False:
+            yield Fault(
+                train.site,
+                f"{train.name} is trained on rows that another script scores it on",
+                "Save the held-out rows, and let the evaluation read only those.",
+                [wording.train_stop(train), wording.score_stop(score, "all rows are scored here")],
             )
 
 

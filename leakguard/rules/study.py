@@ -128,10 +128,17 @@ class Study:
 
     def _unused(self, split: Split) -> bool:
         """Whether no model is in sight behind the split."""
-        users: list[Train | Prediction] = [*self.log.trains, *self.log.predictions]
-        return not any(
-            user.rows.within(split.train) or user.rows.within(split.test) for user in users
-        ) and not any(split.train.within(other.test) for other in self.log.splits)
+        if any(split.train.within(other.test) for other in self.log.splits):
+            return False
+        trains = [train for train in self.log.trains if train.rows.overlaps(split.train)]
+        if any(train.rows.within(split.train) for train in trains):
+            return False
+        if any(s.seen and s.prediction.rows.within(split.test) for s in self.scorings):
+            return True  # the model ignores the split, so only the split shows what it was given
+        return not any(train.serial > split.serial for train in trains) and not any(
+            prediction.rows.within(split.test) or prediction.rows.within(split.train)
+            for prediction in self.log.predictions
+        )
 
     @cached_property
     def leaks(self) -> list[Leak]:
@@ -195,10 +202,14 @@ class Study:
     def unsupervised_leaks(self) -> list[tuple[Leak, bool]]:
         """Each statement's gravest unsupervised leak, and whether it stays within inner folds."""
         on_test = {use.step for use, _ in self.fitted_on_test}
+        # The counts that smooth a target encoding are part of that more specific fault.
+        encodings = {leak.use.site for leak in self.leaks_of(Kind.TARGET_ENCODING)}
         found: dict[object, tuple[Leak, bool]] = {}
         for leak in self.leaks_of(Kind.TRANSFORMER, Kind.STATISTIC):
             step, split = leak.use.step, leak.holdout.split
             if not leak.trained_on or step in on_test or _out_of_fold(leak):
+                continue
+            if leak.kind is Kind.STATISTIC and leak.use.site in encodings:
                 continue
             inner = self.behind_outer_test(leak)
             if inner and split and split.monitor:
@@ -227,10 +238,10 @@ class Study:
         ]
 
     def judged_splits(self) -> Iterator[Holdout]:
-        """One holdout for each split that matters."""
+        """One holdout for each split that a model is trained behind."""
         seen = set()
         for holdout in self.holdouts:
-            if holdout.split and holdout.split not in seen:
+            if holdout.split and holdout.train and holdout.split not in seen:
                 seen.add(holdout.split)
                 yield holdout
 

@@ -62,11 +62,14 @@ def _operator(frame: Frame, call: Call) -> Value:
 @frame_method(STATISTICS)
 def _statistic(frame: Frame, call: Call) -> Value:
     place = None if call.name in ("quantile", "value_counts", "describe") else 0
-    if call.constant(place, "axis", "dim") not in (None, 0, "index"):
-        return Frame(statistics.across(frame.now, call.name))
-    table = frame.now
-    keys = (table.name,) if call.name == "value_counts" and table.name else ()
-    return Frame(statistics.reduce(call.m, table, call.name, keys))
+    table, axis = frame.now, call.constant(place, "axis", "dim")
+    blends = axis == 0 and table.array and blending.predicts(table)
+    if blends or axis not in (None, 0, "index"):
+        return Frame(statistics.across(table, call.name))
+    if call.name == "value_counts" and table.name:
+        counts = statistics.reduce(call.m, table, call.name, (table.name,))
+        return Frame(counts.only("count", counts.merged()))
+    return Frame(statistics.reduce(call.m, table, call.name))
 
 
 @frame_method("rank qcut")
@@ -257,6 +260,8 @@ def _convert(call: Call) -> Value:
     if table is None:
         return value if isinstance(value, Const) else Unknown()
     times = "atetime" in call.name
+    for source in table.rows.sources if times and table.name else ():
+        source.times.add(table.name or "")
     converted = Frame(table.collapsed().computed(form=Form.TIMES) if times else table.computed())
     return Seq([converted, Unknown()], fixed=True) if call.name == "factorize" else converted
 

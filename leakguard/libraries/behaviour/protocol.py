@@ -155,7 +155,8 @@ def _protocol(names: str) -> Callable[[Callable[[Estimator, Call, Bundle], Value
 def _learns_nothing(estimator: Estimator) -> bool:
     constant_fill = constant(estimator.parameter(None, "strategy")) == "constant"
     given = estimator.parameter(None, "vocabulary") and estimator.name == "CountVectorizer"
-    return constant_fill or bool(given)
+    knots = estimator.parameter(None, "knots")
+    return constant_fill or bool(given) or (knots is not None and not isinstance(knots, Const))
 
 
 def _role_given(estimator: Estimator, data: Bundle) -> Role | None:

@@ -15,7 +15,7 @@ from leakguard.flow.indexing import column_names
 from leakguard.flow.joining import join
 from leakguard.flow.journal import Store
 from leakguard.flow.objects import Bound, Class, Function, Instance, Super
-from leakguard.flow.registry import function
+from leakguard.flow.registry import estimator_method, function
 from leakguard.flow.rows import NOWHERE
 from leakguard.flow.table import Form, Table
 from leakguard.flow.unknowns import Number, Unknown
@@ -321,6 +321,9 @@ def _map(call: Call) -> Value:
     elements, exact = call.args[1].elements(call.m)
     results = [first(call).invoke(call.onward("", element)) for element in elements[:48]]
     return Seq(results, exact=exact and len(elements) <= 48)
+
+
+estimator_method("map imap imap_unordered")(lambda pool, call: _map(call))
 
 
 @function("builtins", "filter")

@@ -15,7 +15,7 @@ from leakguard.flow.registry import estimator_method, function
 from leakguard.flow.rows import NOWHERE, RowSet, Source
 from leakguard.flow.symbols import tick
 from leakguard.flow.table import Table
-from leakguard.flow.unknowns import Unknown, unknown_call
+from leakguard.flow.unknowns import Number, Unknown, unknown_call
 from leakguard.flow.values import UNSET, Call, Value, constant, is_none
 from leakguard.libraries.roles import Role
 
@@ -88,7 +88,7 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
         guard = Guard.UNKNOWN if call.loose and cv is None else Guard.NOTHING
         name = f"cv={constant(cv) or 5}"
         seed = name
-    elif isinstance(cv, Estimator) and cv.role in GUARDS and cv.role:
+    elif isinstance(cv, Estimator) and cv.role and cv.role in GUARDS:
         guard, name = GUARDS[cv.role], cv.name
         random = (
             "Shuffle" in name or "Repeated" in name or constant(cv.parameter(1, "shuffle")) is True
@@ -120,6 +120,8 @@ def _split(splitter: Estimator, call: Call) -> Value:
 
 
 def fold_positions(call: Call, splitter: Estimator, features: Table, labels: Table | None) -> Value:
+    if splitter.role is None:  # its folds may be tied to any other split of these rows
+        features = cutting.obscurely(features)
     event = folds_of(call, splitter, features, labels)
     if constant(splitter.parameter(0, "n_splits")) == 1:
         event.folds = False
@@ -150,3 +152,11 @@ def _resample(call: Call) -> Value:
         table.narrowed(table.rows.at(first.rows)).hinted(shuffled=True) for table in tables[1:]
     ]
     return Seq(map(Frame, [first, *others]), fixed=True) if others else Frame(first)
+
+
+@estimator_method("__iter__")
+def _iterate(splitter: Estimator, call: Call) -> Value:
+    """Before 0.18, scikit-learn's splitters were given the labels or their number, and iterated."""
+    given = splitter.parameter(0, "n", "y")
+    table = given.hinted if isinstance(given, Number) else given and given.known_table()
+    return fold_positions(call, splitter, table, None) if table else Unknown()

@@ -27,8 +27,8 @@ class Model(Value):
         if call.name.startswith("fit"):
             self.estimator.method(call.onward("fit", self.features, self.labels))
             return self
-        if call.name == "predict":
-            data = call.given(0, "exog")
+        if call.name.removeprefix("get_") in ("predict", "prediction", "forecast"):
+            data = call.given(0 if "forecast" not in call.name else 1, "exog")
             # A fit to all rows, looked at on those rows, is inference rather than evaluation.
             if (
                 data
@@ -42,7 +42,7 @@ class Model(Value):
         return Unknown(learned(self.estimator, m)) if name in ("pvalues", "tvalues") else Unknown()
 
 
-@function("statsmodels", "OLS WLS GLS GLM Logit Probit MNLogit Poisson RLM QuantReg")
+@function("statsmodels", "OLS WLS GLS GLM Logit Probit MNLogit Poisson RLM QuantReg SARIMAX ARIMA")
 def _model(call: Call) -> Value:
     return Model(call.name, call.arg(1, "exog") or NONE, call.arg(0, "endog") or NONE)
 
