@@ -68,7 +68,13 @@ class RowFacts:
         for source in sources if unique is None else ():
             verdict = (file := _file(self.m, source)) and ask(file, denied | single)
             if verdict:
-                return verdict
+                return (
+                    verdict._replace(
+                        text=f"{verdict.text}, and {from_code.text}", site=from_code.site
+                    )
+                    if from_code
+                    else verdict
+                )
             if (
                 verdict is False
                 and len(sources) == 1

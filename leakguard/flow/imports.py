@@ -126,6 +126,9 @@ def run_import_from(m: Machine, node: ir.ImportFrom) -> None:
 @cache
 def _well_known() -> dict[str, str]:
     described = {dotted.rpartition(".")[2]: dotted for dotted in reversed(public_names())}
+    described |= {
+        key.rpartition(".")[2]: key for key in registry.FUNCTIONS if key.startswith("sklearn.")
+    }
     distinctive = {name: dotted for name, dotted in described.items() if _distinctive(name)}
     return distinctive | registry.WELL_KNOWN
 

@@ -10,7 +10,6 @@ import leakguard.libraries.behaviour  # noqa: F401  (it fills the registry)
 from leakguard.events import Log
 from leakguard.flow.files import Files
 from leakguard.flow.handoff import FileRef
-from leakguard.flow.imports import ProjectModule
 from leakguard.flow.machine import Machine, OutOfBudgetError, Place, Scope
 from leakguard.flow.objects import Class, Function
 from leakguard.flow.splitting import log_implicit_splits
@@ -45,7 +44,7 @@ def run_program(
             continue
         m.entry, m.budget = entry, BUDGET
         scope = m.scope = Scope(module)
-        m.modules = {entry: ProjectModule("__main__", entry, scope)}
+        m.modules = {}
         try:
             _run(m, partial(run_module, m, scope, "__main__"))
             logs += _run_uncalled(m, scope, called_elsewhere)

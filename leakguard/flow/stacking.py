@@ -117,11 +117,8 @@ def _named(table: Table, name: str) -> bool:
 
 def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_many: bool) -> Table:
     """A join. The result has the rows of the side with the finer grain."""
-    if (
-        blending.fineness(right) > blending.fineness(left)
-        or one_to_many
-        or (left.grain and right.grain and set(left.grain) < set(right.grain))
-    ):
+    apart = set(left.rows.sources).isdisjoint(right.rows.sources) and left.rows is not NOWHERE
+    if one_to_many or (blending.fineness(right) > blending.fineness(left) and not apart):
         left, right = right, left
     left.mention(keys)
     same_rows = left.hints.unique is not None and set(left.hints.unique) == set(right.grain or "?")

@@ -12,7 +12,7 @@ from leakguard.rules.study import Holdout, Leak
 def learned_from(leak: Leak) -> str:
     """The rows that a step saw, with counts where a run gives them."""
     rows = leak.use.step.rows
-    where = "in a validation fold" if leak.holdout.folds else "held out"
+    where = "held out in a fold" if leak.holdout.folds else "held out"
     total, shared = rows.count_shared(rows), rows.count_shared(leak.holdout.rows)
     if total and shared:
         return f"{total:,} rows, {shared:,} of which are {where}"
@@ -42,7 +42,7 @@ def sentence(text: str) -> str:
 
 def in_pipeline(step: Step, holdout: Holdout) -> str:
     name = holdout.split.name if holdout.split else "the folds"
-    return f"Move {subject(step)} into a Pipeline with the model, so that each fold of {name} refits it."
+    return f"Put {subject(step)} in a Pipeline with the model, so each fold of {name} refits it."
 
 
 def step_stops(use: Use, message: str) -> Iterator[Stop]:
