@@ -1,0 +1,12 @@
+"""The runtime checker: it watches real fits and scorings, and writes the log that the rules read.
+
+Importing this package imports neither numpy nor scikit-learn, since a script may set environment
+variables that they read as they load.
+"""
+
+from leakguard.runtime.auditing import audit
+from leakguard.runtime.errors import LeakageError, LeakageWarning
+from leakguard.runtime.guarding import guard
+from leakguard.runtime.report import Report
+
+__all__ = ["LeakageError", "LeakageWarning", "Report", "audit", "guard"]

@@ -1,0 +1,268 @@
+"""What a live estimator is. Only its attributes are read: XGBoost's `get_params` draws from a
+random state that it is given."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from leakguard.events import Kind, Metric, Trait
+from leakguard.libraries import role_of
+from leakguard.libraries.roles import Role
+from leakguard.runtime.cells import Cells, library_of
+
+_MODELS = (Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK)
+_STEPS = {
+    Role.TRANSFORMER: (Kind.TRANSFORMER, Trait.NONE),
+    Role.IMPUTER: (Kind.TRANSFORMER, Trait.NONE),
+    Role.CLUSTERER: (Kind.TRANSFORMER, Trait.NONE),
+    Role.SELECTOR: (Kind.SELECTION, Trait.NONE),
+    Role.CLASSIFIER: (Kind.SELECTION, Trait.NONE),  # a projection, as by LDA
+    Role.REGRESSOR: (Kind.SELECTION, Trait.NONE),
+    Role.TARGET_ENCODER: (Kind.TARGET_ENCODING, Trait.GROUPED),
+    Role.CROSS_FITTED_ENCODER: (Kind.TARGET_ENCODING, Trait.GROUPED | Trait.CROSS_FITTED),
+}
+_METRICS = {
+    Role.ACCURACY_METRIC: Metric.ACCURACY,
+    Role.LABEL_METRIC: Metric.LABELS,
+    Role.ROC_METRIC: Metric.ROC,
+    Role.PRECISION_RECALL_METRIC: Metric.PRECISION_RECALL,
+    Role.PROBABILITY_METRIC: Metric.PROBABILITY,
+    Role.REGRESSION_METRIC: Metric.REGRESSION,
+}
+
+
+class Roles:
+    def __init__(self, described: Mapping[str, str]) -> None:
+        self._described = {name.rpartition(".")[2]: Role(role) for name, role in described.items()}
+
+    def of(self, thing: object) -> Role | None:
+        """The role of an object's class, or of its nearest described ancestor."""
+        for cls in type(thing).__mro__:
+            if role := self._described.get(cls.__name__) or role_of(_dotted(cls)):
+                return role
+        return None
+
+    def is_search(self, estimator: object) -> bool:
+        return self.of(estimator) is Role.SEARCH or _inherits(estimator, "BaseSearchCV")
+
+    def final(self, estimator: Any) -> Any:
+        """The model at the heart of pipelines and searches."""
+        if self.is_search(estimator):
+            return self.final(estimator.estimator)
+        if self.of(estimator) is Role.PIPELINE:
+            return self.final(estimator.steps[-1][1])
+        return estimator
+
+    def name(self, estimator: object) -> str:
+        return type(self.final(estimator)).__name__
+
+    def is_classifier(self, estimator: object) -> bool:
+        final = self.final(estimator)
+        return self.of(final) is Role.CLASSIFIER or (
+            _inherits(final, "ClassifierMixin") or "classes_" in attributes(final)
+        )
+
+    def is_model(self, estimator: object) -> bool:
+        final = self.final(estimator)
+        role = self.of(final)
+        unsupervised = _inherits(final, "ClusterMixin", "OutlierMixin", "DensityMixin")
+        return role in _MODELS if role else hasattr(type(final), "predict") and not unsupervised
+
+    def leaves(self, estimator: Any) -> Iterator[Any]:
+        """The estimators inside pipelines, unions and column transformers."""
+        state = attributes(estimator)
+        keys = ("transformers_", "transformers", "steps", "transformer_list")
+        if self.is_search(estimator):
+            yield from self.leaves(state.get("best_estimator_", estimator.estimator))
+        elif self.of(estimator) in (Role.PIPELINE, Role.UNION) and any(k in state for k in keys):
+            for entry in next(state[key] for key in keys if key in state):
+                yield from self.leaves(entry[1])
+        elif estimator is not None and not isinstance(estimator, str):
+            yield estimator
+
+    def columns_taken(self, estimator: Any, cells: Cells) -> list[int]:
+        """The columns that get past a pipeline's first step; none if that cannot be told."""
+        everything = list(range(len(cells.bits)))
+        if self.is_search(estimator):
+            return self.columns_taken(estimator.estimator, cells)
+        if self.of(estimator) is Role.PIPELINE and len(estimator.steps) > 1:
+            first = estimator.steps[0][1]
+            if self.of(first) is Role.PIPELINE:
+                return self.columns_taken(first, cells)
+            if "transformers" in attributes(first):
+                return _listed_columns(first, cells)
+            if cells.names and (self.of(first) is None or "func" in attributes(first)):
+                return _columns_reaching(self.final(estimator), cells)
+        return everything
+
+    def learns(self, estimator: object) -> tuple[Kind, Trait] | None:
+        """What a fitted transformer took from its rows; one without a role shows it by its state."""
+        role = self.of(estimator)
+        if role is Role.IMPUTER and attributes(estimator).get("strategy") == "constant":
+            return None
+        if role:
+            return _STEPS.get(role)
+        parameters = getattr(getattr(type(estimator).__init__, "__code__", None), "co_varnames", ())
+        learned = (value for key, value in attributes(estimator).items() if key not in parameters)
+        return _STEPS[Role.TRANSFORMER] if any(map(self._is_statistic, learned)) else None
+
+    def _is_statistic(self, value: Any) -> bool:
+        if isinstance(value, dict):
+            value = list(value.values())
+        if isinstance(value, list | tuple):
+            return any(map(self._is_statistic, value[:100]))
+        if library_of(value):
+            return "float" in str(getattr(value, "dtypes", getattr(value, "dtype", ""))).lower()
+        if hasattr(type(value), "fit"):
+            return any(map(self.learns, self.leaves(value)))
+        return isinstance(value, float)
+
+    def metrics(self, estimator: object, scoring: Any) -> list[tuple[str, Metric]]:
+        """The measures behind a `scoring` argument; None stands for the estimator's own `score`."""
+        if scoring is None:
+            if self.is_search(estimator) and (own := attributes(estimator).get("scoring")):
+                return self.metrics(estimator, own)
+            owner = next(
+                (c for c in type(self.final(estimator)).__mro__ if "score" in vars(c)), None
+            )
+            known = {"ClassifierMixin": Metric.ACCURACY, "RegressorMixin": Metric.REGRESSION}
+            if owner and owner.__module__.startswith("sklearn.") and self.is_classifier(estimator):
+                return [("score", Metric.ACCURACY)]
+            return [("score", known.get(getattr(owner, "__name__", ""), Metric.OTHER))]
+        if isinstance(scoring, str):
+            from sklearn.metrics import get_scorer
+
+            return self.metrics(estimator, get_scorer(scoring))
+        several = attributes(scoring).get("_scorers", scoring)
+        if isinstance(several, dict | list | tuple | set):
+            parts = several.values() if isinstance(several, dict) else several
+            return [metric for part in parts for metric in self.metrics(estimator, part)]
+        if function := attributes(scoring).get("_score_func"):
+            name = getattr(function, "__name__", "the scorer")
+            return [(name, metric_of(getattr(function, "__module__", None) or "", name))]
+        if type(scoring).__name__ == "_PassthroughScorer":
+            return self.metrics(estimator, None)
+        return [("the scorer", Metric.OTHER)]
+
+
+def _listed_columns(transformer: Any, cells: Cells) -> list[int]:
+    state = attributes(transformer)
+    keys = [
+        {position, *(cells.names[column : column + 1] if cells.names else ())}
+        for column, position in enumerate(cells.positions.tolist())
+    ]
+    taken: set[Any] = set()
+    dropped: set[Any] = set()
+    for _, member, listed in state.get("transformers_", state["transformers"]):
+        if callable(listed) or isinstance(listed, slice):
+            listed = cells.positions.tolist()
+        (dropped if member == "drop" else taken).update(np.atleast_1d(listed).tolist())
+    rest = state["remainder"] != "drop"
+    return [c for c, key in enumerate(keys) if key & taken or (rest and not key & dropped)]
+
+
+def _columns_reaching(model: object, cells: Cells) -> list[int]:
+    """Code of the user's own may drop any column, so only the fitted model can tell."""
+    state = attributes(model)
+    if state.get("n_features_in_", 0) >= cells.width and "feature_names_in_" not in state:
+        return list(range(len(cells.bits)))
+    names = set(state.get("feature_names_in_", ()))
+    return [column for column, name in enumerate(cells.names or ()) if name in names]
+
+
+def metric_of(module: str, name: str) -> Metric:
+    role = role_of(f"{module}.{name}")
+    return _METRICS.get(role, Metric.OTHER) if role else Metric.OTHER
+
+
+def scores_classes(scoring: object) -> bool:
+    """Whether a scorer feeds `predict` to its metric, as `make_scorer` does by default."""
+    return attributes(scoring).get("_response_method") in ("predict", "default")
+
+
+def attributes(thing: object) -> Mapping[str, Any]:
+    return getattr(thing, "__dict__", {})
+
+
+def settings_of(value: Any, depth: int = 0) -> str:
+    """Text that is equal for estimators that were built alike."""
+    if isinstance(value, list | tuple) and depth < 6:
+        return "[" + ",".join(settings_of(item, depth + 1) for item in value[:50]) + "]"
+    if isinstance(value, dict) and depth < 6:
+        return settings_of(sorted(value.items(), key=lambda item: str(item[0])), depth)
+    if hasattr(type(value), "fit") and depth < 6:
+        state = {k: v for k, v in attributes(value).items() if not re.search("^_|_$", k)}
+        return type(value).__name__ + settings_of(state, depth + 1)
+    if isinstance(value, bool | str | None):
+        return str(value)
+    return (
+        repr(float(value)) if isinstance(value, int | float | np.number) else type(value).__name__
+    )
+
+
+def state_of(estimator: object) -> int:
+    """A hash that a copy or an unpickled twin shares, and a model of other rows seldom does."""
+    state = sorted(attributes(estimator).items())
+    arrays = [
+        array.flat[:16].tobytes()
+        for _, value in state
+        for array in (value[:2] if isinstance(value, list) else [value])
+        if isinstance(array, np.ndarray) and array.dtype.kind in "fiu"
+    ]
+    numbers = [value for _, value in state if isinstance(value, int | float) and value == value]
+    return hash((settings_of(estimator), *arrays, *numbers))
+
+
+def goes_on(estimator: object, method: str) -> bool:
+    """Whether this fit keeps what the last one learned."""
+    state = attributes(estimator)
+    grows = any(name in state for name in ("estimators_", "coefs_", "_predictors"))
+    return method == "partial_fit" or (state.get("warm_start") is True and grows)
+
+
+def watched_sets(model: object, options: Mapping[str, Any]) -> list[tuple[Any, Any]]:
+    """The features and labels that steer a fit's early stopping."""
+    options = {name.rpartition("__")[2]: value for name, value in options.items()}
+    state = {**(attributes(model).get("kwargs") or {}), **attributes(model), **options}
+    if options.get("X_val") is not None:
+        return [(options["X_val"], options.get("y_val"))] if state.get("early_stopping") else []
+    sets = options.get("eval_set") or []
+    if (features := options.get("eval_X")) is not None:
+        several = isinstance(features, tuple)
+        sets = list(zip(features, options["eval_y"], strict=False)) if several else []
+        sets = sets or [(features, options.get("eval_y"))]
+    callbacks = " ".join(type(callback).__name__ for callback in state.get("callbacks") or ())
+    stops = "EarlyStopping" in callbacks or any(
+        state.get(name) for name in ("early_stopping_rounds", "early_stopping_round")
+    )
+    sets = [sets] if isinstance(sets, tuple) and not isinstance(sets[0], tuple) else list(sets)
+    if type(model).__module__.startswith("xgboost"):
+        sets = sets[-1:]
+    return [(entry[0], entry[1]) for entry in sets] if stops else []
+
+
+def prefitted_members(estimator: Any) -> list[Any]:
+    """The fitted models that a calibrator or a stack takes as they are."""
+    if not _inherits(estimator, "CalibratedClassifierCV", "_BaseStacking"):
+        return []
+    state = attributes(estimator)
+    members = [entry[1] for entry in state.get("estimators", ())] or [state.get("estimator")]
+    if isinstance(state.get("cv"), str):
+        return members
+    return [member.estimator for member in members if is_frozen(member)]
+
+
+def is_frozen(estimator: object) -> bool:
+    return _inherits(estimator, "FrozenEstimator")
+
+
+def _inherits(thing: object, *names: str) -> bool:
+    return any(cls.__name__ in names for cls in type(thing).__mro__)
+
+
+def _dotted(cls: type) -> str:
+    return f"{cls.__module__}.{cls.__name__}"

@@ -1,0 +1,213 @@
+"""Statistics that no hook saw, but that the numbers betray.
+
+Each test asks whether a column is exactly what some statistic of these very rows would make it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from leakguard.events import Kind, Trait
+from leakguard.runtime.cells import Array, Cells, spread
+
+MIN_ROWS = 20
+_MAX_COLUMNS = 128
+_MAX_GROUPED = 32
+_CLOSE = 1e-6  # what float32 leaves of an exact equality
+_CLIP_QUANTILES = (0.001, 0.005, 0.01, 0.02, 0.025, 0.05, 0.1)
+
+
+class Sign(NamedTuple):
+    column: int
+    what: str  # "the z-score", to be followed by "of" and the column's name
+    kind: Kind = Kind.STATISTIC
+    traits: Trait = Trait.NONE
+
+
+class _Column:
+    def __init__(self, values: Array) -> None:
+        finite = np.isfinite(values)
+        self.complete = bool(finite.all())
+        self.values = values if self.complete else values[finite]
+        self.size = len(self.values)
+        self.sample = self.values[spread(self.size, 4096)] if self.size else self.values
+        self.whole_numbers = bool((self.sample == np.rint(self.sample)).all())
+        self.repeats = len(self.sample) - len(np.unique(self.sample))
+
+    @cached_property
+    def groups(self) -> tuple[Array, Array]:
+        return np.unique(self.values, return_counts=True)
+
+    @cached_property
+    def membership(self) -> Array:
+        return np.searchsorted(self.groups[0], self.values)
+
+    @property
+    def categorical(self) -> bool:
+        return self.complete and self.repeats > 0.25 * len(self.sample) and len(self.groups[0]) > 1
+
+
+def statistics(cells: Cells, columns: list[int], *, by_rank: bool) -> Iterator[Sign]:
+    """`by_rank` adds tests that a value from a similar set of rows would pass by chance."""
+    numeric = [column for column in columns if cells.numeric[column]][:_MAX_COLUMNS]
+    for position in numeric:
+        column = _Column(cells.numbers(position))
+        if column.size < MIN_ROWS:
+            continue
+        scaled = None if column.whole_numbers else _scaling(column)
+        # The mean of a centred column is 0, which says nothing more about its fills.
+        for what in (scaled, _fill(column, by_rank), by_rank and _clipping(column)):
+            if what and not (scaled and what != scaled):
+                yield Sign(position, what)
+        if column.categorical and (what := _per_category(cells, position, column)):
+            yield Sign(position, what, traits=Trait.GROUPED)
+
+
+def label_means(cells: Cells, columns: list[int], label: Cells) -> Iterator[Sign]:
+    """Columns whose every value is the mean label, smoothed or not, of the rows that have it."""
+    if cells.bits.shape[1] < MIN_ROWS:
+        return
+    targets = None
+    for position in [column for column in columns if cells.numeric[column]][:_MAX_COLUMNS]:
+        column = _Column(cells.numbers(position))
+        if column.whole_numbers or not column.categorical:
+            continue
+        targets = _targets(label) if targets is None else targets
+        for target in targets:
+            traits = Trait.GROUPED
+            if _are_means(column, target):
+                traits |= Trait.UNSMOOTHED
+            elif not _are_smoothed_means(column, target):
+                continue
+            yield Sign(position, "the label mean", Kind.TARGET_ENCODING, traits)
+            break
+
+
+def _targets(label: Cells) -> list[Array]:
+    classes = np.unique(label.bits[0])
+    numbers = [label.numbers(0)] if label.numeric[0] else []
+    if len(classes) > 10 or (len(classes) == 2 and numbers and set(numbers[0][:99]) <= {0, 1}):
+        return numbers
+    return numbers + [(label.bits[0] == value).astype(float) for value in classes]
+
+
+def _scaling(column: _Column) -> str | None:
+    values, size = column.values, column.size
+    mean, deviation = values.mean(), values.std()
+    if not deviation:
+        return None
+    # An independent sample comes this close to both figures about once in a million times.
+    near = max(1e-3 / size**0.5, _CLOSE)
+    deviations = (deviation, deviation * (size / (size - 1)) ** 0.5)
+    if abs(mean) < near and any(abs(value - 1) < near for value in deviations):
+        return "the z-score"
+    if not _fine_grained(column):
+        return None
+    if abs(mean) < deviation * _CLOSE / size**0.5:
+        # Not a symmetric design, nor the unit-length columns that come with `load_diabetes`.
+        skewed = abs(np.mean((values / deviation) ** 3)) > 1e-3
+        return "the mean" if skewed and abs(deviation * size**0.5 - 1) > 1e-3 else None
+    if values.min() == 0 and values.max() == 1 and np.count_nonzero(values % 1 == 0) <= size / 20:
+        steps = np.diff(column.groups[0])
+        once = min(column.groups[1][[0, -1]]) == 1
+        return "the range" if once and steps.max() > 3 * np.median(steps) else None
+    if abs(np.median(column.sample)) < 0.1 < deviation < 100:
+        low, middle, high = np.percentile(values, [25, 50, 75])
+        if abs(middle) < _CLOSE and abs(high - low - 1) < _CLOSE:
+            return "the median and spread"
+    return None
+
+
+def _fine_grained(column: _Column) -> bool:
+    """Many values, and not ones that were written with a few decimals."""
+    return len(column.sample) - column.repeats >= 10 and not _round(column.sample).all()
+
+
+def _round(values: Array) -> Array:
+    scaled = values * 1000
+    close: Array = np.abs(scaled - np.rint(scaled)) <= np.abs(scaled) * 1e-7
+    return close
+
+
+def _fill(column: _Column, by_rank: bool) -> str | None:
+    if not column.repeats or column.whole_numbers:
+        return None
+    distinct, counts = column.groups
+    if len(distinct) < 5:
+        return None
+    mean = column.values.mean()
+    nearest = np.abs(distinct - mean).argmin()
+    fill, count = distinct[nearest], counts[nearest]
+    scale = abs(mean) + column.values.std()
+    unusual = count > 4 * np.median(counts) or not _round(fill)
+    if count > 1 and abs(fill - mean) < 0.2 * _CLOSE * scale and unusual and fill:
+        symmetric = np.allclose(distinct - fill, fill - distinct[::-1], atol=_CLOSE * scale)
+        encoded = column.categorical and np.count_nonzero(~_round(distinct)) > 1
+        if not (symmetric or encoded):
+            return "the mean fill"
+    spike = counts.argmax()
+    fill, count = distinct[spike], counts[spike]
+    others = column.values[column.values != fill]
+    if count < 4 or len(distinct) < 0.9 * len(others):
+        return None
+    if len(others) % 2 == 0 and np.count_nonzero(others < fill) * 2 == len(others):
+        between = abs(np.median(others) - fill) < 0.2 * _CLOSE * abs(fill)
+        if between or (by_rank and not _round(fill)):
+            return "the median fill"
+    return None
+
+
+def _clipping(column: _Column) -> str | None:
+    if not column.repeats or column.repeats > 0.3 * len(column.sample):
+        return None
+    distinct, counts = column.groups
+    if len(distinct) < 10 or counts[1:-1].max() > 2:
+        return None
+    for quantile in _CLIP_QUANTILES:
+        expected = int(quantile * (column.size - 1)) + 1
+        ends = [end for end in (0, -1) if counts[end] == expected > 2]
+        if any(not _round(distinct[end]) for end in ends):
+            return "the clipping quantile"
+    return None
+
+
+def _per_category(cells: Cells, position: int, column: _Column) -> str | None:
+    distinct, counts = column.groups
+    if len(distinct) >= 3 and distinct[0] > 0:
+        # Categories of one size share a value, so a count may be a multiple of it.
+        sizes = distinct if column.whole_numbers else distinct * column.size
+        if np.abs(sizes - np.rint(sizes)).max() < 1e-6 * sizes.max():
+            sizes = np.rint(sizes)
+            if not (counts % sizes).any() and np.log10(sizes).sum() > 5:
+                return "the category count"
+    if column.whole_numbers or counts.mean() < 10 or len(distinct) < 3:
+        return None
+    for other in np.flatnonzero(cells.numeric)[:_MAX_GROUPED]:
+        values = cells.numbers(other)
+        if not np.allclose(values[:99], column.values[:99]) and _are_means(column, values):
+            return "the group mean"
+    return None
+
+
+def _are_means(column: _Column, target: Array) -> bool:
+    distinct, counts = column.groups
+    means = np.bincount(column.membership, target) / counts
+    telling = np.count_nonzero((counts > 1) & (distinct % 1 != 0)) >= 2
+    varies = not np.allclose(target[:999], column.values[:999])
+    return bool(telling and varies and np.allclose(means, distinct, rtol=_CLOSE * 2, atol=_CLOSE))
+
+
+def _are_smoothed_means(column: _Column, target: Array) -> bool:
+    """Solves `value = (sum + m * prior) / (count + m)` for m in each group: do most agree?"""
+    distinct, counts = column.groups
+    sums = np.bincount(column.membership, target)
+    weights = (sums - counts * distinct) / (distinct - target.mean())
+    weights = np.sort(weights[np.isfinite(weights) & (weights > 0.01)])
+    if len(weights) < 4:
+        return False
+    agreeing = np.searchsorted(weights, weights * 1.001) - np.arange(len(weights))
+    return bool(agreeing.max() >= max(4, 0.4 * len(distinct)))

@@ -1,0 +1,134 @@
+"""Whether the features give the label away, judged by exact relations only."""
+
+from __future__ import annotations
+
+from itertools import permutations
+
+import numpy as np
+
+from leakguard.runtime.cells import Array, Cells, spread
+
+_MIN_ROWS = 50
+_MIN_ROWS_FOR_A_CUT = 150
+_MIN_CLASS = 10
+_MAX_CLASSES = 20
+_SAMPLE = 2000
+_MAX_COLUMNS = 512
+_MAX_PAIRED = 40
+_WINDOWS = range(2, 61)
+_OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+
+
+def find(cells: Cells, columns: list[int], label: Cells) -> str | None:
+    """How the label shows in these columns, as a clause."""
+    size = cells.bits.shape[1]
+    if size < _MIN_ROWS or not columns:
+        return None
+    cells = cells.pick(columns[:_MAX_COLUMNS]) if len(columns) < len(cells.bits) else cells
+    sample = spread(size, _SAMPLE)
+    few, few_labels = cells.take(sample), label.take(sample)
+    classes = len(np.unique(few_labels.bits[0]))
+    if classes < 2:
+        return None
+    relation = _gives_class if classes <= _MAX_CLASSES else _gives_number
+    for column in range(min(len(cells.bits), _MAX_COLUMNS)):
+        if relation(few, column, few_labels) and (how := relation(cells, column, label)):
+            return f"{cells.name(column)} {how}"
+    return _formula(few, few_labels) if classes > _MAX_CLASSES and label.numeric[0] else None
+
+
+def rolling_means(cells: Cells, label: Cells) -> list[int]:
+    """Columns that are a mean or sum of the label over a window that ends with the row itself."""
+    if cells.bits.shape[1] < 2 * _WINDOWS.stop or not label.numeric[0]:
+        return []
+    stretch = slice(_WINDOWS.stop, 2 * _WINDOWS.stop)
+    target = label.bits[0, : stretch.stop].view(np.float32).astype(float)
+    if len(np.unique(target)) <= 1 or np.count_nonzero(np.diff(target)) < 20:
+        return []
+    totals, ends = np.cumsum(target), np.arange(stretch.start, stretch.stop)
+    sums = totals[ends] - totals[ends - np.array(_WINDOWS)[:, None]]
+    expected = np.vstack([sums, sums / np.array(_WINDOWS)[:, None]])
+    expected = expected[np.count_nonzero(np.diff(expected), axis=1) >= 20]
+    values = cells.bits[:_MAX_PAIRED, stretch].view(np.float32)
+    close = np.isclose(values[:, None], expected[None], rtol=1e-5, atol=1e-7)
+    found: list[int] = np.flatnonzero((close.mean(axis=2) > 0.9).any(axis=1)).tolist()
+    return found
+
+
+def _gives_class(cells: Cells, column: int, label: Cells) -> str | None:
+    bits, target = cells.bits[column], label.bits[0]
+    if np.array_equal(bits, target):
+        return "is the label"
+    order = np.argsort(bits.view(np.float32) if cells.numeric[column] else bits)
+    bits, target = bits[order], target[order]
+    value_changes, class_changes = bits[1:] != bits[:-1], target[1:] != target[:-1]
+    if (class_changes & ~value_changes).any():
+        return None  # one value, two classes
+    counts = np.unique(target, return_counts=True)[1]
+    if counts.min() < _MIN_CLASS:
+        return None
+    if np.count_nonzero(value_changes) + 1 == len(counts):
+        return "has one value for each class of the label"
+    if len(counts) == 2:
+        for value in np.unique(target):
+            if len(np.unique(bits[target == value])) == 1:
+                return "has one value for just one class of the label"
+    if not cells.numeric[column] or np.count_nonzero(class_changes) + 1 != len(counts):
+        return None
+    values = bits.view(np.float32).astype(float)
+    if label.numeric[0] and _is_label_with_noise(values, target.view(np.float32)):
+        return "is the label with a little noise"
+    # Classes that merely lie apart leave a gap. A cut goes through where the values are dense.
+    gaps, at = np.diff(values), np.flatnonzero(class_changes)
+    usual = [
+        np.mean(around) if len(around := _gaps_around(gaps, place)) >= 2 else 0 for place in at
+    ]
+    if len(bits) >= _MIN_ROWS_FOR_A_CUT and (gaps[at] <= 5 * np.array(usual)).all():
+        return "is cut at a threshold to make the label"
+    return None
+
+
+def _gaps_around(gaps: Array, place: int) -> Array:
+    before, after = gaps[:place], gaps[place + 1 :]
+    return np.append(before[before > 0][-5:], after[after > 0][:5])
+
+
+def _is_label_with_noise(values: Array, target: Array) -> bool:
+    errors = values - target
+    return bool(np.abs(errors).max() < 0.5 and abs(errors.mean()) < 0.3 * errors.std())
+
+
+def _gives_number(cells: Cells, column: int, label: Cells) -> str | None:
+    if np.array_equal(cells.bits[column], label.bits[0]):
+        return "is the label"
+    if not (cells.numeric[column] and label.numeric[0]):
+        return None
+    values, target = cells.numbers(column), label.numbers(0)
+    steps = np.diff(target)
+    if (steps >= 0).all() or (steps <= 0).all():
+        return None  # all that rises with time is in step
+    order = np.lexsort((values, target))
+    rises, level = np.diff(values[order]), np.diff(target[order]) == 0
+    monotone = (rises >= 0).all() or (rises <= 0).all()
+    if monotone and np.count_nonzero(rises) >= 0.9 * np.count_nonzero(~level):
+        exact = np.count_nonzero(rises[level]) <= 0.01 * len(rises)
+        return "is a function of the label" if exact else None
+    return None
+
+
+def _formula(cells: Cells, label: Cells) -> str | None:
+    columns = np.flatnonzero(cells.numeric)[:_MAX_PAIRED]
+    values = cells.bits[columns].view(np.float32).astype(float)
+    target = label.numbers(0)
+    probe = spread(len(target), 8)
+    for symbol, operation in _OPERATIONS.items():
+        results = operation(values[:, None, probe], values[None, :, probe])
+        likely = _close(results, target[probe]).all(axis=2)
+        for a, b in permutations(range(len(columns)), 2) if likely.any() else ():
+            if likely[a, b] and _close(operation(values[a], values[b]), target).mean() > 0.99:
+                return f"the label is {cells.name(columns[a])} {symbol} {cells.name(columns[b])}"
+    return None
+
+
+def _close(values: Array, target: Array) -> Array:
+    return np.isclose(values, target, rtol=1e-5, atol=1e-5 * np.std(target))

@@ -1,0 +1,50 @@
+"""The classes of the rows that were scored."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from leakguard.config import Declared
+from leakguard.events import Basis, Evidence
+from leakguard.runtime.cells import Cells, spread
+
+_MAX_CLASSES = 100
+
+
+class Labels:
+    """Only the count of each class is kept."""
+
+    def __init__(self, label: Cells, declared: Declared) -> None:
+        self._declared = declared
+        self._name = label.names[0] if label.names else None
+        self._numeric = bool(label.numeric[0])
+        self._counts: dict[int, int] = {}
+        bits = label.bits[0]
+        if len(np.unique(bits[spread(len(bits), 4 * _MAX_CLASSES)])) <= _MAX_CLASSES:
+            values, counts = np.unique(bits, return_counts=True)
+            self._counts = dict(zip(values.tolist(), counts.tolist(), strict=True))
+
+    def pool(self, training: Labels) -> None:
+        """A small test set is lopsided by chance, so count the training labels if they agree."""
+        size, total = sum(self._counts.values()), sum(training._counts.values())
+        if not (size and total and self._counts.keys() <= training._counts.keys()):
+            return
+        for value, count in training._counts.items():
+            share = count / total
+            if abs(self._counts.get(value, 0) - size * share) > 4 * (size * share) ** 0.5:
+                return
+        self._counts = {v: c + self._counts.get(v, 0) for v, c in training._counts.items()}
+
+    def imbalance(self) -> Evidence | None:
+        if self._name in self._declared.imbalanced:
+            return Evidence(Basis.DECLARED, f"`{self._name}` is declared imbalanced", self._name)
+        counts = list(self._counts.values())
+        if self._name in self._declared.balanced or max(counts, default=0) < 1.5 * min(
+            counts or [1]
+        ):
+            return None
+        from leakguard.data import memory
+
+        bits = np.array(list(self._counts), np.uint32)
+        classes = bits.view(np.float32) if self._numeric else np.arange(2, len(bits) + 2)
+        return memory.imbalance(np.repeat(classes, counts), self._name) or None

@@ -1,0 +1,197 @@
+"""Places in the running program's own code."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import islice
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+from leakguard.finding import Span
+
+OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<leakguard>")
+_LAUNCHERS = ("", "leakguard", "joblib", "pytest")
+_CHOOSERS = frozenset(
+    {"max", "min", "argmax", "argmin", "nanargmax", "nanargmin", "idxmax", "idxmin", "argsort"}
+    | {"sorted", "sort", "sort_values", "nlargest", "nsmallest", "best_params", "best_trial"}
+)
+
+
+class Site(NamedTuple):
+    """A call. Columns are the interpreter's: bytes of UTF-8, from 0."""
+
+    filename: str
+    row: int
+    end_row: int
+    offset: int
+    end_offset: int | None
+
+    def span(self) -> Span:
+        lines = linecache.getlines(self.filename)[self.row - 1 : self.end_row]
+        shown = tuple(line.rstrip("\r\n") for line in lines)
+        if not shown:
+            return Span(self.filename, None, self.row, 1, self.end_row, 1)
+        start, end = _column(shown[0], self.offset), _column(shown[-1], self.end_offset)
+        return Span(self.filename, None, self.row, start, self.end_row, end, shown)
+
+    def statement(self) -> Span:
+        around = [
+            (node.lineno, node.col_offset, node)
+            for node in _nodes(self.filename)
+            if isinstance(node, ast.stmt)
+            and (node.lineno, node.col_offset) <= (self.row, self.offset)
+            and (node.end_lineno or 0) >= self.end_row
+        ]
+        if not around:
+            return self.span()
+        row, offset, node = max(around, key=lambda entry: entry[:2])
+        if hasattr(node, "body") or isinstance(node, ast.Match):  # its header stands for it
+            return Site(self.filename, row, self.end_row, offset, None).span()
+        return Site(self.filename, row, node.end_lineno or row, offset, node.end_col_offset).span()
+
+
+class FitSite:
+    """Stands for the fit of the first model to use some columns, once there is such a model."""
+
+    def __init__(self, meanwhile: Site) -> None:
+        self._site = meanwhile
+        self._settled = False
+
+    def settle(self, site: Site) -> None:
+        if not self._settled:
+            self._site, self._settled = site, True
+
+    def span(self) -> Span:
+        return self._site.span()
+
+    def statement(self) -> Span:
+        return self._site.statement()
+
+    def __eq__(self, other: object) -> bool:
+        return self._site == (other._site if isinstance(other, FitSite) else other)
+
+    def __hash__(self) -> int:
+        return 0  # the place changes while sets hold it
+
+
+class Caller(NamedTuple):
+    """The user's code on the stack, innermost first."""
+
+    frames: tuple[FrameType, ...]
+    stand_in: Site | None = None  # for a worker, whose stack has none
+
+    @property
+    def site(self) -> Site:
+        return self.stand_in or _site_of(self.frames[0])
+
+    @property
+    def path(self) -> tuple[Site, ...]:
+        """Equal for the rounds of one loop, and different for two calls of one helper."""
+        return tuple(map(_site_of, self.frames))
+
+    def global_values(self) -> Iterator[Any]:
+        for scope in {id(frame.f_globals): frame.f_globals for frame in self.frames}.values():
+            yield from list(scope.values())
+
+
+def can_choose(path: Iterable[Site]) -> bool:
+    """Whether these files have the means to pick a best value, rather than only to print it."""
+    return any(map(_chooses, _nodes_along(path)))
+
+
+def can_stop_early(path: Iterable[Site]) -> bool:
+    return any(isinstance(node, ast.Break) for node in _nodes_along(path))
+
+
+def spells_out(path: Iterable[Site], names: Collection[str]) -> bool:
+    """Whether a person wrote a list of just these names."""
+    return any(
+        {getattr(item, "value", None) for item in node.elts} == set(names)
+        for node in _nodes_along(path)
+        if isinstance(node, ast.List | ast.Tuple)
+    )
+
+
+def stack() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def find_caller() -> Caller | None:
+    """None on a library's worker thread."""
+    frames = tuple(
+        frame for frame in stack() if is_users(frame.f_code.co_filename) or _is_program(frame)
+    )
+    return Caller(frames) if frames else None
+
+
+def _is_program(frame: FrameType) -> bool:
+    """Whether it is in an installed package that was run with `-m`."""
+    package = (getattr(sys.modules.get("__main__"), "__package__", "") or "").partition(".")[0]
+    name = frame.f_globals.get("__package__") or ""
+    return package not in _LAUNCHERS and name.partition(".")[0] == package
+
+
+@lru_cache(maxsize=4096)
+def is_users(filename: str) -> bool:
+    if filename.startswith((*OWN_FILES, "<frozen ")):
+        return False
+    return not filename.startswith(_installed()) or os.path.basename(filename).startswith("test_")
+
+
+@cache
+def _installed() -> tuple[str, ...]:
+    folders = {sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")}
+    folders.add(site.getusersitepackages())
+    folders.update(path for path in sys.path if path.endswith(("site-packages", "dist-packages")))
+    return tuple(folder + os.sep for folder in folders)
+
+
+def _site_of(frame: FrameType) -> Site:
+    return _site_at(frame.f_code.co_filename, frame.f_code, frame.f_lasti)
+
+
+@lru_cache(maxsize=4096)
+def _site_at(filename: str, code: CodeType, instruction: int) -> Site:
+    row, end_row, offset, end_offset = next(islice(code.co_positions(), instruction // 2, None))
+    path = filename if filename.startswith("<") else os.path.abspath(filename)
+    return Site(path, row or 1, end_row or row or 1, offset or 0, end_offset)
+
+
+def _column(line: str, offset: int | None) -> int:
+    return len(line.encode()[:offset].decode(errors="ignore")) + 1
+
+
+def _nodes_along(path: Iterable[Site]) -> Iterator[ast.AST]:
+    for filename in {site.filename for site in path}:
+        yield from _nodes(filename)
+
+
+def _nodes(filename: str) -> list[ast.AST]:
+    return _parsed("".join(linecache.getlines(filename)))
+
+
+@lru_cache(maxsize=8)
+def _parsed(source: str) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError):  # a notebook cell with magics, or a file edited meanwhile
+        return []
+
+
+def _chooses(node: ast.AST) -> bool:
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name in _CHOOSERS
+        case ast.If(test=test) | ast.IfExp(test=test):
+            return any(isinstance(n, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for n in ast.walk(test))
+    return False

@@ -1,0 +1,166 @@
+"""The tables that were seen lately, and how a new one is recognised among them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from weakref import WeakSet
+
+import numpy as np
+
+from leakguard.runtime import matching
+from leakguard.runtime.cells import Array, Cells, column_sums, row_keys
+from leakguard.runtime.rows import UNKNOWN, Numbering, Rows, translated
+from leakguard.runtime.tables import Table
+
+MAX_TABLES = 64
+MAX_CELLS = 24_000_000
+
+
+class Store:
+    def __init__(self) -> None:
+        self.numbering = Numbering()
+        self.own: list[Table] = []  # the latest last
+        self.shared: list[list[Table]] = []  # those of the fixtures that a test uses
+        self._alive: WeakSet[Table] = WeakSet()
+
+    def recent(self) -> Iterator[Table]:
+        for tables in (self.own, *self.shared):
+            yield from tables[::-1]
+
+    def see(self, cells: Cells, label: Cells | None = None, ids: Array | None = None) -> Table:
+        """The table for data that the program passes, with all that is known of its origin."""
+        table = Table(cells, label)
+        for known in self.recent():
+            if known.equals(table) and (ids is None or np.array_equal(ids, known.ids)):
+                return self._again(known, table)
+        found = self.identify(table, ids)
+        self.number(table, found)
+        if (found == UNKNOWN).all():
+            self._reunite(table)
+        self.inherit(table)
+        return self.keep(table)
+
+    def derive(self, cells: Cells, ids: Array, label: Cells | None = None) -> Table:
+        """A table whose rows are known, such as a transform's result. It is not yet kept."""
+        table = Table(cells, label)
+        self.number(table, ids)
+        return table
+
+    def part(self, table: Table, rows: Array) -> Table:
+        label = table.label and table.label.take(rows)
+        part = self.derive(table.cells.take(rows), table.ids[rows], label)
+        part.columns, part.shape_lineage = list(table.columns), table.shape_lineage
+        return self.keep(part)
+
+    def keep(self, table: Table) -> Table:
+        if table in self.own:
+            self.own.remove(table)
+        self.own.append(table)
+        cells = sum(kept.cells.bits.size for kept in self.own)
+        while len(self.own) > MAX_TABLES or (cells > MAX_CELLS and len(self.own) > 2):
+            # Parts are cut from the largest tables, so of the oldest few the smallest goes.
+            oldest = min(self.own[: 1 + len(self.own) // 8], key=lambda old: old.size)
+            self.own.remove(oldest)
+            cells -= oldest.cells.bits.size
+        return table
+
+    def number(self, table: Table, ids: Array) -> None:
+        if (missing := np.count_nonzero(ids == UNKNOWN)) == len(ids):
+            ids = self.numbering.fresh(missing)
+        elif missing:
+            ids = ids.copy()
+            ids[ids == UNKNOWN] = self.numbering.fresh(missing)
+        table.ids, table.rows = ids, self.numbering.rows(ids)
+        self._alive.add(table)
+
+    def identify(self, table: Table, given: Array | None = None, *, merge: bool = True) -> Array:
+        """The numbers of the table's rows, where they have been seen before."""
+        ids = np.full(table.size, UNKNOWN) if given is None else given.copy()
+        found = Rows(ids[ids != UNKNOWN])
+        waiting = list(self.recent())
+        for match in (matching.in_same_order, matching.by_value):
+            for known in list(waiting):
+                related = known.rows.overlaps(found)
+                complete = len(found) == table.size
+                if known.rows.within(found) or (complete and (related or not merge)):
+                    continue
+                if (positions := match(table, known)) is not None:
+                    waiting.remove(known)
+                    self._adopt(ids, known, positions, merge and not related)
+                    found = Rows(ids[ids != UNKNOWN])
+        if not len(found) and (digest := table.label_digest):
+            twin = next((known for known in waiting if known.label_digest == digest), None)
+            return twin.ids if twin else ids
+        return ids
+
+    def inherit(self, table: Table) -> None:
+        """A column has the past of any known column that agrees with it on the rows they share."""
+        covered: dict[int, list[Rows]] = {}
+        for known in self.recent():
+            if known is table or not (any(known.columns) and known.rows.overlaps(table.rows)):
+                continue
+            if known.rows.count_shared(table.rows) < min(8, table.size, known.size):
+                continue
+            for here, there in table.same_columns(known).items():
+                # Of two steps with the same result, the later one is taken to be the origin.
+                earlier = covered.setdefault(here, [])
+                if known.columns[there] and not any(map(known.rows.overlaps, earlier)):
+                    earlier.append(known.rows)
+                    table.add([here], known.columns[there])
+
+    def _again(self, known: Table, new: Table) -> Table:
+        if new.label and (not known.label or not np.array_equal(new.label.bits, known.label.bits)):
+            known.label = new.label
+            vars(known).pop("label_digest", None)
+            known.examined.discard("label")
+            known.compared = known.label_leak = None
+        if new.cells.names:
+            known.cells = new.cells
+        return self.keep(known) if known in self.own else known
+
+    def _adopt(self, ids: Array, known: Table, positions: Array, merge: bool) -> None:
+        matched = positions != UNKNOWN
+        theirs = known.ids[positions]
+        both = matched & (ids != UNKNOWN)
+        new = matched & ~both
+        if (ids != UNKNOWN).any():
+            new &= ~np.isin(theirs, ids)
+        ids[new] = theirs[new]
+        if merge and both.any():
+            self._merge(theirs[both], ids[both])
+        if known in self.own:
+            self.keep(known)
+
+    def _merge(self, old: Array, new: Array) -> None:
+        """Some columns of these rows were first seen apart, and numbered on their own."""
+        affected = Rows(old)
+        for table in self._alive:
+            if table.rows.overlaps(affected):
+                table.ids = translated(table.ids, old, new)
+        self.numbering.renumber(old, new)
+
+    def _reunite(self, table: Table) -> None:
+        """Where rows repeat too often to be told apart, two parts still add up to their whole."""
+        recent = list(self.recent())
+        sizes = {known.size for known in recent}
+        for sibling in (known for known in recent if known.size + table.size in sizes):
+            if len(sibling.columns) != len(table.columns) or sibling.source:
+                continue
+            both = np.hstack([sibling.cells.bits, table.cells.bits])
+            sums = {total: column for column, total in enumerate(column_sums(both).tolist())}
+            for whole in (known for known in recent if known.size == both.shape[1]):
+                pairs = [
+                    (sums[total], column)
+                    for column, total in enumerate(column_sums(whole.cells.bits).tolist())
+                    if total in sums and len(np.unique(whole.cells.bits[column])) > 1
+                ]
+                if pairs and self._join(sibling, table, whole, both, np.array(pairs).T):
+                    break
+
+    def _join(self, first: Table, second: Table, whole: Table, both: Array, pairs: Array) -> bool:
+        positions = matching.pair_up(row_keys(both[pairs[0]]), row_keys(whole.cells.bits[pairs[1]]))
+        if (positions == UNKNOWN).any() or first.rows.overlaps(whole.rows):
+            return False
+        self._merge(np.append(first.ids, second.ids), whole.ids[positions])
+        self.inherit(first)
+        return True
