@@ -23,8 +23,7 @@ _SIGNS = {
     **dict.fromkeys(("LG101", "LG103", "LG104", "LG105", "LG107"), _FITS),
     **dict.fromkeys(("LG203", "LG403"), r"\.fit_resample\b"),
     "LG102": _STATISTICS,
-    "LG106": f"{_FITS}|{_STATISTICS}",
-    **dict.fromkeys(("LG201", "LG202", "LG402"), ""),
+    **dict.fromkeys(("LG106", "LG201", "LG202", "LG402"), ""),
 }
 _MOVES = frozenset({"LG101", "LG102", "LG103", "LG104", "LG107", "LG203"})
 

@@ -1,13 +1,12 @@
-"""LG106: apply to the held-out rows what was learned from the training rows."""
+"""LG106: transform the held-out rows with the object that was fitted on the training rows."""
 
 from __future__ import annotations
 
 import ast
 
 from leakguard.fixes import estimators, pairs, syntax, values
-from leakguard.fixes.links import summarised
 from leakguard.fixes.patch import Patch
-from leakguard.fixes.replay import name_statistic, unfitted
+from leakguard.fixes.replay import unfitted
 from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Script, Unsafe, require
 
@@ -133,88 +132,3 @@ def _unfit(patch: Patch, fit: ast.Call, unit: Unit) -> None:
         return
     for splice in unfitted(patch.script, fit):
         patch.splice(*splice)
-
-
-def reuse_training_statistic(unit: Unit) -> Script:
-    scope, script = unit.scope, unit.scope.script
-    patch = Patch(script)
-    statistics = _statistics(unit)
-    require(statistics, "the statistic is computed elsewhere")
-    for earlier in reversed(scope.units[max(unit.index - 200, 0) : unit.index]):
-        similar = type(earlier.node) is type(unit.node) and _statistics(earlier)
-        if similar and (sides := pairs.mirrors(earlier.node, unit.node, unit)):
-            shared = unit.loaded - set(sides) - unit.mutated
-            usable = earlier.dominates(unit) and scope.stable(shared, earlier, unit)
-            require(usable, "the training statistic may be of other columns")
-            _share_statistics(patch, earlier, unit)
-            return patch.apply()
-    for statistic in statistics:
-        frame = syntax.base(summarised(statistic))
-        require(frame, "the statistic is not of one frame")
-        assert frame
-        train = _training_frame(frame.id, statistic, unit)
-        for name in (it for it in syntax.names(statistic) if it.id == frame.id):
-            patch.rename(name, train)
-    return patch.apply()
-
-
-def _statistics(unit: Unit) -> list[ast.expr]:
-    found: list[ast.expr] = []
-    for node in unit.nodes:  # outermost first
-        if isinstance(node, ast.expr) and summarised(node):
-            found += [] if any(node in ast.walk(outer) for outer in found) else [node]
-    return found
-
-
-def _share_statistics(patch: Patch, training: Unit, unit: Unit) -> None:
-    """Each is taken before the training rows change, since a z-score changes it too."""
-    named: dict[str, str] = {}
-    for statistic, twin in zip(_statistics(training), _statistics(unit), strict=True):
-        require(set(syntax.names(statistic)) <= set(training.names), "it is within a lambda")
-        code = patch.script.code(statistic)
-        if code not in named:
-            named[code] = name_statistic(patch, statistic, training)
-        patch.replace(statistic, named[code])
-        patch.replace(twin, named[code])
-    patch.insert_before(training.node, [f"{name} = {code}" for code, name in named.items()])
-
-
-def _training_frame(test: str, statistic: ast.expr, unit: Unit) -> str:
-    """The training side of a frame, if the summarised column has had the same history on both."""
-    scope = unit.scope
-    fills = any(syntax.method(it) == "fillna" and statistic in it.args for it in unit.calls)
-    require(fills, "the training rows get no matching statement")
-    earlier = scope.units[: unit.index]
-    bound = {name for it in earlier if it.dominates(unit) for name in it.bound}
-    found = [name for name in bound | set(scope.parameters) if pairs.are_sides(name, test, unit)]
-    found = list(filter(pairs.says_train, found)) or found
-    require(len(found) == 1, "the training frame is not in sight")
-    chosen: set[object] = {it.value for it in ast.walk(statistic) if isinstance(it, ast.Constant)}
-    chosen |= {it.attr for it in ast.walk(statistic) if isinstance(it, ast.Attribute)} - {
-        syntax.called(call) for call in syntax.calls(statistic)
-    }
-
-    def history(name: str) -> list[list[object]]:
-        changes = [it for it in earlier if it.changes(name) and it.reads(name)]
-        return [
-            pairs.renamed(it.node, {test: found[0]})
-            for it in changes
-            if _may_concern(it, name, chosen)
-        ]
-
-    require(history(found[0]) == history(test), "the two frames were prepared differently")
-    return found[0]
-
-
-def _may_concern(unit: Unit, frame: str, chosen: set[object]) -> bool:
-    """Whether a change to a frame may be one to the chosen columns, or to unknown ones."""
-    target, value = syntax.assignment(unit.node) or (None, getattr(unit.node, "value", None))
-    changed = None
-    if isinstance(target, ast.Subscript):
-        changed = values.columns(target.slice, unit)
-    elif isinstance(value, ast.Call) and syntax.method(value) == "drop":
-        dropped = values.dropped_columns(value, unit)
-        return dropped is None or not chosen.isdisjoint(dropped)
-    elif syntax.in_place(value) and isinstance(column := syntax.receiver(value), ast.Subscript):
-        changed = values.columns(column.slice, unit)
-    return changed is None or not chosen or not chosen.isdisjoint(changed)

@@ -57,8 +57,21 @@ class Repairs:
 
         require(not estimators.CANNOT_TRANSFORM.search(finding.message), "it cannot transform")
         if finding.code == "LG106":
-            return _refit(unit, call)
+            return self._refit(unit, call, finding)
         return _move(unit, finding)
+
+    def _refit(self, unit: Unit, call: ast.Call | None, finding: Finding) -> tuple[Script, str]:
+        if call and syntax.method(call) in syntax.FITS and call.args:
+            from leakguard.fixes.refit import reuse_training_fit
+
+            message = "Apply the object that was fitted on the training rows"
+            return reuse_training_fit(unit, call), message
+        from leakguard.fixes.statistics import reuse_training_statistic
+
+        step = next(label.span for label in finding.trace if label.role == "step")
+        require(step.filename == self._document.path, "the statistic is computed in another file")
+        script = reuse_training_statistic(self._module.unit_at(self._offset(step)), unit)
+        return script, "Apply the statistic of the training rows"
 
     def _resplit(
         self, unit: Unit, call: ast.Call, neighbours: Sequence[Finding]
@@ -93,15 +106,6 @@ class Repairs:
         return next(
             (it for it in unit.calls if script.end(it) == end and script.start(it) >= start), None
         )
-
-
-def _refit(unit: Unit, call: ast.Call | None) -> tuple[Script, str]:
-    from leakguard.fixes import refit
-
-    if call and syntax.method(call) in syntax.FITS and call.args:
-        script = refit.reuse_training_fit(unit, call)
-        return script, "Apply the object that was fitted on the training rows"
-    return refit.reuse_training_statistic(unit), "Apply the statistic of the training rows"
 
 
 def _move(unit: Unit, finding: Finding) -> tuple[Script, str]:

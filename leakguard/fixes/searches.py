@@ -131,6 +131,8 @@ class Followers:
         if outer is self._fit and isinstance(outer, ast.Call):
             if not isinstance(unit.parents.get(outer), ast.Expr):
                 self._use(outer, unit, "search")
+        elif node.attr == "best_estimator_" and not self._transforms:
+            self._take_last_step(node)  # behind a sampler, it is the model that it always was
         elif node.attr in made:
             self._use(node, unit, made[node.attr])
         elif node.attr in _PREDICTS and isinstance(outer, ast.Call):
@@ -139,11 +141,14 @@ class Followers:
             if rows and self._transforms:
                 self.given.append((rows, unit, self._unprepared(rows, unit)))
         elif kind == "model" and node.attr.endswith("_") and not self._in_place:
-            require(self._plan.script.code(node).endswith(node.attr), "it is used in an f-string")
-            end = self._plan.script.end(node.value)
-            self._plan.patch.splice(end, end, "[-1]")
+            self._take_last_step(node.value)
         else:
             require(node.attr in _SAME_IN_A_PIPELINE, f"`{node.attr}` would change its meaning")
+
+    def _take_last_step(self, pipeline: ast.expr) -> None:
+        script = self._plan.script
+        require(syntax.is_located(script.code(pipeline), pipeline), "it is in an f-string")
+        self._plan.patch.splice(script.end(pipeline), script.end(pipeline), "[-1]")
 
     def _unprepared(self, node: ast.expr, at: Unit) -> tuple[ast.expr, Unit] | None:
         chain = self._plan.chain

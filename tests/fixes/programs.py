@@ -1,0 +1,58 @@
+"""Programs to repair, written without their imports, and how they are checked."""
+
+from textwrap import dedent
+
+import leakguard
+from leakguard.cli import main
+from tests.oracle.programs import IMPORTS, with_imports
+
+KNOWN = {
+    **IMPORTS,
+    "ce": "import category_encoders as ce",
+    "joblib": "import joblib",
+    "SMOTE": "from imblearn.over_sampling import SMOTE",
+    "RandomUnderSampler": "from imblearn.under_sampling import RandomUnderSampler",
+    "preprocessing": "from sklearn import preprocessing",
+    **{
+        name: f"from sklearn.{module} import {name}"
+        for module, names in {
+            "cluster": "KMeans",
+            "compose": "ColumnTransformer",
+            "feature_extraction.text": "TfidfVectorizer",
+            "manifold": "TSNE",
+            "metrics": "log_loss roc_auc_score roc_curve",
+            "model_selection": "StratifiedKFold cross_val_predict",
+            "preprocessing": "OneHotEncoder TargetEncoder",
+            "svm": "SVC",
+        }.items()
+        for name in names.split()
+    },
+}
+
+# A line that is one of these words stands for its code.
+PIECES = {
+    "READ": 'df = pd.read_csv("data.csv")',
+    "LOAD": 'df = pd.read_csv("data.csv")\nX = df[["a", "b", "c", "d"]].fillna(0)\ny = df["label"]',
+    "SPLIT": "X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)",
+    "SCORE": "model = LogisticRegression().fit(X_train, y_train)\n"
+    "print(f1_score(y_test, model.predict(X_test)))",
+}
+
+
+def source(program):
+    lines = [PIECES.get(line, line) for line in dedent(program).strip("\n").split("\n")]
+    return with_imports("\n".join(lines), KNOWN)
+
+
+def write(folder, program, name="train.py"):
+    (folder / "pyproject.toml").touch()
+    (folder / name).write_text(source(program))
+    return folder / name
+
+
+def codes(path):
+    return sorted(finding.code for finding in leakguard.check(path, cache=False))
+
+
+def fix(path, *options):
+    return main(["check", "--no-cache", "--fix", *options, str(path)])
