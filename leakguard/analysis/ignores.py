@@ -4,69 +4,57 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
 from leakguard.config import Settings
+from leakguard.patterns import compile_patterns
 from leakguard.source.disk import stamp
 from leakguard.source.document import Unreadable, read_bytes
-from leakguard.source.layout import is_inside
-
-_Rule = tuple[re.Pattern[str], bool]  # and whether a match means ignored
 
 
 def without_ignored(
     folder: str, names: list[str], start: str, ignore_files: tuple[str, ...], settings: Settings
 ) -> list[str]:
-    """A folder's name ends in a slash. The nearest file's last matching line decides, as in git."""
-    files = [(_base(path), _rules(path, stamp(path))) for path in reversed(ignore_files)]
-    files = [(base, _not_covering(start, base, rules)) for base, rules in files]
+    """A folder's name ends in a slash."""
+    lines = (line for path in ignore_files for line in _lines(path, stamp(path), start))
+    ignored = compile_patterns(tuple(lines))
     excluding = start == settings.base or not settings.excludes(start, is_folder=True)
 
     def is_dropped(name: str) -> bool:
-        path = os.path.join(folder, name)
-        if excluding and settings.excludes(path.removesuffix("/"), is_folder=name.endswith("/")):
+        path = os.path.join(folder, name.removesuffix("/"))
+        if excluding and settings.excludes(path, is_folder=name.endswith("/")):
             return True
-        for base, rules in files:
-            relative = _relative(path, base)
-            for pattern, ignored in rules:
-                # A match that stops short of the end is of a folder above, which was let in.
-                if (match := pattern.search(relative)) and (
-                    ignored or match.end() == len(relative)
-                ):
-                    return ignored
-        return False
+        return ignored.match_file(_as_pattern_sees(folder) + name)
 
     return [name for name in names if not is_dropped(name)]
 
 
-def _base(ignore_file: str) -> str:
-    return os.path.dirname(ignore_file.removesuffix(os.path.join(os.sep, "info", "exclude")))
-
-
-def _relative(path: str, base: str) -> str:
-    return path[len(base) :].replace(os.sep, "/").lstrip("/")
-
-
-def _not_covering(start: str, base: str, rules: list[_Rule]) -> list[_Rule]:
-    if start == base or not is_inside(start, base):
-        return rules
-    return [rule for rule in rules if not rule[0].search(_relative(start, base) + "/")]
+def _as_pattern_sees(folder: str) -> str:
+    return os.path.splitdrive(folder)[1].replace(os.sep, "/").rstrip("/") + "/"
 
 
 @lru_cache(maxsize=64)
-def _rules(path: str, _stamp: str) -> list[_Rule]:
-    """The last line first. Like git, this passes over a file or a line that it cannot read."""
-    rules = []
+def _lines(path: str, _stamp: str, start: str) -> list[str]:
+    """Like git, this passes over a file or a line that it cannot read."""
+    folder = os.path.dirname(path.removesuffix(os.path.join(os.sep, "info", "exclude")))
+    above_start = len(folder) < len(start)
+    lines = []
+    for line in _anchored(path, folder):
+        with suppress(ValueError, re.error):
+            covers_start = compile_patterns((line,)).match_file(_as_pattern_sees(start))
+            if not (above_start and covers_start):
+                lines.append(line)
+    return lines
+
+
+def _anchored(path: str, folder: str) -> Iterator[str]:
+    """A file's patterns, made absolute so that those of all files can form one list."""
+    prefix = re.sub(r"[][*?\\]", r"\\\g<0>", _as_pattern_sees(folder))
     with suppress(Unreadable):
         for line in read_bytes(path).decode("utf-8-sig", "surrogateescape").splitlines():
-            if line.strip() and not line.startswith("#"):
-                from leakguard.patterns import compile_patterns
-
-                with suppress(ValueError, re.error):
-                    rules += [
-                        (pattern.regex, bool(pattern.include))
-                        for pattern in compile_patterns((line,)).patterns
-                        if pattern.regex is not None
-                    ]
-    return rules[::-1]
+            sign, pattern = ("!", line[1:]) if line.startswith("!") else ("", line)
+            if pattern.strip(" /") and not line.startswith("#"):
+                depth = "" if "/" in pattern.rstrip(" /") else "**/"
+                yield f"{sign}{prefix}{depth}{pattern.removeprefix('/')}"

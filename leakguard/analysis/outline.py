@@ -7,13 +7,22 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate
 
-from leakguard.analysis.stages import ANY_FILE, stem
+from leakguard.analysis.stages import ANY_BUT_CSV, ANY_FILE, stem
 from leakguard.libraries.triggers import models
 from leakguard.source.layout import LIBRARIES, added_paths
 
-_FORMATS = "csv|parquet|feather|pickle|json|ndjson|excel|hdf|table|ipc|orc|stata|fwf|npz"
-_WRITES = rf"(?:(?:to|write|sink)_(?:{_FORMATS})|save\w*|dump|tofile)\b"
-_READS = rf"(?:(?:read|scan)_(?:{_FORMATS})|load\w*|fromtxt|fromfile)\b"
+_FORMATS = "csv|parquet|feather|pickle|json|excel|hdf|table|ipc|orc|stata|sas|spss|fwf"
+# Each starts with plain text, for which `re` searches many times faster.
+_WRITES = (
+    *(f"{verb}_(?:{_FORMATS})" for verb in ("to", "write", "sink")),
+    "save(?:txt|z|z_compressed|_npz|_model|_weights)?",
+    "dump",
+)
+_READS = (
+    *(f"{verb}_(?:{_FORMATS})" for verb in ("read", "scan")),
+    "load(?:txt|_npz|_model|_weights)?",
+    "from(?:txt|file)",
+)
 _LITERAL_PATH = r"""(?:\(\s*r?(?:"([^"\n]*)"|'([^'\n]*)')\s*[,)])?"""
 _IMPORTED = r"import\b[ \t]*(\((?:[^)#]|#.*)*|(?:[^\n;#\\]|\\\n)*)"
 _BEFORE_IMPORT = r"(?:^|[;:])\s*(?:%\w+\s+)?(?:from\s*(\.*)\s*([\w.]*)[\s\\]*)?\Z"
@@ -72,19 +81,23 @@ def _imported(head: str, tail: str) -> dict[tuple[str, int], None]:
 
 
 def written(code: str) -> list[str]:
-    return _files(_WRITES, code)
+    return _files(_WRITES, code, writing=True)
 
 
 def read(code: str) -> list[str]:
-    return _files(_READS, code)
+    return _files(_READS, code, writing=False)
 
 
-def _files(verbs: str, code: str) -> list[str]:
-    """The stems of the files that the verbs are given, with `ANY_FILE` for a computed path."""
+def _files(verbs: tuple[str, ...], code: str, writing: bool) -> list[str]:
+    """The stems of the files that the verbs are given, or what a computed path may stand for."""
     if "kedro" in code:  # its catalog does the reading and writing
         return [ANY_FILE]
-    paths = re.findall(verbs + _LITERAL_PATH, code)
-    return sorted({stem(double or single) for double, single in paths})
+    found = set()
+    for verb in verbs:
+        for name, double, single in re.findall(rf"({verb})\b{_LITERAL_PATH}", code):
+            text = not writing or name.endswith(("csv", "txt"))
+            found.add(stem(double or single) or (ANY_FILE if text else ANY_BUT_CSV))
+    return sorted(found)
 
 
 FACTS: dict[str, Callable[[str], object]] = {

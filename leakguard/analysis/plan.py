@@ -23,7 +23,7 @@ class Plan:
         self._skip = skip
         self._alone: dict[str, Verdict] = {}
         self._called: dict[str, set[str]] = {}  # by the file that holds the function
-        self.verdicts: dict[Job, Verdict] = {}
+        self._verdicts: dict[Job, Verdict] = {}
 
     def findings(self) -> Steps[list[Finding]]:
         survey, given = self._survey, self._given
@@ -48,8 +48,12 @@ class Plan:
             if finding.span.filename in self._files or self._is_traced_to_given(finding)
         ]
 
+    def notes(self) -> list[str]:
+        verdicts = (verdict for _, verdict in self._in_order() if verdict.modules() & self._given)
+        return [note for verdict in verdicts for note in verdict.notes]
+
     def _in_order(self) -> list[tuple[Job, Verdict]]:
-        return sorted(self.verdicts.items(), key=lambda pair: pair[0])
+        return sorted(self._verdicts.items(), key=lambda pair: pair[0])
 
     def _job(self, entries: Iterable[str]) -> Job:
         """Only an entry's importers count, so that the job is the same whatever else has run."""
@@ -64,7 +68,7 @@ class Plan:
         for wave in waves(new | passed_over, self._survey.imports):
             jobs = [self._job([entry]) for entry in wave if entry in new]
             for job, verdict in zip(jobs, (yield jobs), strict=True):
-                self._alone[job.entries[0]] = self.verdicts[job] = verdict
+                self._alone[job.entries[0]] = self._verdicts[job] = verdict
                 for key in verdict.called:
                     if (home := key.rpartition("::")[0]) not in self._alone:
                         self._called.setdefault(home, set()).add(key)
@@ -85,8 +89,8 @@ class Plan:
         jobs = [self._job(group) for group in groups]
         together = dict(zip(jobs, (yield jobs), strict=True))
         replaced = {entry for job in jobs if together[job].finished for entry in job.entries}
-        kept = {job: v for job, v in self.verdicts.items() if job.entries[0] not in replaced}
-        self.verdicts = kept | together
+        kept = {job: v for job, v in self._verdicts.items() if job.entries[0] not in replaced}
+        self._verdicts = kept | together
 
     def _is_traced_to_given(self, finding: Finding) -> bool:
         spans = (finding.span, *(label.span for label in finding.trace))

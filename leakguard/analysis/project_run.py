@@ -109,8 +109,7 @@ class ProjectRun:
         given = sorted(scope.given)
         findings = [f for f in (*scope.problems, *findings) if f.code in scope.settings.codes]
         suppressing = [path for path in given if self._survey.fact(path, "may_suppress")]
-        verdicts = sorted(self._plan.verdicts.items(), key=lambda pair: pair[0])
-        notes = [*scope.notes, *(note for _, verdict in verdicts for note in verdict.notes)]
+        notes = [*scope.notes, *self._plan.notes()]
         if not self._overrides:
             scope.cache.save()
         self._report(Result(findings, given, suppressing, notes, self._failures))

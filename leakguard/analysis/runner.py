@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from leakguard import rules
 from leakguard.analysis.jobs import Job, Task, Verdict, failed, not_checked
-from leakguard.analysis.stack import run_deep
+from leakguard.analysis.stack import OutOfTime, run_deep
 from leakguard.fixes import with_fixes
 from leakguard.flow.program import run_program
 from leakguard.source.disk import Disk
+from leakguard.source.limits import CODE_A_SECOND, MAX_SECONDS
 from leakguard.source.project import Project
 
 
@@ -20,11 +21,15 @@ class Runner:
 
     def run(self, task: Task) -> Verdict:
         self.last_root = task.root
+        seconds = MAX_SECONDS + task.size // CODE_A_SECOND
         try:
-            return run_deep(lambda: _judge(self._project_for(task), task.job))
-        except (RecursionError, MemoryError) as error:
+            return run_deep(lambda: _judge(self._project_for(task), task.job), seconds)
+        except (OutOfTime, RecursionError, MemoryError) as error:
             self._project = None
-            cause = "is nested too deeply" if type(error) is RecursionError else "needs more memory"
+            cause = {
+                RecursionError: "is nested too deeply",
+                MemoryError: "ran out of memory",
+            }.get(type(error), f"ran past the limit of {seconds} seconds")
             return failed(task.job, f"its analysis {cause}", "")._replace(failure=None)
         except KeyboardInterrupt:
             raise

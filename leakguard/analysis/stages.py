@@ -10,6 +10,7 @@ from leakguard.analysis.survey import Survey
 from leakguard.flow.handoff import FileRef, feeds
 
 ANY_FILE = "*"
+ANY_BUT_CSV = "?"  # what `dump` or `to_parquet` may write
 
 
 class Stages:
@@ -24,7 +25,7 @@ class Stages:
         self._users: dict[str, dict[str, list[str]]] = {}
 
     def writers(self) -> set[str]:
-        return self._may_use("written", {ANY_FILE})
+        return self._may_use("written", set(self._users_of("written")))
 
     def still_to_run(self, starts: set[str]) -> set[str]:
         """The entries whose text suggests that they may be linked to `starts`, and have not run."""
@@ -33,8 +34,8 @@ class Stages:
         if self._files <= self._alone.keys():
             return set()
         verdicts = [self._alone[entry] for entry in reachable(starts, self._neighbours()[1])]
-        read = {_stem(file) for verdict in verdicts for file in verdict.reads}
-        written = {_stem(file) for verdict in verdicts for file in verdict.writes}
+        read = {key for verdict in verdicts for file in verdict.reads for key in _keys(file)}
+        written = {key for verdict in verdicts for file in verdict.writes for key in _keys(file)}
         return (
             self._may_use("written", read) | self._may_use("read", written)
         ) - self._alone.keys()
@@ -55,13 +56,14 @@ class Stages:
             return set()
         if not self._skip:
             return self._files
+        direct = (path for stem in stems for path in self._users_of(how).get(stem, ()))
+        return self._survey.with_importers(direct) & self._files
+
+    def _users_of(self, how: str) -> dict[str, list[str]]:
         if how not in self._users:
             facts = {path: self._survey.fact(path, how) for path in self._survey.imports}
             self._users[how] = reversed_graph(facts)
-        users = self._users[how]
-        wanted = users if ANY_FILE in stems else stems | {ANY_FILE}
-        direct = (path for stem in wanted for path in users.get(stem, ()))
-        return self._survey.with_importers(direct) & self._files
+        return self._users[how]
 
     def _neighbours(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         """The entries that feed each entry, and those linked to it in either direction."""
@@ -87,12 +89,13 @@ class Stages:
         return sources, neighbours
 
 
-def _stem(fields: tuple[str, ...]) -> str:
-    return stem(FileRef._make(fields).name)
+def _keys(fields: tuple[str, ...]) -> list[str]:
+    """Under which of `outline`'s answers the other users of this file are found."""
+    name = FileRef._make(fields).name
+    return [stem(name), ANY_FILE] if name.endswith(".csv") else [stem(name), ANY_FILE, ANY_BUT_CSV]
 
 
 def stem(path: str) -> str:
-    """Without its suffix, which numpy adds by itself. An escape or a wildcard could be anything."""
+    """Without its suffix, which numpy adds by itself. With an escape in it, it is unknown."""
     name = path.rpartition("/")[2]
-    plain = all(character.isalnum() or character in " ._()-" for character in name)
-    return (plain and name.partition(".")[0].lower()) or ANY_FILE
+    return "" if "\\" in name else name.partition(".")[0]

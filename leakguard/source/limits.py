@@ -7,6 +7,8 @@ MAX_INDENTS = 99  # as in CPython
 MAX_OPERATIONS = 200_000  # commas, brackets and operators in one statement
 MAX_CHAIN = 5_000  # operators, calls and attributes on the way into one expression
 MAX_ARMS = 2_000  # `elif` or `case` arms on the way to one statement
+MAX_SECONDS = 20  # of CPU time for one program, and one more for each
+CODE_A_SECOND = 10_000  # characters of its entry files
 
 
 def megabytes(size: int) -> str:

@@ -17,7 +17,7 @@ _MAGIC = re.compile(rf"{_TARGETS}?+(?P<magic>[%!?]{_REST})")
 # A notebook takes `pip install x` for `%pip install x`.
 _AUTOMAGIC = re.compile(
     rf"""(?P<targets>)(?P<magic>(?:{_BARE})[ \t]+
-         (?!(?:if|in|is|or|and|not)\b)(?:[\w"'~$]|\.+[/\n]|--?[a-zA-Z]|/\w){_REST})""",
+         (?!(?:if|in|is|or|and|not)\b)(?:[\w"'~$]|\.+(?=[/\s])|--?[a-zA-Z]|/\w){_REST})""",
     re.VERBOSE,
 )
 _TIMED = re.compile(rf"%{{0,2}}(?!capture){_RUN_PYTHON}{_OPTIONS}[ \t]+(?=[^\s\#%!-])")

@@ -66,20 +66,18 @@ def _lower(lines: list[Line]) -> ir.Block:
     try:
         module = parse_code(code)
     except cst.ParserSyntaxError as error:
-        raise _syntax_error(lines, code, error) from error
+        raise _syntax_error(lines, code, (error.raw_line, error.raw_column)) from error
     except (SyntaxError, UnicodeError) as error:
-        raise _syntax_error(lines, code, None) from error
+        raise _syntax_error(lines, code, (1, 0)) from error
     return Statements(lines).block(module.body)
 
 
-def _syntax_error(lines: list[Line], code: str, error: cst.ParserSyntaxError | None) -> BrokenCode:
+def _syntax_error(lines: list[Line], code: str, place: tuple[int, int]) -> BrokenCode:
     """Python's own words are the clearer, unless it stops early, at syntax newer than itself."""
     import ast
     import warnings
 
-    cause, row, column = "invalid syntax", 1, 0
-    if error is not None and (place := re.search(r"error at (\d+):", error.message)):
-        row = min(int(place[1]), code.count("\n"))
+    cause, (row, column) = "invalid syntax", place
     try:
         with warnings.catch_warnings(action="ignore"):
             ast.parse(code)

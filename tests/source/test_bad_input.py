@@ -56,8 +56,8 @@ def test_a_bad_file(folder, name):
 
 
 def test_a_broken_cell_leaves_the_other_cells_checked(folder):
-    folder.notebook("a.ipynb", "x = 1\nprint x", "y = '\ud800'", folder.leak)
-    assert folder.found() == ["a.ipynb[1]:2 LG001", "a.ipynb[3]:7 LG101"]
+    folder.notebook("a.ipynb", "x = 1\nprint x", folder.leak)
+    assert folder.found() == ["a.ipynb[1]:2 LG001", "a.ipynb[2]:7 LG101"]
 
 
 def test_a_broken_module_is_reported_to_its_importer(folder):

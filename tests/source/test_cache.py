@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -165,8 +166,9 @@ def test_a_warm_run_imports_nothing_heavy(folder, name):
     folder.write("a.py", folder.leak)
     folder.write("plain.py", "import os")
     folder.write(".gitignore", "data/")
-    folder.found(name, cache=True)
+    time.sleep(0.03)
     command = [sys.executable, "-X", "importtime", "-m", "leakguard", "check", name]
+    subprocess.run(command, cwd=folder.root, capture_output=True)
     log = subprocess.run(command, cwd=folder.root, capture_output=True, text=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "leakguard.analysis" in imported

@@ -20,7 +20,9 @@ def quoted(finding):
         lambda code: code.replace("\n", "\r").encode(),
         lambda code: code.replace("\n", " \t\n").encode(),
         lambda code: code.replace("as pd", "as pd  # coding: latin-1, café").encode(),
-        lambda code: code.replace("import pandas as pd", "# coding: cp1252 é").encode("cp1252"),
+        lambda code: f"{code}# é".replace("import pandas as pd", "# coding: cp1252").encode(
+            "cp1252"
+        ),
         lambda code: code.replace("\ndf =", "\n\x0cdf =").encode(),
         lambda code: code.replace("as pd", "as pd  # \x0c \x1c \x85 \u2028").encode(),
         lambda code: code.replace("df =", 'f"{ {"#": "("}["#"] }"; df =').encode(),

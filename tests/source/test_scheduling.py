@@ -1,6 +1,7 @@
 """Given some files, the findings that they show or cause are reported, and no others."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -119,10 +120,10 @@ def test_skipping_workers_and_the_cache_change_no_result(folder):
 
 
 def test_skipping_loses_no_finding_in_the_examples(folder):
-    examples = Path(__file__).parents[2] / "examples"
-    findings = folder.analyse(examples).findings
+    shutil.copytree(Path(__file__).parents[2] / "examples", folder.root / "examples")
+    findings = folder.analyse().findings
     assert findings
-    assert folder.analyse(examples, skip=False).findings == findings
+    assert folder.analyse(skip=False).findings == findings
 
 
 def test_files_that_cannot_matter_are_not_parsed(folder):
@@ -156,6 +157,14 @@ def test_a_fault_of_ours_stays_within_its_file(folder, monkeypatch, fault, worke
     assert cause in result.findings[0].message
     assert len(result.failures) == 1
     assert folder.found(cache=True)[0] == "a.py:7 LG101"
+
+
+def test_an_analysis_that_does_not_end_is_stopped(folder, monkeypatch):
+    folder.write("a.py", folder.leak)
+    monkeypatch.setattr(runner, "MAX_SECONDS", 0)
+    monkeypatch.setattr(runner, "run_program", lambda *_: any(False for _ in iter(int, 1)))
+    [finding] = folder.analyse().findings
+    assert (finding.code, "limit of 0 seconds" in finding.message) == ("LG001", True)
 
 
 @pytest.mark.skipif(
