@@ -102,7 +102,11 @@ def note_curve(
     threshold = np.float32(thresholds[merit.argmax()])
     cuts = {np.count_nonzero(scores >= threshold), np.count_nonzero(scores > threshold)}
     best = [candidate._replace(cut=int(cut)) for cut in cuts - {np.count_nonzero(scores > 0.5)}]
-    _add(memory, (call.site, rows), Sweep(_step(score, rows), call.caller.path, candidate, best, decisive=True))
+    _add(
+        memory,
+        (call.site, rows),
+        Sweep(_step(score, rows), call.caller.path, candidate, best, decisive=True),
+    )
 
 
 def _step(score: Score, rows: Rows) -> Step:

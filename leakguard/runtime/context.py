@@ -44,7 +44,9 @@ class Context:
     facts: Facts
     times: Array | None = None
     entities: Array | None = None
-    periods: tuple[Array, ...] = ()  # too few or too vague to be evidence, but a split may go by them
+    periods: tuple[
+        Array, ...
+    ] = ()  # too few or too vague to be evidence, but a split may go by them
 
     def guard(self, train: Array, test: Array, claimed: Guard, strays: int = 0) -> Guard:
         """What a split keeps apart: the data decides where it can. A slice may cut an entity."""

@@ -96,7 +96,7 @@ def _beyond_chance(keys: Array, known_keys: Array, known: Table, share: float) -
 
 
 def _too_many(keys: Array, reference: Array, needed: float) -> bool:
-    """Whether the keys meet rows that the reference has just once more often than chance allows.
+    """Whether sorted keys meet more of the rows that the reference has once than chance allows.
 
     By Good and Turing, an independent row meets one with probability 2 * pairs / size.
     """
@@ -105,7 +105,7 @@ def _too_many(keys: Array, reference: Array, needed: float) -> bool:
     singles = reference[starts[counts == 1]]
     if not len(singles):
         return False
-    met = np.count_nonzero(singles.take(np.searchsorted(singles, keys), mode="clip") == keys)
+    met = np.count_nonzero(keys.take(np.searchsorted(keys, singles), mode="clip") == singles)
     pairs = np.count_nonzero(counts == 2)
     repeats = len(reference) - len(singles)
     chance = min((2 * (pairs + 2 * pairs**0.5) + min(repeats, 4)) / len(reference), 1)

@@ -100,7 +100,9 @@ def straddles(memory: Memory, trained: Table, judged: Table) -> bool:
     first = np.unique(trained.keys, return_index=True)[1]
     met = np.isin(trained.keys[first], judged.keys)
     copied = np.isin(trained.label.bits[0, first], _copied_classes(trained))
-    if met[copied].sum() < 5 or met[copied].mean() < 5 * met[~copied].sum() / max(1, (~copied).sum()):
+    if met[copied].sum() < 5 or met[copied].mean() < 5 * met[~copied].sum() / max(
+        1, (~copied).sum()
+    ):
         return False
     for step in steps:
         assert isinstance(step.rows, Rows)

@@ -180,7 +180,10 @@ def _scored(
     if not trained or prediction.rows.overlaps(trained.rows):
         return
     if not table.compared or table.compared[0]() is not trained:
-        table.compared = weakref.ref(trained), *compare(memory, trained, table, fitted.columns, call)
+        table.compared = (
+            weakref.ref(trained),
+            *compare(memory, trained, table, fitted.columns, call),
+        )
         if not resampling.straddles(memory, trained, table):
             _note_unseen_split(memory, trained, table, prediction)
             if table.label:

@@ -9,7 +9,7 @@ import numpy as np
 
 from leakguard.runtime import matching
 from leakguard.runtime.cells import Array, Cells, column_sums, row_keys
-from leakguard.runtime.rows import UNKNOWN, Numbering, Rows, translated
+from leakguard.runtime.rows import UNKNOWN, Numbering, Rows, locate, translated
 from leakguard.runtime.tables import Table
 
 MAX_TABLES = 64
@@ -35,8 +35,7 @@ class Store:
                 return self._again(known, table)
         found = self.identify(table, ids)
         self.number(table, found)
-        if (found == UNKNOWN).all():
-            self._reunite(table)
+        self._reunite(table)
         self.inherit(table)
         return self.keep(table)
 
@@ -126,7 +125,7 @@ class Store:
         if (ids != UNKNOWN).any():
             new &= ~np.isin(theirs, ids)
         ids[new] = theirs[new]
-        if merge and both.any():
+        if merge and np.count_nonzero(both) >= max(8, 0.9 * np.count_nonzero(matched)):
             self._merge(theirs[both], ids[both])
         if known in self.own:
             self.keep(known)
@@ -146,21 +145,31 @@ class Store:
         for sibling in (known for known in recent if known.size + table.size in sizes):
             if len(sibling.columns) != len(table.columns) or sibling.source:
                 continue
+            wholes = [known for known in recent if known.size == sibling.size + table.size]
+            if any(sibling.rows.within(w.rows) and table.rows.within(w.rows) for w in wholes):
+                return
+            if sibling.rows.overlaps(table.rows):
+                continue
             both = np.hstack([sibling.cells.bits, table.cells.bits])
             sums = {total: column for column, total in enumerate(column_sums(both).tolist())}
-            for whole in (known for known in recent if known.size == both.shape[1]):
+            for whole in wholes:
                 pairs = [
                     (sums[total], column)
                     for column, total in enumerate(column_sums(whole.cells.bits).tolist())
                     if total in sums and len(np.unique(whole.cells.bits[column])) > 1
                 ]
                 if pairs and self._join(sibling, table, whole, both, np.array(pairs).T):
-                    break
+                    return
+            return  # only the latest table of the right size can be the other part
 
     def _join(self, first: Table, second: Table, whole: Table, both: Array, pairs: Array) -> bool:
-        positions = matching.pair_up(row_keys(both[pairs[0]]), row_keys(whole.cells.bits[pairs[1]]))
-        if (positions == UNKNOWN).any() or first.rows.overlaps(whole.rows):
+        ids = np.append(first.ids, second.ids)
+        loose = locate(ids, whole.ids) == UNKNOWN
+        free = np.flatnonzero(locate(whole.ids, ids) == UNKNOWN)
+        keys, whole_keys = row_keys(both[pairs[0]]), row_keys(whole.cells.bits[pairs[1]])
+        positions = matching.pair_up(keys[loose], whole_keys[free])
+        if (positions == UNKNOWN).any():
             return False
-        self._merge(np.append(first.ids, second.ids), whole.ids[positions])
+        self._merge(ids[loose], whole.ids[free[positions]])
         self.inherit(first)
         return True
