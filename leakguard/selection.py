@@ -42,6 +42,8 @@ def _prefix(word: str) -> str:
 def unknown_rule(word: str) -> UsageError:
     # The letter O for a zero is the likeliest slip, and the one that similarity judges worst.
     guess = code_of(word.upper().replace("O", "0")) or _closest(word, [*rules.NAMES, *_CODES])
+    if guess in rules.NAMES and word[:1].isalpha() and word[:1] not in "lL":
+        guess = None  # another linter's code
     advice = "`leakguard rule` lists the rules"
     if guess in rules.NAMES:
         advice = f"did you mean `{guess}` ({rules.NAMES[guess]})?"

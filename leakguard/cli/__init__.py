@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from leakguard import __version__
-from leakguard.cli.console import complain, terminal_width
+from leakguard.cli.console import complain, style_for
 from leakguard.config import UsageError
 
 _COMMANDS = {
@@ -86,7 +86,7 @@ def _overview(arguments: list[str]) -> int:
 
 
 def _parser(program: str, description: str) -> argparse.ArgumentParser:
-    width = terminal_width(sys.stdout)  # left to itself, argparse imports shutil to learn it
+    width = style_for(sys.stdout).prose_width  # left to itself, argparse imports shutil for it
     return argparse.ArgumentParser(
         prog=program,
         description=description,

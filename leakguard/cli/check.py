@@ -100,6 +100,12 @@ def report(checked: Checked, args: argparse.Namespace) -> int:
         unchecked = sum(finding.code == "LG001" for finding in checked.accepted)
         among = f", {unchecked:,} of them for code that was not checked" if unchecked else ""
         remarks.append(f"The baseline hides {counted(accepted, 'finding')}{among}.")
+    leaks = (finding.code for finding in checked.findings if not finding.code.startswith("LG0"))
+    if args.output_format == "full" and (code := next(leaks, None)):
+        remarks.append(
+            f"`leakguard rule {code}` explains a rule; "
+            f"`# leakguard: ignore[{code}] reason` accepts a finding."
+        )
     status = output.publish(checked.findings, args, counted(len(checked.files), "file"), remarks)
     return 2 if checked.failures else status
 

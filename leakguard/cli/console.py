@@ -7,21 +7,21 @@ import sys
 import time
 from typing import TextIO
 
-from leakguard.report import Style
+from leakguard.report import LOG_WIDTH, Style
 from leakguard.report.text import CYAN, SEVERITY_COLORS, paint, printable
 
-_NARROWEST, _DEFAULT_WIDTH, _WIDEST = 50, 100, 120
+_NARROWEST = 50
 _QUIET_SECONDS, _REDRAW_SECONDS = 0.5, 0.1
 
 
-def terminal_width(stream: TextIO) -> int:
+def _width(stream: TextIO) -> int:
     columns = os.get_terminal_size(stream.fileno()).columns if stream.isatty() else 0
-    return max(_NARROWEST, min(columns or _DEFAULT_WIDTH, _WIDEST))
+    return max(_NARROWEST, columns or LOG_WIDTH)
 
 
 def style_for(stream: TextIO, color: str = "auto") -> Style:
     colored = color == "always" or (color == "auto" and _wants_color(stream))
-    return Style(colored, terminal_width(stream), stream.encoding or "utf-8")
+    return Style(colored, _width(stream), stream.encoding or "utf-8")
 
 
 def _wants_color(stream: TextIO) -> bool:

@@ -77,10 +77,10 @@ def _summary(findings: Sequence[Finding], scope: str, style: Style) -> str:
 def _statistics(findings: Sequence[Finding], output_format: str, style: Style) -> str:
     counts = Counter(sorted((finding.code, finding.name) for finding in findings)).most_common()
     if output_format == "json":
-        import json
+        from leakguard.report.json import dump
 
         rows = [{"code": code, "name": name, "count": count} for (code, name), count in counts]
-        return json.dumps(rows, indent=2) + "\n"
+        return dump(rows)
     return "".join(
         f"{count:>{len(str(len(findings)))}}  {paint(code, RED, style)}  {name}\n"
         for (code, name), count in counts

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 import sys
 
 from leakguard import rules
 from leakguard.cli.console import style_for
 from leakguard.config import Selection
 from leakguard.report import manual
+from leakguard.report.json import dump
 from leakguard.selection import parse_selectors
 
 
@@ -26,7 +26,7 @@ def execute(args: argparse.Namespace) -> int:
     style = style_for(sys.stdout)
     if args.output_format == "json":
         records = [_record(code) for code in codes]
-        text = json.dumps(records[0] if len(records) == 1 else records, indent=2) + "\n"
+        text = dump(records[0] if len(records) == 1 else records)
     elif args.output_format == "markdown":
         text = manual.page() if everything else "\n".join(map(manual.markdown, codes))
     elif args.rules or args.all:

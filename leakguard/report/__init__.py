@@ -10,12 +10,17 @@ from leakguard.finding import Finding
 
 TEXT_FORMATS = ("full", "concise")
 FORMATS = (*TEXT_FORMATS, "json", "sarif", "github", "gitlab", "junit")
+LOG_WIDTH = 140  # where no terminal sets the width
 
 
 class Style(NamedTuple):
     color: bool = False
-    width: int = 100
+    width: int = LOG_WIDTH  # source lines are cut to fit it
     encoding: str = "utf-8"  # characters that it lacks are shown as escapes
+
+    @property
+    def prose_width(self) -> int:
+        return min(self.width, 100)
 
 
 def render(
@@ -23,7 +28,7 @@ def render(
     output_format: str = "full",
     *,
     color: bool = False,
-    width: int = 100,
+    width: int = LOG_WIDTH,
     encoding: str = "utf-8",
 ) -> str:
     """The findings in one of `FORMATS`, without a summary."""

@@ -78,7 +78,9 @@ class _Excerpt:
         self._source: dict[int, str] = {}
         for mark in marks:
             self._add(mark)
-        self._room = max(40, style.width - margin - len(" | ") - (2 if self._tall else 0))
+        taken = margin + len(" | ") + (2 if self._tall else 0)
+        self._room = max(40, style.width - taken)
+        self._label_room = max(40, style.prose_width - taken)
 
     def _add(self, mark: Mark) -> None:
         span = mark.span
@@ -138,13 +140,14 @@ class _Excerpt:
     def _labelled(self, mark: Mark, start: int, strokes: str) -> Iterator[str]:
         """The underline, with its message beside it if that fits, or else below it."""
         message = printable(mark.message, self._style.encoding)
-        if not message or start + len(strokes) + 1 + width_of(message) <= self._room:
+        room = self._label_room
+        if not message or start + len(strokes) + 1 + width_of(message) <= room:
             yield " " * start + paint(f"{strokes} {message}".rstrip(), mark.color, self._style)
             return
         yield " " * start + paint(strokes, mark.color, self._style)
-        wanted = min(width_of(message), max(_NARROWEST_LABEL, self._room * 2 // 3))
-        indent = min(start, self._room - wanted)
-        for text in wrap(message, self._room - indent):
+        wanted = min(width_of(message), max(_NARROWEST_LABEL, room * 2 // 3))
+        indent = min(start, room - wanted)
+        for text in wrap(message, room - indent):
             yield " " * indent + paint(text, mark.color, self._style)
 
     def _gutter(self, tall: Mark | None) -> str:

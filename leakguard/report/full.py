@@ -47,7 +47,7 @@ def _lines(finding: Finding, style: Style) -> Iterator[str]:
 def _heading(finding: Finding, style: Style) -> Iterator[str]:
     title = f"{finding.severity}[{finding.code}]"
     indent = len(title) + 2
-    first, *rest = wrap(printable(finding.message, style.encoding), style.width - indent)
+    first, *rest = wrap(printable(finding.message, style.encoding), style.prose_width - indent)
     yield paint(title, SEVERITY_COLORS[finding.severity], style) + paint(f": {first}", BOLD, style)
     for line in rest:
         yield " " * indent + paint(line, BOLD, style)
@@ -58,10 +58,13 @@ def _marks(finding: Finding) -> list[Mark]:
     messages: dict[tuple[object, ...], list[str]] = {finding.span[:6]: []}
     spans = {finding.span[:6]: finding.span}
     for label in finding.trace:
+        if label.role == "use" and label.span[:6] == finding.statement[:6]:
+            continue  # the statement that holds the step plainly applies it
         spans.setdefault(label.span[:6], label.span)
         said = messages.setdefault(label.span[:6], [])
-        if label.message and label.message not in said:
-            said.append(label.message)
+        message = "this is the evidence" if label.message in finding.evidence else label.message
+        if message and message not in said:
+            said.append(message)
     color = SEVERITY_COLORS[finding.severity]
     return [
         Mark(span, "; ".join(messages[key]), *(("-", BLUE) if index else ("^", color)))
@@ -74,7 +77,7 @@ def _note(title: str, text: str, color: str, margin: int, style: Style) -> Itera
     lines = [
         line
         for paragraph in text.split("\n")
-        for line in wrap(printable(paragraph, style.encoding), style.width - indent)
+        for line in wrap(printable(paragraph, style.encoding), style.prose_width - indent)
     ]
     first, *rest = paint_code(lines, style)
     yield f"{' ' * margin} {paint('=', BLUE, style)} {paint(title, color, style)}: {first}"

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 
 from leakguard.finding import Finding
 from leakguard.identity import fingerprints
 from leakguard.report import Style
+from leakguard.report.json import dump
 from leakguard.report.repository import Repository, headline
 
 _SEVERITIES = {"error": "major", "warning": "minor"}
@@ -30,4 +30,4 @@ def render(findings: Sequence[Finding], style: Style) -> str:
                 },
             }
         )
-    return json.dumps(issues, indent=2) + "\n"
+    return dump(issues)

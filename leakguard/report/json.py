@@ -7,10 +7,19 @@ from collections.abc import Sequence
 
 from leakguard.finding import Finding, Fix, Span
 from leakguard.report import Style
+from leakguard.report.text import LOG_COMMANDS
 
 
 def render(findings: Sequence[Finding], style: Style) -> str:
-    return json.dumps([as_dict(finding) for finding in findings], indent=2) + "\n"
+    return dump([as_dict(finding) for finding in findings])
+
+
+def dump(value: object) -> str:
+    """ASCII, which any console prints, and with nothing that a CI log would obey."""
+    text = json.dumps(value, indent=2) + "\n"
+    for command in LOG_COMMANDS:
+        text = text.replace(command, "\\u0023" + command[1:])
+    return text
 
 
 def as_dict(finding: Finding) -> dict[str, object]:

@@ -51,7 +51,7 @@ def explain(code: str, style: Style) -> str:
     rule = rules.load(code)
     blocks = [f"{paint(f'{code} {rule.name}', BOLD, style)} ({_state(code)})"]
     for title, prose in (("What it finds", rule.what), ("Why it matters", rule.why)):
-        lines = paint_code(wrap(prose, style.width - 4), style)
+        lines = paint_code(wrap(prose, style.prose_width - 4), style)
         blocks.append(paint(title, BOLD, style) + "\n" + indent("\n".join(lines), "    "))
     for title, color, example in (("Bad", RED, rule.bad), ("Good", GREEN, rule.good)):
         blocks.append(paint(title, color, style) + "\n" + indent(example.rstrip(), "    "))
@@ -62,8 +62,8 @@ def markdown(code: str) -> str:
     rule = rules.load(code)
     blocks = [
         f"## {code} {rule.name}",
-        _filled(f"{rule.what} It is {_state(code)}.", Style().width),
-        _filled(f"**Why it matters.** {rule.why}", Style().width),
+        _filled(f"{rule.what} It is {_state(code)}.", Style().prose_width),
+        _filled(f"**Why it matters.** {rule.why}", Style().prose_width),
     ]
     for title, example in (("Bad", rule.bad), ("Good", rule.good)):
         blocks += [f"{title}:", f"```python\n{example.rstrip()}\n```"]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from leakguard import __version__, rules
 from leakguard.finding import Edit, Finding, Fix, Span
 from leakguard.identity import fingerprints
 from leakguard.report import Style, manual
+from leakguard.report.json import dump
 from leakguard.report.repository import Repository, headline
 from leakguard.report.text import printable
 
@@ -32,7 +32,7 @@ def render(findings: Sequence[Finding], style: Style) -> str:
     ]
     driver = {"name": "leakguard", "version": __version__, "rules": [_rule(code) for code in codes]}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
-    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(code: str) -> Object:

@@ -12,7 +12,7 @@ BOLD, RED, GREEN, YELLOW, BLUE, CYAN = "1", "1;31", "1;32", "1;33", "1;34", "1;3
 SEVERITY_COLORS = {"error": RED, "warning": YELLOW}
 
 _JOINERS = "\u200c\u200d"  # invisible, but part of ordinary Persian, Indic and emoji text
-_LOG_COMMANDS = ("##[", "##vso[")  # CI runners obey these anywhere in a line
+LOG_COMMANDS = ("##[", "##vso[")  # CI runners obey these anywhere in a line
 
 
 def paint(text: str, color: str, style: Style) -> str:
@@ -23,7 +23,7 @@ def glyphs(text: str, encoding: str = "utf-8") -> list[str]:
     """What to print for each character: itself, or an escape if it could act or cannot show."""
     return [
         "\\x23"
-        if character == "#" and text.startswith(_LOG_COMMANDS, index)
+        if character == "#" and text.startswith(LOG_COMMANDS, index)
         else _glyph(character, encoding)
         for index, character in enumerate(text)
     ]

@@ -142,10 +142,7 @@ def test_controls_and_markup_stay_text(project, output_format):
     project.write(name, script(step))
     text = report(project, output_format)
     assert "LG102" in text
-    assert not re.search(
-        r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|##\[",
-        text.replace("##[", "#") if output_format == "json" else text,
-    )
+    assert not re.search(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|##\[", text)
     commands = [line for line in text.splitlines() if line.lstrip().startswith("::")]
     if output_format == "github":
         [command] = commands

@@ -95,7 +95,7 @@ def test_escapes_for_a_narrow_encoding_keep_the_alignment():
 
 def test_a_very_long_line_is_cut_around_the_span():
     line, underline = excerpt("x = [" + "1, " * 9000 + "scale(X), " + "2, " * 9000, "scale(X)")
-    assert len(line) <= 100
+    assert len(line) <= 140
     assert line.index("scale(X)") == underline.index("^" * 8)
 
 
