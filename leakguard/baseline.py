@@ -41,6 +41,9 @@ class Baseline:
 
     def write(self, findings: Sequence[Finding], decided: Callable[[str, str], bool]) -> int:
         """Old entries stay unless `decided(path, code)` or their file is gone. Returns the size."""
+        if os.path.exists(self._path) and not os.path.isfile(self._path):
+            # The rename that makes writing atomic would put a file in place of a device or pipe.
+            raise UsageError(f"cannot write the baseline {self._path}: it is not a regular file")
         exists = os.path.isfile(self._path) and os.path.getsize(self._path) > 0
         undecided = [
             entry

@@ -8,8 +8,9 @@ import sys
 
 from leakguard.cli import options, output
 from leakguard.cli.console import Progress, complain
-from leakguard.config import UsageError
-from leakguard.report.text import counted, relative_path
+from leakguard.config import Settings, UsageError
+from leakguard.finding import Finding
+from leakguard.report.text import counted, printable, relative_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -134,28 +135,37 @@ def _job(args: argparse.Namespace) -> Job:
 def _write_baseline(args: argparse.Namespace) -> int:
     from leakguard.baseline import Baseline
 
-    target: str = args.write_baseline
-    if os.path.isdir(target) or target.endswith((".py", ".ipynb")):  # `--write-baseline src`
-        args.paths.append(target)
-        target = ""
+    named: str = args.write_baseline
+    if os.path.isdir(named) or named.endswith((".py", ".ipynb")):  # `--write-baseline src`
+        args.paths.append(named)
+        named = ""
     job = _job(args)._replace(baseline=False)
-    settings_for = job.configuration.settings_for
-    target = target or args.baseline or settings_for(os.getcwd()).baseline or _DEFAULT_BASELINE
     checked = run(job, args)
     if checked.failures:
         return report(checked, args)
     unfinished = {found.span.filename for found in checked.findings if found.code == "LG001"}
     finished = set(checked.files) - unfinished
 
+    def settings_of(path: str) -> Settings:
+        return job.configuration.settings_for(os.path.dirname(path))
+
+    def target_of(path: str) -> str:
+        target = named or args.baseline or settings_of(path).baseline or _DEFAULT_BASELINE
+        return os.path.abspath(target)
+
     def decided(path: str, code: str) -> bool:
         if code == "LG001" and path in unfinished:
             return True
-        return path in finished and code in settings_for(os.path.dirname(path)).codes
+        return path in finished and code in settings_of(path).codes
 
-    size = Baseline(target, job.overrides).write(checked.findings, decided)
+    by_target: dict[str, list[Finding]] = {target_of(path): [] for path in checked.files}
+    for finding in checked.findings:
+        by_target.setdefault(target_of(finding.span.filename), []).append(finding)
+    for target, findings in by_target.items():
+        size = Baseline(target, job.overrides).write(findings, decided)
+        if not args.quiet:
+            print(f"Wrote {counted(size, 'finding')} to {printable(relative_path(target))}.")
     if unfinished:
         count = counted(len(unfinished), "file")
         complain("warning", f"the baseline accepts {count} that could not be checked (LG001)")
-    if not args.quiet:
-        print(f"Wrote {counted(size, 'finding')} to {relative_path(target)}.")
     return 0

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from leakguard.config import Configuration
+from leakguard.config import Configuration, UsageError
 from leakguard.report import FORMATS
-from leakguard.selection import parse_selection
+from leakguard.selection import parse_selection, parse_selectors
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +54,8 @@ def add_output(parser: argparse.ArgumentParser) -> None:
 def configuration(
     args: argparse.Namespace, *, use_data: bool = True, exclude: tuple[str, ...] = ()
 ) -> Configuration:
+    if args.select is not None and not parse_selectors(args.select):  # as from an unset variable
+        raise UsageError("--select names no rule, so nothing would be checked")
     selection = parse_selection(args.select, args.extend_select or (), args.ignore or ())
     return Configuration(
         selection, file=args.config, isolated=args.isolated, use_data=use_data, exclude=exclude

@@ -11,7 +11,8 @@ from leakguard.report import Style
 BOLD, RED, GREEN, YELLOW, BLUE, CYAN = "1", "1;31", "1;32", "1;33", "1;34", "1;36"
 SEVERITY_COLORS = {"error": RED, "warning": YELLOW}
 
-_JOINERS = "\u200c\u200d"  # invisible, but part of ordinary Persian, Indic and emoji text
+# Python calls these joiners and spaces unprintable, but ordinary text in many languages has them.
+_HARMLESS = "\u200c\u200d\xa0\u202f\u3000"
 LOG_COMMANDS = ("##[", "##vso[")  # CI runners obey these anywhere in a line
 
 
@@ -30,7 +31,7 @@ def glyphs(text: str, encoding: str = "utf-8") -> list[str]:
 
 
 def _glyph(character: str, encoding: str) -> str:
-    if character.isprintable() or character in _JOINERS:
+    if character.isprintable() or character in _HARMLESS:
         return character.encode(encoding, "backslashreplace").decode(encoding)
     return character.encode("unicode_escape").decode()
 

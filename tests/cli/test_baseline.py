@@ -84,6 +84,15 @@ def test_a_configured_baseline_holds_from_any_folder(project, monkeypatch):
     assert project.codes("--no-baseline") == ["LG101"]
 
 
+def test_each_project_gets_the_baseline_that_it_configures(project):
+    for folder in ("one", "two"):
+        project.write(f"{folder}/leakguard.toml", 'baseline = "old.json"')
+        project.write(f"{folder}/train.py", LEAKY)
+    project.run("check", "--write-baseline")
+    assert project.codes() == []
+    assert not (project.root / NAME).exists()
+
+
 def test_a_partial_run_keeps_what_it_did_not_decide(project):
     project.write("a.py", TWO_FAULTS)
     project.write("b.py", LEAKY)
@@ -124,6 +133,14 @@ def test_another_file_is_neither_used_nor_overwritten(project, flag, text, cause
     assert done.status == 2
     assert cause in done.err
     assert path.read_text() == text
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
+def test_only_a_regular_file_is_replaced(project):
+    project.write("train.py", LEAKY)
+    os.mkfifo("pipe")
+    assert "not a regular file" in project.run("check", "--write-baseline", "pipe").err
+    assert (project.root / "pipe").is_fifo()
 
 
 def test_a_failed_write_leaves_the_old_baseline_whole(project, monkeypatch):

@@ -51,6 +51,7 @@ def test_an_empty_folder_is_pointed_out(project):
     ("arguments", "cause"),
     [
         (["check", "missing.py"], "missing.py"),
+        (["check", "--select", ""], "names no rule"),
         (["chekc"], "did you mean `check`?"),
         (["train.py"], "did you mean `leakguard check train.py`?"),
         (["check", "--output-format", "yaml"], "invalid choice"),

@@ -77,6 +77,7 @@ error[LG101]: leak
     [
         ("価格 = f(値)", "価格 = f(値)", "       ^^^^^"),
         ("\tx =\tf(値)", "    x = f(値)", "        ^^^^^"),
+        ("'\u3000'; f(値)", "'\u3000'; f(値)", "      ^^^^^"),
         ("e\u0301 = f(値)", "e\u0301 = f(値)", "    ^^^^^"),
         ("'\x1b'; f(値)", r"'\x1b'; f(値)", "        ^^^^^"),
         (" " * 24 + "f(値)", "    f(値)", "    ^^^^^"),
@@ -123,7 +124,7 @@ def test_any_source_and_spans_fit_the_width_and_print_no_control(lines, data):
 
     labels = [(draw_span(), "a label of a few words") for _ in range(3)]
     for line in render([finding(labels[0][0], *labels)], width=60).split("\n"):
-        assert re.sub("[\u200c\u200d]", "", line).isprintable()
+        assert re.sub("[\u200c\u200d\xa0\u202f\u3000]", "", line).isprintable()
         assert width_of(line) <= 62
 
 
