@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 from joblib import Parallel, delayed
 
-from ..experiment_log import ExperimentLog
 from ..metrics import measure
 from ..settings import FULL, QUICK, Settings
 from ..splits import separate
@@ -45,7 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     scores = {}
     for (code, seed), outcome in zip(runs, finished, strict=True):
         scores[code, seed] = outcome
-        print(f"{len(scores)}/{len(runs)}: {code}, seed {seed}", file=sys.stderr)
+        on, metric = CASES[code].reported_on, CASES[code].metric
+        figures = f"{metric} {outcome[on, metric]:.3f}, fresh {outcome['fresh', metric]:.3f}"
+        print(f"{len(scores)}/{len(runs)}: {code}, seed {seed}: {figures}", file=sys.stderr)
     print(tabulate(pd.DataFrame(scores).T, codes))
     return 0
 
@@ -59,7 +60,7 @@ def try_out(mutant: Mutant, rows: int, settings: Settings) -> dict[tuple[str, st
     )
     with tempfile.TemporaryDirectory() as folder:
         experiment = import_copy(write_copy(Path(folder), [*mutant.edits, deploy]), "experiment")
-        log = ExperimentLog(Path(folder, "log.jsonl"), "fictional customers", settings)
+        log = experiment.ExperimentLog(Path(folder, "log.jsonl"), "fictional customers", settings)
         result = experiment.run(generate(rows, settings.seed), settings, log)
     X_fresh, y_fresh = separate(generate(rows, settings.seed, NEXT_QUARTER))
     scored = {
