@@ -167,6 +167,16 @@ def test_help_and_cached_or_plain_files_import_nothing_heavy(project, arguments)
     assert not imported & {"libcst", "pandas", "numpy", "pathspec", "dataclasses", "tomllib"}
 
 
+def test_a_users_module_is_not_run_in_place_of_a_library(project):
+    project.write("train.py", LEAKY)
+    for name in ("argparse", "json", "libcst"):
+        project.write(f"{name}.py", "raise SystemExit('it was run')\n")
+    command = [sys.executable, "-m", "leakguard", "check"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stderr == ""
+    assert "error[LG101]" in done.stdout
+
+
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGPIPE")
 def test_a_closed_pipe_ends_quietly(project):
     project.write("train.py", LEAKY)
