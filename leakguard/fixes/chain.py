@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from leakguard.fixes import columns, sinks, syntax, values
+from leakguard.fixes import columns, estimators, sinks, syntax, values
 from leakguard.fixes.links import Holds, Link, Value, summarised
 from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Unsafe, require
@@ -84,11 +84,11 @@ class Chain:
             require(direct and self._link(unit), "the step is not in a form that can be moved")
         elif not direct:
             self.others.append(unit)
-        elif not rows and (self.splits or self.cuts) and not self._reads_root(unit):
+        elif not rows and (self.splits or self.cuts):
             self.later.append(unit)
         elif self._sink(unit, rows) or (rows == set(incoming) and self._passes(unit, rows)):
             pass
-        elif sinks.only_displays(unit):
+        elif sinks.only_displays(unit) or self._only_measures(unit):
             self.displays.append(unit)
         elif not self._link(unit):
             self.others.append(unit)
@@ -100,9 +100,6 @@ class Chain:
             and value.unit.dominates(unit)
             and not any(it.binds(name) for it in self.scope.between(value.unit, unit))
         )
-
-    def _reads_root(self, unit: Unit) -> bool:
-        return any(syntax.same(node, self.root) for node in unit.nodes) and self._root_holds(unit)
 
     def _root_holds(self, unit: Unit) -> bool:
         ignoring = [*self.passed, *(link.unit for link in self.links if not link.makes_rows)]
@@ -161,7 +158,7 @@ class Chain:
         known = [it for it in places if it and self.value(it, unit)]
         explained = {syntax.base(it) or syntax.base(syntax.unconverted(it)) for it in known}
         # Folds clone their model, so what it was fitted on before is of no account.
-        explained |= {syntax.base(syntax.argument(it.call, 0, "estimator")) for it in folds}
+        explained |= {syntax.base(it.model) for it in folds}
         if not known or not all(
             name in explained or self._avoids(name, unit)
             for name in unit.names
@@ -175,7 +172,40 @@ class Chain:
         return True
 
     def _avoids(self, name: ast.Name, unit: Unit) -> bool:
-        return self.incoming[unit][name.id].carrier and columns.avoids(name, self.columns, unit)
+        """Whether this use of a variable gives the same without the links."""
+        if self.incoming[unit][name.id].carrier:
+            return columns.avoids(name, self.columns, unit)
+        sized = isinstance(unit.parents.get(name), ast.Call) or values.container(
+            self.root, self.first
+        )
+        return syntax.same(name, self.root) and bool(sized) and self._measures(name, unit, "shape")
+
+    def _only_measures(self, unit: Unit) -> bool:
+        incoming = self.incoming[unit]
+        uses = [it for it in unit.names if it.id in incoming and isinstance(it.ctx, ast.Load)]
+        parted = self.splits or self.cuts  # before the split, the names of columns move along
+        attributes = ("shape", "columns") if parted else ("shape",)
+        return all(self._measures(name, unit, *attributes) for name in uses)
+
+    def _measures(self, name: ast.Name, unit: Unit, *attributes: str) -> bool:
+        """Whether it reads only a size or names, which a fit on fewer rows leaves as they are."""
+        value, parent = self.incoming[unit][name.id], unit.parents.get(name)
+        if value.holds is not Holds.FEATURES or value.resampled or value.carrier:
+            return False
+        if not (isinstance(parent, ast.Attribute) and parent.attr in attributes):
+            return syntax.called(parent) == "len"
+        outer = unit.parents.get(parent)
+        if parent.attr == "shape" and syntax.constant(getattr(outer, "slice", None)) == 0:
+            return True
+        return all(
+            not link.selections
+            and not any(syntax.method(it) in ("reshape", "to_frame") for it in link.unit.calls)
+            and all(
+                estimators.keeps_columns(estimators.fitted_object(it), link.unit)
+                for it in link.fits
+            )
+            for link in self.behind([value])
+        )
 
     def _passes(self, unit: Unit, rows: set[str]) -> bool:
         """Whether the statement does the same before the moved columns change as after."""

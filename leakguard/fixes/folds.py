@@ -10,11 +10,10 @@ from leakguard.fixes.links import Link
 from leakguard.fixes.plan import Plan
 from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import require
-from leakguard.fixes.sinks import Folds
+from leakguard.fixes.sinks import REACHES_THE_MODEL, Folds
 from leakguard.libraries.roles import Role
 
 _NEEDS_NAMES = re.compile(r"ColumnTransformer|column_transformer|cat_features|categorical")
-_REACHES_THE_MODEL = frozenset({"params", "fit_params", "return_estimator"})
 
 
 class Pipelining:
@@ -38,7 +37,7 @@ class Pipelining:
     def _check(self) -> None:
         chain, folds, links = self._plan.chain, self._folds, self.links
         given = {keyword.arg for keyword in folds.call.keywords}
-        extra = given - {"X", "y", "groups"} if folds.search else given & _REACHES_THE_MODEL
+        extra = given - {"X", "y", "groups"} if folds.search else given & REACHES_THE_MODEL
         require(not extra, "the call passes options on to the model, or returns it")
         by_hand = any(link.by_hand for link in links)
         fits = sum(len(link.fits) for link in links)
@@ -84,7 +83,7 @@ class Pipelining:
 
     def _model(self) -> tuple[ast.expr, Unit]:
         call, unit = self._folds.search or (self._folds.call, self._folds.unit)
-        model = syntax.argument(call, 0, "estimator")
+        model = self._folds.model
         require(model and not syntax.unpacks(call), "the model is not in sight")
         assert model
         return model, unit

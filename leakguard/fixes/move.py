@@ -98,7 +98,10 @@ def _movers(chain: Chain, needed: list[Link], holdouts: list[Holdout]) -> list[L
             displayed.add(link.unit)
         else:
             reads_rows = link.makes_rows or len(link.reads) > len(link.schema)
-            require(not reads_rows and displayed.isdisjoint(readers), _obstacle(link.unit))
+            late = link.unit.index > holdouts[0].unit.index
+            require(
+                not (reads_rows or late) and displayed.isdisjoint(readers), _obstacle(link.unit)
+            )
             movers.append(link)
     only = holdouts[0].unit if len(holdouts) == 1 else None
     if movers:

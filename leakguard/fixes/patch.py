@@ -169,18 +169,10 @@ class Patch:
             start = script.offset(min(it.lineno for it in [first, *decorators]))
             self.splice(start, start, f"{line}\n")
             return
-        package = module.partition(".")[0]
-        kin = [it for it in imports if _module(it).partition(".")[0] == package]
-        leading = takewhile(imports.__contains__, above[above.index((kin or imports)[0]) :])
-        group = [it for it in leading if it in kin or not kin]
-        if not kin and package == "imblearn":
-            group = [it for it in group if _module(it).startswith("sklearn")] or group
+        group = _import_group(above, module.partition(".")[0])
         earlier = [it for it in group if isinstance(it, ast.Import) or _module(it) <= module]
-        if not module:
-            earlier = [it for it in group if isinstance(it, ast.Import)]
-        earlier = earlier or [it for it in group if _module(it) == "__future__"]
-        if earlier:
-            self.insert_after(earlier[-1], [line])
+        if earlier or self.comments_above(group[0]) or _module(group[0]) == "__future__":
+            self.insert_after((earlier or group)[-1], [line])
         else:
             self.insert_before(group[0], [line])
 
@@ -212,10 +204,22 @@ class Patch:
         return "".join(f"{self.script.indent(like)}{line}\n" for line in lines)
 
 
+def _import_group(body: list[ast.stmt], package: str) -> list[ast.stmt]:
+    """The longest run of imports from this package, else from scikit-learn, else of any."""
+    runs = [
+        list(run) for imports, run in groupby(body, key=lambda it: bool(_module(it))) if imports
+    ]
+    for like in (package, "sklearn") if package else ():
+        kin = [[it for it in run if _module(it).partition(".")[0] == like] for run in runs]
+        if any(kin):
+            return max(reversed(kin), key=len)
+    return max(runs, key=len)
+
+
 def _module(statement: ast.stmt) -> str:
     if isinstance(statement, ast.Import):
         return statement.names[0].name
-    return getattr(statement, "module", None) or ""
+    return (statement.module or ".") if isinstance(statement, ast.ImportFrom) else ""
 
 
 def _is_docstring(statement: ast.stmt) -> bool:

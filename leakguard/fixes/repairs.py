@@ -136,14 +136,21 @@ def _move(unit: Unit, finding: Finding) -> tuple[Script, str]:
 def _edits(path: str, cell: Cell, text: str) -> Iterator[Edit]:
     """One edit for each run of changed lines."""
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", each) for each in (cell.text, text))
-    lead = next((n for n, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), 0)
-    tail = 0
-    while tail < min(len(old), len(new)) - lead and old[-1 - tail] == new[-1 - tail]:
-        tail += 1
-    source, start = Source(path, cell), sum(map(len, old[:lead]))
-    old, new = old[lead : len(old) - tail], new[lead : len(new) - tail]
-    for change, first, last, begin, stop in SequenceMatcher(None, old, new).get_opcodes():
-        end = start + sum(map(len, old[first:last]))
-        if change != "equal":
-            yield Edit(source.span(start, end)._replace(lines=()), "".join(new[begin:stop]))
+    source, start = Source(path, cell), 0
+    for before, after in _aligned(old, new):
+        end = start + sum(map(len, before))
+        if before != after:
+            yield Edit(source.span(start, end)._replace(lines=()), "".join(after))
         start = end
+
+
+def _aligned(
+    old: list[str], new: list[str], roughly: bool = True
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Matching common lines, such as blank ones, is slow, and so is left for the changed runs."""
+    matcher = SequenceMatcher(None, old, new, autojunk=roughly)
+    for change, first, last, begin, stop in matcher.get_opcodes():
+        if change == "replace" and roughly:
+            yield from _aligned(old[first:last], new[begin:stop], roughly=False)
+        else:
+            yield old[first:last], new[begin:stop]

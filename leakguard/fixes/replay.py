@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import NamedTuple
 
 from leakguard.fixes import estimators, syntax, values
@@ -44,9 +45,8 @@ class Replay:
             elif link.makes_rows:
                 lines.append(self._code(statement, self._splices(link, sides[1], named)))
         for side in sides:
-            if (slot := self._slot(side, self._result)) != side.features:
-                lines.append(f"{side.features} = {slot}")
-        return lines
+            lines.append(f"{side.features} = {self._slot(side, self._result)}")
+        return [line for line in lines if not re.fullmatch(r"([\w.]+) = \1", line)]
 
     def _name_what_is_learned(self, link: Link, train: Side, lines: list[str]) -> list[Splice]:
         """Both sides need one object and one statistic, so each gets a variable."""

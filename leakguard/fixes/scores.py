@@ -110,6 +110,9 @@ def _thresholded(node: ast.expr) -> ast.expr | None:
 def _scores(node: ast.expr, at: Unit, probabilities: bool) -> str:
     script = at.scope.script
     if scores := _thresholded(node):
+        limits = (it.comparators[0] for it in ast.walk(node) if isinstance(it, ast.Compare))
+        fixed = all(isinstance(values.settled(it, at)[0], ast.Constant) for it in limits)
+        require(fixed, "the threshold varies, so it is what is being measured")
         margin = "decision_function" in values.description(scores, at)
         require(not (probabilities and margin), "the model has no probabilities")
         return script.code(scores)

@@ -14,6 +14,7 @@ from leakguard.libraries.roles import Role
 CROSS_VALIDATIONS = frozenset(
     {"cross_val_score", "cross_validate", "cross_val_predict", "learning_curve"}
 )
+REACHES_THE_MODEL = frozenset({"params", "fit_params", "return_estimator"})
 _PARTING = re.compile(r"cross_val|SearchCV|train_test_split|Fold\(|Split\(")
 _MODEL_METHODS = frozenset({"fit", "predict", "predict_proba", "score"})
 _NO_ROWS = re.compile(r"\.(?:columns|shape)(?:\[.*\]|\.\w+\(\))?$")
@@ -23,33 +24,62 @@ _DISPLAYS = frozenset({
     "min", "max", "sum", "median", "var", "cumsum", "isna", "isnull", "isnan", "any", "all",
     "value_counts", "unique", "nunique", "bincount", "corr", "hist", "plot", "boxplot", "toarray",
     "get_support", "get_feature_names_out", "get_feature_names", "tolist", "debug", "sample",
+    "log_params",
 })  # fmt: skip
 
 
 class Folds(NamedTuple):
-    """A call that cuts folds: `cross_val_*`, or the `fit` of a search."""
+    """A call that cuts folds: `cross_val_*`, a function around it, or a search's `fit`."""
 
     unit: Unit
     call: ast.Call
+    model: ast.expr | None
     features: ast.expr
     labels: ast.expr | None
-    search: tuple[ast.Call, Unit] | None
+    search: tuple[ast.Call, Unit] | None = None
 
 
 def folds_in(unit: Unit) -> list[Folds]:
-    found = []
-    for call in unit.calls:
-        owner, search = syntax.receiver(call), None
-        if syntax.method(call) == "fit" and owner:
-            search = values.constructor(owner, unit)
-            if not search or values.role(*search) is not Role.SEARCH:
-                continue
-        elif syntax.called(call) not in CROSS_VALIDATIONS:
-            continue
-        first = 0 if search else 1
-        if (features := syntax.argument(call, first, "X")) and not syntax.unpacks(call):
-            found.append(Folds(unit, call, features, syntax.argument(call, first + 1, "y"), search))
-    return found
+    found = (_folds(call, unit) for call in unit.calls if not syntax.unpacks(call))
+    return list(filter(None, found))
+
+
+def _folds(call: ast.Call, unit: Unit) -> Folds | None:
+    owner, search = syntax.receiver(call), None
+    if syntax.method(call) == "fit" and owner:
+        search = values.constructor(owner, unit)
+        if not search or values.role(*search) is not Role.SEARCH:
+            return None
+        given = [syntax.argument(search[0], 0, "estimator"), *_given(call, "X", "y")]
+    elif syntax.called(call) in CROSS_VALIDATIONS:
+        given = _given(call, "estimator", "X", "y")
+    else:
+        given = _through_function(call, unit)
+    model, features, labels = given or [None] * 3
+    return Folds(unit, call, model, features, labels, search) if features else None
+
+
+def _given(call: ast.Call, *parameters: str) -> list[ast.expr | None]:
+    return [syntax.argument(call, position, name) for position, name in enumerate(parameters)]
+
+
+def _through_function(call: ast.Call, unit: Unit) -> list[ast.expr | None]:
+    """The model, rows and labels that a function of this file hands to `cross_val_*` alone."""
+    function = unit.scope.functions.get(call.func.id) if isinstance(call.func, ast.Name) else None
+    inner = [
+        it for it in syntax.calls(function or call.func) if syntax.called(it) in CROSS_VALIDATIONS
+    ]
+    if not function or len(inner) != 1 or function.decorator_list or syntax.unpacks(inner[0]):
+        return []
+    if REACHES_THE_MODEL.intersection(it.arg for it in inner[0].keywords):
+        return []
+    parameters = [it.arg for it in (*function.args.posonlyargs, *function.args.args)]
+    handed = [getattr(it, "id", "") for it in _given(inner[0], "estimator", "X", "y")]
+    uses = [name.id for name in syntax.names(function)]
+    if not all(name in parameters and uses.count(name) == 1 for name in handed):
+        return []
+    arguments = dict(zip(parameters, _given(call, *parameters), strict=True))
+    return [arguments[name] for name in handed]
 
 
 def split_in(unit: Unit) -> ast.Call | None:

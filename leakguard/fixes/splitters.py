@@ -59,6 +59,7 @@ def _arrays(unit: Unit, call: ast.Call) -> list[ast.expr]:
     unit.scope.require_transparent()
     require(not syntax.unpacks(call), "the call's arguments are not in sight")
     if folds := next((it for it in sinks.folds_in(unit) if it.call is call), None):
+        require(syntax.called(call) not in unit.scope.functions, "the folds are cut in a function")
         extra = {it.arg for it in call.keywords} & {"params", "fit_params", "sample_weight"}
         require(not extra, "the call passes more rows to the model")
         return [folds.features, *filter(None, [folds.labels])]

@@ -54,6 +54,8 @@ UNSAFE = {
     "guess = model.predict(X_test)\nprint(guess)\nmodel.fit(X, y)\nroc_auc_score(y_test, guess)",
     "the model has no probabilities": "LOAD\nSPLIT\nmodel = SVC().fit(X_train, y_train)\n"
     "log_loss(y_test, model.predict(X_test))",
+    "the threshold is the point": "LOAD\nSPLIT\nSCORE\nfor limit in (0.3, 0.7):\n"
+    "    roc_curve(y_test, model.predict_proba(X_test)[:, 1] > limit)",
     "another class is positive": "LOAD\nSPLIT\nmodel = SVC().fit(X_train, y_train)\n"
     "roc_curve(y_test, model.predict(X_test), pos_label=0)",
     "the entity column is gone": 'READ\ndf["so_far"] = df.groupby("user_id")["a"].cumsum()\n'

@@ -112,6 +112,15 @@ BEFORE_A_SPLIT = {
         model = LogisticRegression().fit(train[["b", "c"]], train["label"])
         print(f1_score(test["label"], model.predict(test[["b", "c"]])))
     """,
+    "with its columns and its object used later": """
+        LOAD
+        scaler = StandardScaler()
+        scaled = pd.DataFrame(scaler.fit_transform(X), columns=X.columns, index=X.index)
+        X_train, X_test, y_train, y_test = train_test_split(scaled, y, random_state=0)
+        SCORE
+        weights = pd.Series(model.coef_[0], index=scaled.columns)
+        assert np.allclose(scaler.transform(X.loc[X_test.index]), X_test)
+    """,
     "text": """
         READ
         y = df["label"]
@@ -270,6 +279,26 @@ BEFORE_FOLDS = {
         grid = {"C": [1, 2]}
         search = GridSearchCV(LogisticRegression(), grid, cv=KFold(3), scoring="f1").fit(X, y)
         assert grid["C"] == [1, 2]
+    """,
+    "a function around it": """
+        def evaluate(rows, model, labels):
+            return cross_val_score(model, rows, labels, cv=KFold(3), scoring="f1").mean()
+
+        LOAD
+        X = StandardScaler().fit_transform(X)
+        print(evaluate(X, LogisticRegression(), labels=y))
+    """,
+    "slices, with sizes read on the way": """
+        LOAD
+        X, y = X.iloc[::-1], y.iloc[::-1]
+        scaler = StandardScaler()
+        X = scaler.fit_transform(X)
+        cut = len(X) * 2 // 3
+        X_train = X[:cut]
+        X_test = X[cut:]
+        y_train, y_test = y[:cut], y[cut:]
+        assert X.shape[1] == X_train.shape[1]
+        SCORE
     """,
     "a loop": """
         LOAD
