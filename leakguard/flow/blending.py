@@ -9,7 +9,7 @@ from leakguard.flow import choosing, masks
 from leakguard.flow.machine import Machine, of_kind, without_kind
 from leakguard.flow.rows import NOWHERE
 from leakguard.flow.symbols import is_known, new_symbol
-from leakguard.flow.table import Column, Form, Marks, Table
+from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Table
 from leakguard.flow.values import Const, Value
 
 
@@ -58,10 +58,12 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
 
         return blend(m, origin, Frame(table))
     _note_smoothing(table, origin)
+    weights = _weights(m, table, origin.all_marks()) if origin.grain is not None else NO_MARKS
 
     def mixed(own: Column, theirs: Column) -> Column:
         extra = as_column(m, table, theirs, origin)
-        marks = own.marks | extra.marks | _weights(m, table, theirs.marks)
+        marks = own.marks | extra.marks | weights
+        m.spend(len(marks) // 16)
         form = own.form if own.form is theirs.form or origin.grain is not None else Form.PLAIN
         return Column(marks, own.bases if keep_bases else own.bases | extra.bases, form)
 
@@ -108,10 +110,10 @@ def _weights(m: Machine, table: Table, marks: Marks) -> Marks:
 
 def _note_smoothing(one: Table, other: Table) -> None:
     """A mean by category that is mixed with counts or a prior is being shrunk."""
-    if one.grain is None and other.grain is None:
+    if not (one.grain or other.grain == ()):
         return
     for use in of_kind(one.all_marks() | other.all_marks(), Kind.STATISTIC):
-        if isinstance(use, Use) and (one.grain or other.grain == ()):
+        if isinstance(use, Use) and Trait.UNSMOOTHED in use.step.traits:
             use.step.traits &= ~Trait.UNSMOOTHED
 
 

@@ -144,6 +144,9 @@ def columns(m: Machine, table: Table, key: Value) -> Table:
             picked.sure = Sure.NONE
         return _selected_by(picked, marks)
     names, certain = names_in(key)
+    unnamed = [name for name in names if not is_known(name) and name not in table.columns]
+    if len(unnamed) > 8:  # each would be compared with every column, to the same end
+        names = [*(name for name in names if is_known(name) or name in table.columns), new_symbol()]
     others = next((item for item in key.items if isinstance(item, Others)), None)
     if table.grain is not None and len(names) == 1:
         table = _for_column(table, names[0])

@@ -76,6 +76,7 @@ class Machine:
         self.cuts: dict[Cut, tuple[str, Place, Table]] = {}  # where rows were sliced or masked
         self.imbalance: list[Evidence] = []
         self.choices: dict[tuple[Score, Kind], Marks] = {}
+        self._steps: dict[object, Marks] = {}
         self.deferred: list[Callable[[], None]] = []  # work for the end of the entry
         self.memory: dict[object, Any] = {}  # what a library's model keeps between calls
 
@@ -101,7 +102,10 @@ class Machine:
         if rows is NOWHERE:
             return NO_MARKS
         site = site or self.here
-        return frozenset({Use(Step(kind, name, site, rows, traits, reads), NOWHERE, site)})
+        key = kind, name, site, rows, traits, reads
+        if key not in self._steps:  # a loop that learns the same thing again adds nothing
+            self._steps[key] = frozenset({Use(Step(*key), NOWHERE, site)})
+        return self._steps[key]
 
     def applied(self, marks: Marks, rows: RowSet) -> Marks:
         """`marks`, once what they stand for is put into `rows` by the current statement."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
-from leakguard.events import Evidence, Kind, Prediction, Score, Step, Use
+from leakguard.events import Evidence, Kind, Prediction, Score, Step, Trait, Use
 from leakguard.flow.rows import NOWHERE, Cut, RowSet, Source
 from leakguard.flow.symbols import is_known, may_equal, new_symbol
 
@@ -16,6 +16,7 @@ Marks = frozenset[Mark]
 NO_MARKS: Marks = frozenset()
 EVERY_COLUMN = frozenset({"\0*\0"})  # what a step reads when it is taken of each unnamed column
 EVERY_PAIR = frozenset({"\0**\0"})  # what correlations read until one column's are picked
+_MOST_UNNAMED = 48
 
 
 class Form(Enum):
@@ -130,6 +131,8 @@ class Table:
         copy.parts, copy.hints, copy.array = self.parts, self.hints, self.array
         for name, value in changes.items():
             setattr(copy, name, value)
+        if copy.columns is not self.columns and len(copy.columns) > _MOST_UNNAMED:
+            copy.columns = _compacted(copy.columns)
         return copy
 
     @property
@@ -241,6 +244,17 @@ class Table:
         return names | bases if len(bases) == 1 else names
 
 
+def _compacted(columns: Mapping[str, Column]) -> Mapping[str, Column]:
+    """Columns of unknown name multiply in loops; the older ones become one."""
+    unnamed = [name for name in columns if "\0" in name]
+    if len(unnamed) <= _MOST_UNNAMED:
+        return columns
+    older = dict.fromkeys(unnamed[: -_MOST_UNNAMED // 2])
+    name = new_symbol()
+    merged = Column(merge_columns(columns[own] for own in older).marks, frozenset({name}))
+    return {name: merged} | {own: column for own, column in columns.items() if own not in older}
+
+
 def _marks_in(marks: Marks, rows: RowSet) -> Marks:
     kept: list[Mark] = []
     changed = False
@@ -263,6 +277,8 @@ def _reading(mark: Mark, column: frozenset[str]) -> Mark:
     if not isinstance(mark, Use) or mark.step.reads != EVERY_COLUMN:
         return mark
     step = mark.step
+    if mark.rows is not NOWHERE and Trait.GROUPED not in step.traits:
+        return mark  # it stays within its own column, so it cannot carry the label into another
     name = step.name
     if step.kind is Kind.STATISTIC and is_known(only := min(column)):
         name = f"{name} of `{only}`"

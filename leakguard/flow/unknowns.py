@@ -51,7 +51,11 @@ class Unknown(Value):
         return self.state[key].marked(self.marks)
 
     def attribute(self, m: Machine, name: str) -> Value:
-        if self.became is None and name in ("loc", "iloc", "columns", "index", "dt", "str"):
+        if (
+            self.became is None
+            and not self.marks
+            and name in ("loc", "iloc", "columns", "index", "dt", "str")
+        ):
             return self.as_frame(m).attribute(m, name)
         if self.became is not None:
             return self.became.attribute(m, name)

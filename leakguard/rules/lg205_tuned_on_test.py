@@ -19,8 +19,8 @@ def check(study: Study) -> Iterator[Fault]:
             ):
                 yield Fault(
                     step.site,
-                    f"{wording.sentence(step.name)} steers a choice on "
-                    f"{wording.shared(step.rows, prediction.rows)} that the choice is then scored on",
+                    f"{wording.sentence(step.name)} picks a model on "
+                    f"{wording.shared(step.rows, prediction.rows)} that it is then scored on",
                     "Choose on validation rows or inner folds, and report the score of a test set "
                     "that took no part in the choice.",
                     [

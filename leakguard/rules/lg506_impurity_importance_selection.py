@@ -27,6 +27,8 @@ RULE = Rule(
         useful ones get dropped.
     """,
     bad="""
+        df = pd.read_csv("homes.csv")
+        X, y = df.drop(columns="price"), df["price"]
         X_train, X_test, y_train, y_test = train_test_split(X, y)
         forest = RandomForestRegressor().fit(X_train, y_train)
         keep = X.columns[forest.feature_importances_ > 0.01]
@@ -34,6 +36,8 @@ RULE = Rule(
         print(model.score(X_test[keep], y_test))
     """,
     good="""
+        df = pd.read_csv("homes.csv")
+        X, y = df.drop(columns="price"), df["price"]
         X_train, X_test, y_train, y_test = train_test_split(X, y)
         forest = RandomForestRegressor().fit(X_train, y_train)
         keep = X.columns[permutation_importance(forest, X_train, y_train).importances_mean > 0.01]

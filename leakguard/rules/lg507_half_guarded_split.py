@@ -46,7 +46,8 @@ RULE = Rule(
     good="""
         df = pd.read_csv("usage.csv").sort_values(["user_id", "date"])
         X, y = df[["minutes"]], df["spend"]
-        print(cross_val_score(Ridge(), X, y, cv=GroupTimeSeriesSplit(), groups=df["user_id"]))
+        folds = GroupTimeSeriesSplit(time=df["date"])
+        print(cross_val_score(Ridge(), X, y, cv=folds, groups=df["user_id"]))
     """,
     check=check,
     severity="warning",

@@ -169,6 +169,7 @@ class Study:
             if (
                 scoring.seen is False
                 and not scoring.score.internal
+                and not any(map(scoring.prediction.rows.overlaps, scoring.prediction.train.watched))
                 and scoring.prediction.rows.overlaps(rows) is False
             ):
                 return scoring
