@@ -11,6 +11,7 @@ from leakguard.flow.handoff import FileRef, feeds
 
 ANY_FILE = "*"
 ANY_BUT_CSV = "?"  # what `dump` or `to_parquet` may write
+_MOST_RIVALS = 8  # when more entries write one file, nobody can say whose is read
 
 
 class Stages:
@@ -71,21 +72,20 @@ class Stages:
         for entry, verdict in self._alone.items():
             for file in map(FileRef._make, verdict.writes):
                 writers.setdefault(file.name, {}).setdefault(file, []).append(entry)
+        feeding: dict[tuple[str, ...], list[str]] = {}
+        for fields in {fields for verdict in self._alone.values() for fields in verdict.reads}:
+            file = FileRef._make(fields)
+            rivals = writers.get(file.name, {})
+            found = {entry for own in rivals if feeds(own, file) for entry in rivals[own]}
+            feeding[fields] = sorted(found) if len(found) <= _MOST_RIVALS else []
         sources = {
-            entry: [
-                writer
-                for file in map(FileRef._make, verdict.reads)
-                for written, entries in writers.get(file.name, {}).items()
-                if feeds(written, file)
-                for writer in entries
-                if writer != entry
-            ]
+            entry: [writer for file in verdict.reads for writer in feeding[file] if writer != entry]
             for entry, verdict in self._alone.items()
         }
         neighbours = reversed_graph(sources)
-        for entry, feeding in sources.items():
-            if feeding:
-                neighbours.setdefault(entry, []).extend(feeding)
+        for entry, own in sources.items():
+            if own:
+                neighbours.setdefault(entry, []).extend(own)
         return sources, neighbours
 
 

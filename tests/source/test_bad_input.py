@@ -92,3 +92,23 @@ def test_an_import_cycle(folder):
     folder.write("helper.py", folder.helper + "import train\n")
     folder.write("train.py", folder.caller)
     assert folder.found() == folder.found("helper.py") == ["helper.py:4 LG101"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(x):\n    return f(x) + f(f(x))\nf(1)",
+        "def f(x): return g(x)\ndef g(x): return f([x])\nf(1)",
+        "while True:\n    x = [x, x]",
+        "def f0(x): return x\n"
+        + "".join(f"def f{n + 1}(x): return f{n}(x) + f{n}(x + 1)\n" for n in range(60))
+        + "f60(1)",
+    ],
+    ids=["recursion", "mutual recursion", "loop", "call graph"],
+)
+def test_a_program_without_end_is_checked_or_reported(folder, code):
+    folder.write("a.py", folder.leak + code)
+    folder.write("z.py", folder.leak)
+    *first, last = folder.found()
+    assert first and set(first) <= {"a.py:1 LG001", "a.py:7 LG101"}
+    assert last == "z.py:7 LG101"

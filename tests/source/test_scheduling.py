@@ -85,6 +85,13 @@ def test_stages_are_linked_by_their_files_from_either_end(folder, path):
     assert folder.found("report.py") == []
 
 
+def test_a_file_that_many_scripts_write_links_none_of_them(folder):
+    folder.write("train.py", TRAIN)
+    for n in range(9):
+        folder.write(f"attempt_{n}.py", PREPARE.format("'clean.csv'"))
+    assert folder.found() == folder.found("attempt_0.py") == []
+
+
 def test_a_function_is_judged_by_its_callers_when_it_has_any(folder):
     body = "".join(f"    {line}\n" for line in folder.leak.splitlines())
     folder.write("a_lib.py", "def run(early):\n" + body.replace("X = S", "if early: X = S"))
