@@ -138,6 +138,7 @@ class Split:
     lineage: frozenset[Use] = frozenset()  # of what was split; it counts if no model is in sight
     label: frozenset[str] = frozenset()
     monitor: bool = False  # its test side is scored only to watch the training
+    guess: str | None = None  # set if no split is in sight, and only names suggest one
     names: tuple[str, str] | None = None  # the variables that hold its sides, for the remedy
     serial: int = field(default_factory=_next_serial)
 
@@ -163,6 +164,7 @@ class Prediction:
     train: Train
     rows: Rows
     lineage: frozenset[Use] = frozenset()  # the steps behind the features that it was given
+    guess: str | None = None  # set if only names say that these rows are not the training rows
 
 
 class Metric(Enum):
@@ -198,4 +200,5 @@ class Log:
     trains: list[Train] = field(default_factory=list)
     predictions: list[Prediction] = field(default_factory=list)
     scores: list[Score] = field(default_factory=list)
+    applied: list[Use] = field(default_factory=list)  # they count where no model is in sight
     complete: bool = True  # False if the program may compute scores that the log lacks

@@ -1,4 +1,4 @@
-"""The methods of lists and dictionaries. A frame's `columns` is a list, so an index's are here too."""
+"""The methods of lists and dictionaries, and of a frame's `columns`, which is a list here."""
 
 from __future__ import annotations
 

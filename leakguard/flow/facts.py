@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 
 def _file(m: Machine, source: Source) -> DataFile | None:
-    return m.files.data_file(source) if m.project.settings.use_data else None
+    if not m.project.settings.use_data:
+        return None
+    if source.reading is None and (source.opaque or "\0" in source.name):
+        m.project.note(
+            "some rows come from no file that can be named, so the code's evidence stands"
+        )
+    return m.files.data_file(source)
 
 
 class RowFacts:

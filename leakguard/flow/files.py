@@ -73,7 +73,7 @@ class Files:
         return (near or fed)[-1][1]
 
     def recall(self, m: Machine, path: str) -> Value | None:
-        """The same for a settings file, which is worth no second run if its writer is not in this one."""
+        """The same for a settings file, whose writer is worth no second run."""
         file = self.ref(m, path)
         return next((value for own, value in self.written[::-1] if file and feeds(own, file)), None)
 

@@ -88,7 +88,7 @@ def load(m: Machine, dotted: str, path: str) -> Value:
 
     if path not in m.modules:
         module = m.project.module(path) if path.endswith((".py", ".ipynb")) else None
-        scope = module and Scope(module)
+        scope = Scope(module) if module else None
         m.modules[path] = ProjectModule(dotted, path, scope)
         if scope:
             run_module(m, scope, dotted)

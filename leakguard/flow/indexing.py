@@ -334,12 +334,17 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
         new = new.plus(of_kind(index.merged().marks, Kind.STATISTIC, Kind.CHOICE))
     cut_by_hand = index is not None and index.merged().form is Form.THRESHOLDED and origin is None
 
+    numbered = index is not None and isinstance(value, Number) and bool(value.counter)
+    # A column of fold numbers keeps the folds, for a later mask to take them out again.
+    own = [cut for cut in target.rows.cuts - table.rows.cuts if cut.by is By.FOLD and numbered]
+    folds = tuple((target.rows, cut) for cut in own[:1])
+
     def overwritten(old: Column) -> Column:
         form = new.form if origin and origin.grain is None else old.form
         marks = (
             old.marks | new.marks | (index.merged().marks if index and cut_by_hand else frozenset())
         )
-        return Column(marks, old.bases, Form.THRESHOLDED if cut_by_hand else form)
+        return Column(marks, old.bases, Form.THRESHOLDED if cut_by_hand else form, (), folds)
 
     if key is None:
         result = table.map(overwritten)

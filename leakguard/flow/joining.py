@@ -1,4 +1,4 @@
-"""One value that stands for several: after a branch, or picked from a container by an unknown key."""
+"""One value that stands for several: after a branch, or picked by an unknown key."""
 
 from __future__ import annotations
 

@@ -116,8 +116,12 @@ class Machine:
         for mark in marks:
             if not isinstance(mark, Use) or _out_of_fold(mark):
                 found.append(mark)
+            elif mark.rows is not NOWHERE:
+                found.append(Use(mark.step, rows, mark.site))
             else:
-                found.append(Use(mark.step, rows, here if mark.rows is NOWHERE else mark.site))
+                found.append(use := Use(mark.step, rows, here))
+                if mark.step.kind in (Kind.TRANSFORMER, Kind.STATISTIC):
+                    self.log.applied.append(use)
         return frozenset(found)
 
 
@@ -128,7 +132,7 @@ def _out_of_fold(use: Use) -> bool:
         isinstance(rows, RowSet)
         and any(cut.by is By.FOLD for cut in rows.cuts)
         and rows.overlaps(use.step.rows) is False
-    )  # type: ignore[arg-type]
+    )
 
 
 def of_kind(marks: Marks, *kinds: Kind) -> Marks:

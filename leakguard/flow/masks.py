@@ -65,6 +65,9 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
             text = "the labels are drawn with a skewed probability"
             m.memory["skewed", min(own.bases)] = Evidence(Basis.CODE, text, None, m.here)
         return _with_test(result, (Cut(By.CHANCE, own.bases, operator, bound),))
+    for _, fold in own.flags:
+        if isinstance(fold, Cut) and operator in ("==", "!="):
+            return _with_test(result, (fold if operator == "==" else fold.opposite(),))
     if value is not UNSET and own.flags:
         plain = operator in ("==", "!=")
         test_flag = COMPARISONS[operator]

@@ -50,9 +50,9 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
         tables = left.known_table() or right.known_table()
         if not tables or (operator == "%" and _is_text(left)):
             return _text(operator, left, right)
-    if isinstance(left, Seq) or isinstance(right, Seq):
-        if result := _sequences(operator, left, right):
-            return result
+    listed = isinstance(left, Seq) or isinstance(right, Seq)
+    if listed and (result := _sequences(operator, left, right)):
+        return result
     if result := _own(m, operator, left, right):
         return result
     if isinstance(left, Dict) and isinstance(right, Dict):
@@ -106,9 +106,8 @@ def _text(operator: str, left: Value, right: Value) -> Value:
 
 
 def _sequences(operator: str, left: Value, right: Value) -> Value | None:
-    if left.known_table() or right.known_table():
-        if not all((t := v.known_table()) is None or t.grain is not None for v in (left, right)):
-            return None
+    if any((table := side.known_table()) and table.grain is None for side in (left, right)):
+        return None
     if not isinstance(left, Seq):
         assert isinstance(right, Seq)
         if operator in ("+", "|"):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import leakguard.libraries.behaviour  # noqa: F401  (it fills the registry)
 from leakguard.events import Log
+from leakguard.flow.containers import Seq
 from leakguard.flow.files import Files
 from leakguard.flow.handoff import FileRef
 from leakguard.flow.machine import Machine, OutOfBudgetError, Place, Scope
@@ -15,7 +16,7 @@ from leakguard.flow.objects import Class, Function
 from leakguard.flow.splitting import log_implicit_splits
 from leakguard.flow.statements import run_module
 from leakguard.flow.table import NO_MARKS
-from leakguard.flow.values import Call, Value, is_none
+from leakguard.flow.values import Call, Value
 
 if TYPE_CHECKING:
     from leakguard.finding import Span
@@ -86,8 +87,8 @@ def _run_uncalled(m: Machine, scope: Scope, called_elsewhere: frozenset[str]) ->
         if m.files.handovers != handovers and not scope.module.notebook:
             main.splits, main.trains = log.splits, log.trains
             main.predictions, main.scores = log.predictions, log.scores
-            main.complete = log.complete
-        elif (len(log.splits), len(log.trains), len(log.scores)) != (
+            main.applied += log.applied
+        elif log.applied or (len(log.splits), len(log.trains), len(log.scores)) != (
             len(main.splits),
             len(main.trains),
             len(main.scores),
@@ -114,11 +115,21 @@ def _call_unseen(m: Machine, scope: Scope, function: Function, callee: Value) ->
     m.scope, m.statement = scope, function.statement
     call = Call(m, m.here, function.name, [], {})
     call.loose = True
-    trains = len(m.log.trains)
+    trains, scores = len(m.log.trains), len(m.log.scores)
     result = callee.invoke(call)
-    # Whoever calls it may go on to score what it trained or was given.
-    if not is_none(result) or function.owner or len(m.log.trains) == trains:
-        m.log.complete = m.log.complete and not m.log.scores[-1:] and len(m.log.trains) == trains
+    # Whoever calls it may hold other rows, or be handed these, and go on to score them.
+    handed_back = result.items if isinstance(result, Seq) else [result]
+    unseen = len(m.log.trains) == trains and len(m.log.scores) > scores
+    if (
+        unseen
+        or any(value.known_table() for value in handed_back)
+        or any(
+            source.opaque
+            for train in m.log.trains[trains:]
+            for source in train.rows.sources  # type: ignore[attr-defined]
+        )
+    ):
+        m.log.complete = False
     return result
 
 

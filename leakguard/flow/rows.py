@@ -152,7 +152,7 @@ class RowSet:
             return frozenset()
         return frozenset.intersection(*(cuts for _, cuts in self.paths))
 
-    def overlaps(self, other: RowSet) -> bool | None:
+    def overlaps(self, other: Any) -> bool | None:
         if not (self.paths and other.paths):
             return None
         if self is other:
@@ -162,7 +162,7 @@ class RowSet:
             self._overlaps[other] = True in answers or (None if None in answers else False)
         return self._overlaps[other]
 
-    def within(self, other: RowSet) -> bool | None:
+    def within(self, other: Any) -> bool | None:
         if not (self.paths and other.paths):
             return None
         if self._covered_by(other):
@@ -178,6 +178,14 @@ class RowSet:
             any(source is wider and cuts >= fewer for wider, fewer in other.paths)
             for source, cuts in self.paths
         )
+
+    def named_apart(self, other: RowSet) -> str | None:
+        """Why these rows are taken to be apart from `other`, if names are all that says so."""
+        for one in self.sources:
+            for two in other.sources:
+                if (one.opaque or two.opaque) and one.side and two.side and one.side != two.side:
+                    return f"the names `{one.name}` and `{two.name}` suggest separate rows"
+        return None
 
     def count_shared(self, other: RowSet) -> None:
         return None

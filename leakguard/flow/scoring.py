@@ -49,9 +49,9 @@ def metric_call(call: Call, metric: Metric, name: str | None = None) -> Marks:
     """A function of the truth and the predictions, which people give in either order."""
     first = call.table(0, "y_true", "y", "target")
     second = call.table(1, "y_pred", "y_score", "y_prob", "y_proba", "probas_pred")
-    if first and predictions_in(first.merged().marks):
-        if not (second and predictions_in(second.merged().marks)):
-            first, second = second, first
+    predicts = [bool(table and predictions_in(table.merged().marks)) for table in (first, second)]
+    if predicts == [True, False]:
+        first, second = second, first
     predicted = second.merged() if second else Column()
     return score(call.m, name or call.name, call.site, metric, predicted, first)
 

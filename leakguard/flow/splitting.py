@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from leakguard.data.names import is_entity_name, may_hold_times
-from leakguard.events import Guard, Split
+from leakguard.events import Guard, Split, Use
 from leakguard.flow.facts import RowFacts
 from leakguard.flow.machine import Machine, Place, lineage
 from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side
@@ -65,7 +65,7 @@ def positions(table: Table, rows: RowSet | None = None) -> Table:
 
 
 def log_implicit_splits(m: Machine) -> None:
-    """Slices, masks and samples are splits once a model is trained on one side and scored on another."""
+    """A slice, mask or sample is a split once a model is trained and scored on its two sides."""
     judged: dict[tuple[RowSet, RowSet], None] = {}
     for score in m.log.scores:
         for prediction in score.predictions:
@@ -91,6 +91,22 @@ def log_implicit_splits(m: Machine) -> None:
             if not any(rows.within(train) or rows.within(test) for rows in tests):
                 _log_cut(m, cut, train, test)
     m.cuts.clear()
+    _log_named_sides(m)
+
+
+def _log_named_sides(m: Machine) -> None:
+    """Parameters called `X_train` and `X_test` stand for a split that cannot be seen."""
+    sides: dict[str | None, Use] = {}
+    for use in m.log.applied:
+        sources = use.rows.sources if isinstance(use.rows, RowSet) else []
+        if len(sources) == 1 and sources[0].opaque:
+            sides.setdefault(sources[0].side, use)
+    held_out = sides.get("test") or sides.get("validation")
+    if "train" in sides and held_out and not any(event.guess for event in m.log.splits):
+        train, test = (RowSet.of(use.rows.sources[0]) for use in (sides["train"], held_out))  # type: ignore[attr-defined]
+        event = Split("the split", held_out.site, train, test, False, Guard.UNKNOWN)
+        event.guess = train.named_apart(test)
+        m.log.splits.append(event)
 
 
 def _log_cut(m: Machine, cut: Cut, train: RowSet, test: RowSet) -> None:

@@ -127,10 +127,10 @@ def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_man
     result = _widened(m, left, right, frozenset(keys))
     entity = next((key for key in keys if is_known(key) and is_entity_name(key)), None)
     events = left.grain is None and right.grain is None and left.hints.unique is None
-    if entity and apart and events and not result.hints.entities:
-        if one_to_many or _describes_entities(right, entity) or _describes_entities(left, entity):
-            text = f"events are merged onto entities by `{entity}`"
-            result = result.hinted(entities=Evidence(Basis.CODE, text, entity, m.here))
+    onto = one_to_many or any(entity and _describes_entities(t, entity) for t in (left, right))
+    if entity and apart and events and onto and not result.hints.entities:
+        text = f"events are merged onto entities by `{entity}`"
+        result = result.hinted(entities=Evidence(Basis.CODE, text, entity, m.here))
     if right.grain and not apart and left.grain is None and not right.marks:
         grouped = ordering.per_entity(
             result.but(group=right.grain), "an aggregate is merged back", m.here

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, IntEnum, auto
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 from leakguard.events import Evidence, Kind, Prediction, Score, Step, Trait, Use
 from leakguard.flow.rows import NOWHERE, Cut, RowSet, Source
@@ -81,6 +81,7 @@ class Hints(NamedTuple):
         return Hints(time, entities, self.shuffled, self.unique)
 
 
+@final
 class Table:
     """Never changed once built: `but` gives a changed copy."""
 
@@ -261,7 +262,7 @@ def _marks_in(marks: Marks, rows: RowSet) -> Marks:
     for mark in marks:
         if isinstance(mark, Score) or mark.rows is NOWHERE:
             kept.append(mark)
-        elif rows.overlaps(mark.rows) is False:  # type: ignore[arg-type]
+        elif rows.overlaps(mark.rows) is False:
             changed = True
         elif isinstance(mark, Prediction) and mark.rows.within(rows) is not True:
             changed = True

@@ -48,6 +48,8 @@ def predict(
 ) -> Table:
     marks = features.all_marks()
     prediction = Prediction(site, event, features.rows, lineage(marks))
+    if isinstance(event.rows, RowSet):
+        prediction.guess = event.rows.named_apart(features.rows)
     m.log.predictions.append(prediction)
     name = new_symbol()
     column = Column(choices(settings | marks) | {prediction}, frozenset({name}), form)

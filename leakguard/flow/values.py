@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from leakguard.flow.registry import TEXT_ATTRIBUTES, TEXT_METHODS
 from leakguard.flow.symbols import is_known, new_symbol
@@ -20,6 +20,10 @@ class Value:
     marks = NO_MARKS
     symbol = ""
     defers = False  # a lazy expression, whose operators win over a frame's
+
+    if TYPE_CHECKING:  # so that `value and value.table(m)` is a table or None
+
+        def __bool__(self) -> Literal[True]: ...
 
     def attribute(self, m: Machine, name: str) -> Value:
         return self.something(m)

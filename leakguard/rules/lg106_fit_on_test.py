@@ -1,31 +1,36 @@
 from collections.abc import Iterator
 
-from leakguard.events import Kind
+from leakguard.events import Kind, Use
 from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.rule import Fault, Rule, Stop
 from leakguard.rules.study import Study, reported_site
 
 
 def check(study: Study) -> Iterator[Fault]:
     for use, prediction in study.fitted_on_test:
-        step = use.step
-        trace = list(wording.step_stops(use, "it learns from the held-out rows alone"))
+        trace = [wording.train_stop(prediction.train), wording.prediction_stop(prediction)]
         for holdout in study.holdouts:
             if holdout.train is prediction.train and holdout.rows.overlaps(prediction.rows):
-                trace += wording.holdout_stops(holdout)
+                trace = list(wording.holdout_stops(holdout))
                 break
-        else:
-            trace += [wording.train_stop(prediction.train), wording.prediction_stop(prediction)]
-        if step.kind is Kind.STATISTIC:
-            message = f"{wording.sentence(step.name)} is taken over the held-out rows alone"
-            remedy = f"Take {step.name} from the training rows, and apply that value here."
-        else:
-            message = f"{step.name} is fitted on the held-out rows alone"
-            remedy = (
-                f"Fit {wording.subject(step)} once, on the training rows, "
-                "and call only its `transform` here."
-            )
-        yield Fault(reported_site(use), message, remedy, trace)
+        yield _fault(use, trace)
+    for use, holdout in study.refitted_without_model:
+        yield _fault(use, list(wording.holdout_stops(holdout)))
+
+
+def _fault(use: Use, trace: list[Stop]) -> Fault:
+    step = use.step
+    if step.kind is Kind.STATISTIC:
+        message = f"{wording.sentence(step.name)} is taken over the held-out rows alone"
+        remedy = f"Take {step.name} from the training rows, and apply that value here."
+    else:
+        message = f"{step.name} is fitted on the held-out rows alone"
+        remedy = (
+            f"Fit {wording.subject(step)} once, on the training rows, "
+            "and call only its `transform` here."
+        )
+    own = wording.step_stops(use, "it learns from the held-out rows alone")
+    return Fault(reported_site(use), message, remedy, [*own, *trace])
 
 
 RULE = Rule(

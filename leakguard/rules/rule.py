@@ -18,6 +18,7 @@ class Stop(NamedTuple):
     role: Role
     site: Site
     message: str
+    guess: str | None = None  # what only names suggest here
 
 
 class Fault(NamedTuple):
@@ -61,8 +62,10 @@ class Rule:
                 yield self._finding(fault)
 
     def _finding(self, fault: Fault) -> Finding:
-        evidence = list(fault.evidence)
-        stops = [*fault.trace, *(Stop("evidence", e.site, e.text) for e in evidence if e.site)]
+        stops = list(fault.trace)
+        guesses = dict.fromkeys(stop.guess for stop in stops if stop.guess)
+        evidence = [*fault.evidence, *(Evidence(Basis.NAME, guess) for guess in guesses)]
+        stops += [Stop("evidence", item.site, item.text) for item in evidence if item.site]
         named_only = any(item.basis is Basis.NAME for item in evidence)
         return Finding(
             code=self.code,

@@ -200,6 +200,23 @@ class Study:
         return found
 
     @cached_property
+    def refitted_without_model(self) -> list[tuple[Use, Holdout]]:
+        """The same with no model in sight: each side of a split gets a fit of its own."""
+        found = []
+        for holdout in self.holdouts:
+            if holdout.train is None:
+                side, applied = holdout.training_rows, self.log.applied
+                twins = {use.step.name for use in applied if use.step.rows.within(side)}
+                found += [
+                    (use, holdout)
+                    for use in applied
+                    if use.step.name in twins
+                    and use.step.rows.within(holdout.rows)
+                    and use.rows.within(holdout.rows)
+                ]
+        return found
+
+    @cached_property
     def unsupervised_leaks(self) -> list[tuple[Leak, bool]]:
         """Each statement's gravest unsupervised leak, and whether it stays within inner folds."""
         on_test = {use.step for use, _ in self.fitted_on_test}

@@ -60,18 +60,22 @@ def score_stop(score: Score, message: str = "the held-out rows are scored here")
 
 
 def prediction_stop(prediction: Prediction) -> Stop:
-    return Stop("score", prediction.site, f"{prediction.train.name} predicts on them here")
+    return Stop(
+        "score", prediction.site, f"{prediction.train.name} predicts on them here", prediction.guess
+    )
 
 
 def holdout_stops(holdout: Holdout) -> Iterator[Stop]:
     split, train, scoring = holdout.split, holdout.train, holdout.scoring
-    if split:
+    if split and split.guess:
+        yield Stop("split", split.site, "the held-out rows arrive here", split.guess)
+    elif split:
         action = "makes the folds" if split.folds else "holds rows out"
         yield Stop("split", split.site, f"{split.name} {action} here")
     if train and not (split and train.site == split.site):
         yield train_stop(train)
     if scoring and not (split and scoring.score.site == split.site):
-        yield score_stop(scoring.score)
+        yield score_stop(scoring.score)._replace(guess=scoring.prediction.guess)
 
 
 def leak_trace(leak: Leak, message: str) -> Iterator[Stop]:

@@ -43,9 +43,8 @@ class Bundle(Value):
             return Frame(self.labels) if self.labels else Unknown()
         if call.name in ("take", "skip"):
             count = call.arg(0) or Const(0)
-            return self.rows_at(
-                call.m, SliceValue(*((NONE, count) if call.name == "take" else (count, NONE)), NONE)
-            )
+            lower, upper = (NONE, count) if call.name == "take" else (count, NONE)
+            return self.rows_at(call.m, SliceValue(lower, upper, NONE))
         return self
 
 

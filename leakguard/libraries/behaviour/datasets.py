@@ -47,14 +47,8 @@ def _generated(call: Call) -> Value:
     "fetch_20newsgroups fetch_20newsgroups_vectorized fetch_olivetti_faces fetch_lfw_people",
 )
 def _bundled(call: Call) -> Value:
-    given = [
-        call.name,
-        *(value.text() for value in call.args),
-        *(call.arg(None, k) or NONE for k in ("name", "data_id", "subset")),
-    ]
-    name = " ".join(
-        part if isinstance(part, str) else part.text() for part in given if part is not NONE
-    )
+    named = [call.kwargs[key] for key in ("name", "data_id", "subset") if key in call.kwargs]
+    name = " ".join([call.name, *(value.text() for value in (*call.args, *named))])
     source = call.m.files.sources.setdefault(name, Source(name))
     features, labels = _features_and_labels(source)
     if call.constant(None, "as_frame") is True or call.name == "fetch_openml":

@@ -15,12 +15,14 @@ from leakguard.libraries.behaviour.python import snapshot
 from leakguard.libraries.behaviour.settings import parse_settings
 from leakguard.libraries.behaviour.storage import read_table
 
+_WHOLE: str | int = ""  # the key of an output that is all that the function returns
+
 
 class Node(NamedTuple):
     call: Call
     function: Value
     inputs: dict[str | int, str]  # each argument's name or place, and its data set
-    outputs: dict[str | int | None, str]
+    outputs: dict[str | int, str]
 
 
 class Nodes(Value):
@@ -44,9 +46,7 @@ def _names(value: Value | None) -> dict[str | int, str]:
 @function("kedro", "node Node")
 def _node(call: Call) -> Value:
     given = call.given(2, "outputs")
-    outputs: dict[str | int | None, str] = (
-        {None: given.text()} if isinstance(given, Const) else {**_names(given)}
-    )  # type: ignore[dict-item]
+    outputs = {_WHOLE: given.text()} if isinstance(given, Const) else _names(given)
     node = Node(call, call.arg(0, "func") or NONE, _names(call.given(1, "inputs")), outputs)
     _schedule(call.m, [node])
     return Nodes([node])
@@ -151,4 +151,4 @@ def _run(m: Machine, nodes: list[Node]) -> None:
         call.kwargs = {key: load(name) for key, name in node.inputs.items() if isinstance(key, str)}
         result = node.function.invoke(call)
         for key, name in node.outputs.items():
-            m.files.write(m, path(name), result if key is None else result.item(m, Const(key)))
+            m.files.write(m, path(name), result if key == _WHOLE else result.item(m, Const(key)))

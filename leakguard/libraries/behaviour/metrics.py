@@ -98,5 +98,6 @@ function("sklearn", " ".join(_OLD_PLOTS))(lambda call: _from_estimator(call, _OL
 function("sklearn", "auc")(lambda call: Unknown(call.marks()))
 function(
     "sklearn",
-    "silhouette_score calinski_harabasz_score davies_bouldin_score plot_tree export_graphviz export_text check_is_fitted",
+    "silhouette_score calinski_harabasz_score davies_bouldin_score "
+    "plot_tree export_graphviz export_text check_is_fitted",
 )(lambda call: Unknown())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from leakguard.events import Basis, Evidence
 from leakguard.flow import (
     blending,
@@ -264,7 +266,7 @@ def _split(call: Call) -> Value:
     if not (isinstance(borders, Seq) and borders.exact):
         return Seq([Frame(cutting.obscurely(table))], exact=False)
     edges = [NONE, *borders.items, NONE]
-    slices = (SliceValue(*pair, NONE) for pair in zip(edges, edges[1:], strict=False))
+    slices = (SliceValue(*pair, NONE) for pair in pairwise(edges))
     return Seq(Frame(cutting.pick(call.m, table, part)) for part in slices)
 
 

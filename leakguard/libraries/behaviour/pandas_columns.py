@@ -73,12 +73,9 @@ def _index(frame: Frame, m: Machine) -> Value:
 @frame_method("index=")
 def _set_index_attribute(frame: Frame, call: Call) -> Value:
     keys = call.args[0].known_table()
-    if keys and keys.name and frame.now.grain is None:
-        if ordering.holds_times(keys, keys.name):
-            frame.change(
-                call.m,
-                ordering.in_time(frame.now, "the rows are indexed by time", call.site, keys.name),
-            )
+    if keys and keys.name and ordering.holds_times(keys, keys.name):
+        text = "the rows are indexed by time"
+        frame.change(call.m, ordering.in_time(frame.now, text, call.site, keys.name))
     return NONE
 
 

@@ -10,6 +10,7 @@ from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.estimators import Estimator, clone
 from leakguard.flow.frames import Frame
 from leakguard.flow.imports import Library
+from leakguard.flow.joining import Either
 from leakguard.flow.machine import Machine, Place
 from leakguard.flow.objects import Instance
 from leakguard.flow.registry import estimator_attribute, estimator_method, function
@@ -32,6 +33,13 @@ _KINDS = {
     Role.OVERSAMPLER: Kind.OVERSAMPLING,
     Role.UNDERSAMPLER: Kind.UNDERSAMPLING,
 }
+_WEIGHTS = (
+    "class_weight",
+    "class_weights",
+    "auto_class_weights",
+    "scale_pos_weight",
+    "is_unbalance",
+)
 SAMPLERS = (Role.OVERSAMPLER, Role.UNDERSAMPLER)
 
 # Estimators made of others handle the whole protocol themselves.
@@ -92,21 +100,14 @@ def _fit_and_apply(library: Library, role: Role, call: Call) -> Value:
 
 
 def note_imbalance(call: Call, settings: dict[str, Value]) -> None:
-    for name in (
-        "class_weight",
-        "class_weights",
-        "auto_class_weights",
-        "scale_pos_weight",
-        "is_unbalance",
-    ):
-        value = settings.get(name)
-        if (
-            value is not None
-            and not isinstance(value, Seq)
-            and constant(value) not in (None, False, 1, "None")
-        ):
-            if not (isinstance(value, Unknown) and not value.name.startswith(name[:5])):
-                call.m.imbalance.append(Evidence(Basis.CODE, f"`{name}` is set", None, call.site))
+    for name in _WEIGHTS:
+        value = settings.get(name, NONE)
+        # A grid of candidates, or a parameter that is only handed on, may well be None.
+        handed_on = isinstance(value, Seq | Either) or (
+            isinstance(value, Unknown) and not value.marks and value.name.startswith("class_weight")
+        )
+        if constant(value) not in (None, False, 1, "None") and not handed_on:
+            call.m.imbalance.append(Evidence(Basis.CODE, f"`{name}` is set", None, call.site))
 
 
 @function("sklearn", "compute_class_weight compute_sample_weight")
@@ -492,7 +493,7 @@ def _embedding(call: Call) -> Value:
 
 
 def _inherited(instance: Instance, call: Call) -> Value | None:
-    """What a user's class gets from scikit-learn's mixins, or from the estimator that it extends."""
+    """What a user's class gets from a mixin, or from the estimator that it extends."""
     m, name = call.m, call.name
     if name == "fit_transform" and instance.has("transform"):
         if instance.has("fit"):

@@ -1,4 +1,4 @@
-"""Where programs keep their paths and column names: settings files, arguments and the environment."""
+"""Where programs keep paths and column names: settings files, arguments and the environment."""
 
 from __future__ import annotations
 

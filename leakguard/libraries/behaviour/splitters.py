@@ -83,7 +83,8 @@ def side_of(table: Table, rows: RowSet, guard: Guard) -> Table:
 def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None) -> Split:
     """The folds that a `cv` argument stands for."""
     m = call.m
-    guard, name, seed = Guard.UNKNOWN, "the cross-validation", None
+    guard, name = Guard.UNKNOWN, "the cross-validation"
+    seed: Hashable | None = None
     if cv is None or constant(cv) is None or isinstance(constant(cv), int):
         guard = Guard.UNKNOWN if call.loose and cv is None else Guard.NOTHING
         name = f"cv={constant(cv) or 5}"

@@ -53,7 +53,7 @@ def _formula_model(call: Call) -> Value:
     if table is None:
         return Unknown()
     label, _, terms = formula.partition("~")
-    names = [name for name in re.findall(r"[A-Za-z_]\w*(?![\w(.])", terms)]
+    names = re.findall(r"[A-Za-z_]\w*(?![\w(.])", terms)
     features = table.select(names) if is_known(terms) and names else table.unsure()
     return Model(call.name, Frame(features), Frame(table.select([label.strip()])))
 

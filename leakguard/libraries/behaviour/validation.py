@@ -25,7 +25,7 @@ registry.WELL_KNOWN.update(model_selection="sklearn.model_selection", clone="skl
 def one_fold(
     call: Call, model: Value, features: Table, labels: Table | None, cv: Value | None
 ) -> tuple[Value, Value, Value]:
-    """Fit a copy on a fold's training rows; give it, and the fold's held-out features and labels."""
+    """A copy fitted on a fold's training rows, and the fold's held-out features and labels."""
     event = folds_of(call, cv, features, labels)
     train, test = (
         [
