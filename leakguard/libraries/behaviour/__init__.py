@@ -1,12 +1,15 @@
 """How each library's functions and methods move rows and columns. Importing registers them."""
 
-from leakguard.libraries.behaviour import (
+from leakguard.libraries.behaviour import (  # noqa: F401
     boosting,
     composites,
     datasets,
+    inheriting,
+    iterables,
     kedro,
     keras,
     metrics,
+    models,
     numpy,
     optuna,
     pandas_columns,
@@ -22,30 +25,6 @@ from leakguard.libraries.behaviour import (
     storage,
     text,
     torch,
+    transformers,
     validation,
 )
-
-__all__ = [
-    "boosting",
-    "composites",
-    "datasets",
-    "kedro",
-    "keras",
-    "metrics",
-    "numpy",
-    "optuna",
-    "pandas_columns",
-    "pandas_groups",
-    "pandas_rows",
-    "pandas_values",
-    "polars",
-    "protocol",
-    "python",
-    "settings",
-    "splitters",
-    "statsmodels",
-    "storage",
-    "text",
-    "torch",
-    "validation",
-]

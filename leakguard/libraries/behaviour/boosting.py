@@ -12,7 +12,8 @@ from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
 from leakguard.libraries.behaviour.bundles import Bundle, bundle_of
 from leakguard.libraries.behaviour.metrics import metrics_in
-from leakguard.libraries.behaviour.protocol import WATCHERS, note_imbalance
+from leakguard.libraries.behaviour.models import WATCHERS
+from leakguard.libraries.behaviour.protocol import note_imbalance
 from leakguard.libraries.behaviour.python import snapshot
 from leakguard.libraries.behaviour.validation import fold_scores, one_fold
 from leakguard.libraries.roles import Role

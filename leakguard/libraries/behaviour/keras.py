@@ -12,7 +12,8 @@ from leakguard.flow.values import NONE, UNSET, Call, Value, constant
 from leakguard.libraries.behaviour.boosting import callbacks
 from leakguard.libraries.behaviour.bundles import Bundle, bundle_of
 from leakguard.libraries.behaviour.metrics import metrics_in
-from leakguard.libraries.behaviour.protocol import WATCHERS, inputs
+from leakguard.libraries.behaviour.models import WATCHERS
+from leakguard.libraries.behaviour.protocol import inputs
 from leakguard.libraries.behaviour.splitters import side_of, sides
 
 

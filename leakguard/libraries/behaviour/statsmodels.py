@@ -12,7 +12,7 @@ from leakguard.flow.registry import function
 from leakguard.flow.symbols import is_known
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Value
-from leakguard.libraries.behaviour.protocol import learned
+from leakguard.libraries.behaviour.transformers import learned
 from leakguard.libraries.roles import Role
 
 registry.WELL_KNOWN.update(sm="statsmodels.api", smf="statsmodels.formula.api")

@@ -1,0 +1,203 @@
+"""Models: training, predicting and scoring."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from leakguard.events import Kind, Metric, Trait
+from leakguard.flow import scoring, training
+from leakguard.flow.containers import Seq
+from leakguard.flow.estimators import Estimator
+from leakguard.flow.frames import Frame
+from leakguard.flow.machine import Machine
+from leakguard.flow.registry import estimator_attribute, estimator_method
+from leakguard.flow.rows import By, RowSet, Source, union
+from leakguard.flow.symbols import new_symbol
+from leakguard.flow.table import NO_MARKS, Column, Form, Table
+from leakguard.flow.unknowns import Unknown
+from leakguard.flow.values import Call, Value, constant
+from leakguard.libraries.behaviour.bundles import Bundle
+from leakguard.libraries.behaviour.protocol import (
+    KINDS,
+    MODELS,
+    SAMPLERS,
+    note_imbalance,
+    takes_data,
+)
+from leakguard.libraries.behaviour.transformers import (
+    fit_step,
+    resample,
+    role_given,
+    step_of,
+    transform,
+)
+from leakguard.libraries.roles import Role
+
+# Each gives the rows that steer a fit's early stopping, and those that it only reports on.
+Watcher = Callable[[Estimator, Call], tuple[list[Bundle], list[Bundle]]]
+
+
+WATCHERS: list[Watcher] = []
+
+
+def fit(estimator: Estimator, call: Call, data: Bundle) -> Value:
+    role = role_given(estimator, data)
+    if role in MODELS or (role is None and data.labels):
+        train(estimator, call, data)
+    elif role in KINDS and role not in SAMPLERS:
+        fit_step(estimator, call, data.features, KINDS[role])
+    return estimator
+
+
+def train(estimator: Estimator, call: Call, data: Bundle) -> None:
+    m, features = call.m, data.features
+    note_imbalance(call, call.kwargs)
+    steering, logged = [], []
+    for watcher in WATCHERS:
+        found = watcher(estimator, call)
+        steering += found[0]
+        logged += found[1]
+    data = m.memory.pop("fitted part", data)
+    features = data.features
+    if estimator.role is Role.NETWORK or call.name == "partial_fit":
+        features = features.but(rows=_ever_trained_on(m, estimator, features.rows))
+    base = _prefitted(estimator)
+    if base is not None:
+        scores = base.method(call.onward("predict_proba", Frame(features))).known_table()
+        features = scores or features
+    watched = tuple(bundle.features.rows for bundle in steering)
+    event = training.train(
+        m, estimator.name, call.site, features, data.labels, estimator.settings(), watched
+    )
+    m.put(estimator.store, "fitted train", event)
+    m.put(estimator.store, "checkpoints", NO_MARKS)
+    if estimator.role is Role.NETWORK:
+        m.memory[event] = estimator
+    for bundle in steering + logged:
+        predicted = training.predict(m, event, call.site, bundle.features, Form.PLAIN)
+        for metric in estimator.store.get("monitored") or [Metric.LOSS]:
+            marks = scoring.score(
+                m,
+                "the validation score",
+                call.site,
+                metric,
+                predicted.merged(),
+                None,
+                internal=True,
+            )
+            m.put(estimator.store, "fitted scores", marks)
+    if constant(estimator.parameter(None, "oob_score")) is True or (
+        estimator.name.endswith("CV") and base is None
+    ):
+        unseen = training.predict(m, event, call.site, Table.of(Source(opaque=True)), Form.PLAIN)
+        scoring.score(
+            m, estimator.name, call.site, Metric.LOSS, unseen.merged(), None, internal=True
+        )
+
+
+def _prefitted(estimator: Estimator) -> Value | None:
+    """The fitted model that a calibrator builds on without refitting it."""
+    inner = estimator.parameter(0, "estimator", "base_estimator")
+    if isinstance(inner, Estimator) and "frozen" in inner.store:
+        return inner.parameter(0, "estimator")
+    return inner if constant(estimator.parameter(None, "cv")) == "prefit" else None
+
+
+def _ever_trained_on(m: Machine, network: Estimator, rows: RowSet) -> RowSet:
+    """A network keeps what earlier fits taught it, those of the other folds too."""
+    stale = [
+        cut
+        for cut in rows.cuts
+        if cut.by is By.FOLD and network.made < m.memory.get(("folds", cut.axis), 0)
+    ]
+    if stale and m.loop_starts:
+        rows = rows.without(By.FOLD)
+    earlier = network.train
+    return union([earlier.rows, rows]) if earlier and isinstance(earlier.rows, RowSet) else rows
+
+
+def fit_transform(estimator: Estimator, call: Call, data: Bundle) -> Value:
+    if estimator.role in SAMPLERS:
+        return resample(estimator, call, data)
+    if estimator.role is None:
+        return transform(estimator, call, data)
+    fit(estimator, call, data)
+    if estimator.role is Role.CROSS_FITTED_ENCODER:
+        marks = step_of(
+            estimator, call, Kind.TARGET_ENCODING, data.features.rows, Trait.CROSS_FITTED
+        )
+        return transform(estimator, call, data, marks)
+    return transform(estimator, call, data)
+
+
+def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
+    m = call.m
+    if estimator.role is Role.CLUSTERER:
+        return transform(estimator, call, data)
+    if "frozen" in estimator.store and (inner := estimator.parameter(0, "estimator")):
+        return inner.method(call)
+    classes = call.name == "predict_classes" or (
+        call.name == "predict" and estimator.role is Role.CLASSIFIER
+    )
+    if call.kwargs.keys() & {"prediction_type", "output_margin", "raw_score"}:
+        classes = False
+    scores = call.name != "predict" or estimator.role in (Role.NETWORK, Role.MODEL)
+    form = Form.CLASSES if classes else Form.SCORES if scores else Form.PLAIN
+    source = call.arg(0, "X")
+    original = source and source.known_table()
+    within_row = bool(original and original.within_row)
+    if estimator.train is None:
+        name = new_symbol()
+        column = Column(bases=frozenset({name}), form=form)
+        return Frame(data.features.only(name, column).but(array=True, within_row=within_row))
+    settings = estimator.marks | estimator.store.get("checkpoints", NO_MARKS)
+    predicted = training.predict(m, estimator.train, call.site, data.features, form, settings)
+    return Frame(predicted.but(within_row=within_row))
+
+
+def score(estimator: Estimator, call: Call, data: Bundle) -> Value:
+    if estimator.role is Role.CLUSTERER or (data.labels is None and call.name == "score"):
+        return Unknown()
+    predicted = predict(estimator, call.onward("predict", Frame(data.features)), data).known_table()
+    default = {Role.CLASSIFIER: Metric.ACCURACY, Role.REGRESSOR: Metric.REGRESSION}
+    metrics = estimator.store.get("monitored") if call.name != "score" else None
+    marks = NO_MARKS
+    for metric in metrics or [default.get(estimator.role or Role.MODEL, Metric.OTHER)]:
+        column = predicted.merged().computed(form=Form.PLAIN) if predicted else Column()
+        marks |= scoring.score(call.m, f"`{call.name}`", call.site, metric, column, data.labels)
+    return Unknown(marks)
+
+
+def _fit_predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
+    fit(estimator, call, data)
+    return predict(estimator, call.onward("predict", *call.args[:1]), data)
+
+
+takes_data("fit partial_fit fit_generator fit_on_texts adapt train_on_batch")(fit)
+
+
+takes_data("fit_transform")(fit_transform)
+
+
+takes_data("fit_predict")(_fit_predict)
+
+
+takes_data("predict predict_proba predict_log_proba decision_function predict_classes")(predict)
+
+
+takes_data("predict_generator predict_on_batch score_samples inplace_predict")(predict)
+
+
+takes_data("score evaluate evaluate_generator")(score)
+
+
+@estimator_method("staged_predict staged_predict_proba staged_decision_function")
+def _staged(estimator: Estimator, call: Call) -> Value:
+    call.name = call.name.removeprefix("staged_")
+    return Seq([estimator.method(call)], exact=False)
+
+
+estimator_attribute("booster_")(lambda estimator, m: estimator)
+
+
+estimator_method("get_booster")(lambda estimator, call: estimator)
