@@ -32,10 +32,23 @@ def _may_be_repaired(finding: Finding) -> bool:
     sign = _SIGNS.get(finding.code)
     if sign is None or not re.search(sign, "\n".join(finding.statement.lines)):
         return False
+    if finding.code in ("LG201", "LG202"):
+        return "`" in finding.message + finding.remedy[:9]  # the column is known
     if finding.code not in _MOVES:
         return True
-    splits = [label.span for label in finding.trace if label.role == "split"]
-    return any(split.filename == finding.span.filename for split in splits)
+    step = finding.statement
+    for split in (label.span for label in finding.trace if label.role == "split"):
+        code = "\n".join(split.lines)
+        follows = (split.cell or 0, split.row) >= (step.cell or 0, step.row)
+        if split.filename == step.filename and "validation_split" not in code:
+            return finding.code != "LG102" if is_cut_by_library(finding) else follows
+    return False
+
+
+def is_cut_by_library(finding: Finding) -> bool:
+    """Whether the finding's split is the folds of a call that takes a model."""
+    splits = (label.span.lines for label in finding.trace if label.role == "split")
+    return any(re.search(r"cross_val|learning_curve|\.fit\(", "".join(it)) for it in splits)
 
 
 def with_fixes(findings: list[Finding], read: Reader, codes: Codes) -> list[Finding]:

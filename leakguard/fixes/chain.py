@@ -6,9 +6,10 @@ import ast
 from collections.abc import Iterable
 
 from leakguard.fixes import columns, estimators, sinks, syntax, values
-from leakguard.fixes.links import Holds, Link, Value, summarised
-from leakguard.fixes.scope import Unit
+from leakguard.fixes.links import Holds, Link, Value
 from leakguard.fixes.script import Unsafe, require
+from leakguard.fixes.tables import summarised
+from leakguard.fixes.unit import Unit
 from leakguard.libraries.roles import Role
 
 _MODELS = frozenset({Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK, Role.SEARCH})
@@ -17,7 +18,7 @@ _MODELS = frozenset({Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK, 
 class Chain:
     """The links from the step at `start` on, and all other readers by what they do."""
 
-    def __init__(self, start: Unit) -> None:
+    def __init__(self, start: Unit, sole_reader: bool) -> None:
         self.scope = start.scope
         self.scope.require_transparent()
         seeds = _seeds(start)
@@ -40,6 +41,12 @@ class Chain:
             unit = min(pending, key=lambda unit: unit.index)
             done = unit.index
             self._classify(unit, unit in seeds)
+            if self.others[-1:] == [unit]:
+                seen = (
+                    name for name, it in self.incoming[unit].items() if it.holds is Holds.FEATURES
+                )
+                cut_off = not self.folds and any(name in unit.mutated for name in seen)
+                require(not (sole_reader or in_place or cut_off), obstacle(unit))
 
     @property
     def units(self) -> list[Unit]:
@@ -98,7 +105,7 @@ class Chain:
             name in unit.loaded
             and not unit.reaches(name)
             and value.unit.dominates(unit)
-            and not any(it.binds(name) for it in self.scope.between(value.unit, unit))
+            and not any(it.binds(name) for it in self.scope.between(value.unit, unit, name))
         )
 
     def _root_holds(self, unit: Unit) -> bool:
@@ -226,6 +233,10 @@ class Chain:
         for frame, name in projections.items():
             self._spread(name, Value(Holds.FEATURES, unit, None, incoming[frame.id], carrier=True))
         return True
+
+
+def obstacle(unit: Unit) -> str:
+    return f"`{unit.text.strip().splitlines()[0][:60]}` reads the step's result too"
 
 
 def _trains_model(fit: ast.Call, unit: Unit) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 
 from leakguard.fixes import syntax, values
-from leakguard.fixes.links import is_column_attribute
-from leakguard.fixes.scope import Unit
+from leakguard.fixes.tables import is_column_attribute
+from leakguard.fixes.unit import Unit
 
 Columns = frozenset[str] | None  # None: any of them
 

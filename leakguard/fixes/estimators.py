@@ -6,8 +6,8 @@ import ast
 import re
 
 from leakguard.fixes import syntax, values
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import require
+from leakguard.fixes.unit import Unit
 
 CANNOT_TRANSFORM = re.compile(r"\b(?:TSNE|MDS|SpectralEmbedding|FeatureAgglomeration)\b")
 _CLONEABLE = ("sklearn.", "imblearn.", "category_encoders.", "feature_engine.", "umap.")

@@ -8,9 +8,9 @@ import re
 from leakguard.fixes import estimators, searches, syntax, values
 from leakguard.fixes.links import Link
 from leakguard.fixes.plan import Plan
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import require
 from leakguard.fixes.sinks import REACHES_THE_MODEL, Folds
+from leakguard.fixes.unit import Unit
 from leakguard.libraries.roles import Role
 
 _NEEDS_NAMES = re.compile(r"ColumnTransformer|column_transformer|cat_features|categorical")

@@ -12,8 +12,8 @@ from leakguard.fixes.links import Holds, Link, Value
 from leakguard.fixes.pairs import says_test, says_train
 from leakguard.fixes.plan import Plan
 from leakguard.fixes.replay import Replay, Side
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Unsafe, require
+from leakguard.fixes.unit import Unit
 
 
 class Holdout(NamedTuple):

@@ -12,8 +12,9 @@ from leakguard.analysis.discovery import project_root, walk
 from leakguard.config import Settings
 from leakguard.finding import Fix
 from leakguard.fixes import sinks
-from leakguard.fixes.scope import Definition, Scope
+from leakguard.fixes.scope import Scope
 from leakguard.fixes.script import Script, require
+from leakguard.fixes.unit import Definition
 from leakguard.source.document import Unreadable, read_document
 
 

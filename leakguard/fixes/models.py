@@ -8,8 +8,9 @@ import sys
 from collections.abc import Iterator
 
 from leakguard.fixes import syntax, values
-from leakguard.fixes.scope import Definition, Function, Scope, Unit
+from leakguard.fixes.scope import Scope
 from leakguard.fixes.script import Unsafe, require
+from leakguard.fixes.unit import Definition, Function, Unit
 from leakguard.libraries.roles import Role
 
 _MARGIN_ONLY = frozenset({

@@ -6,13 +6,14 @@ import ast
 from typing import NamedTuple
 
 from leakguard.fixes import estimators, normalise, sinks, syntax
-from leakguard.fixes.chain import Chain
+from leakguard.fixes.chain import Chain, obstacle
 from leakguard.fixes.folds import Pipelining
 from leakguard.fixes.holdout import Holdout, holdouts_of, replay_after
 from leakguard.fixes.links import Holds, Link
 from leakguard.fixes.plan import Plan
-from leakguard.fixes.scope import Scope, Unit
+from leakguard.fixes.scope import Scope
 from leakguard.fixes.script import Script, require
+from leakguard.fixes.unit import Unit
 
 
 class Moved(NamedTuple):
@@ -22,14 +23,15 @@ class Moved(NamedTuple):
     kept: bool  # the old statement stays, for its other readers
 
 
-def move(start: Unit, depth: int = 0) -> Moved:
+def move(start: Unit, *, sole_reader: bool = False, depth: int = 0) -> Moved:
+    """`sole_reader` says beforehand that nothing but splits may read the result, to fail early."""
     start = normalise.normalised(start)
-    chain = Chain(start)
+    chain = Chain(start, sole_reader)
     plan = Plan(chain)
     holdouts = holdouts_of(chain)
     pipelines = [Pipelining(plan, folds) for folds in chain.folds]
     require(
-        holdouts or pipelines, _obstacle(chain.others[0]) if chain.others else "no split in reach"
+        holdouts or pipelines, obstacle(chain.others[0]) if chain.others else "no split in reach"
     )
     needed = chain.behind(holdout.features for holdout in holdouts)
     needed = [it for it in chain.links if it in needed or any(it in p.links for p in pipelines)]
@@ -65,7 +67,7 @@ def move(start: Unit, depth: int = 0) -> Moved:
     for step, (_, train) in zip(steps, anchors, strict=True):
         if any(it.index > step.index for it in sinks.parted_later(step, [train.partition(".")[0]])):
             require(len(steps) == 1 and depth < 2, "the training part is split again")
-            again = move(step, depth + 1)
+            again = move(step, depth=depth + 1)
             return again._replace(pipelined=again.pipelined or moved.pipelined, kept=moved.kept)
     return moved
 
@@ -79,14 +81,10 @@ def _new_place(anchor: Unit, start: Unit) -> Unit:
     return next(it for it in following if methods & {syntax.method(call) for call in it.calls})
 
 
-def _obstacle(unit: Unit) -> str:
-    return f"`{unit.text.strip().splitlines()[0][:60]}` reads the step's result too"
-
-
 def _movers(chain: Chain, needed: list[Link], holdouts: list[Holdout]) -> list[Link]:
     """The statements that use what was learned before the split, and so must follow the fit."""
     for unit in chain.others:
-        require(False, _obstacle(unit))
+        require(False, obstacle(unit))
     displayed = set(chain.displays)
     movers = []
     for link in reversed(chain.links):
@@ -99,15 +97,13 @@ def _movers(chain: Chain, needed: list[Link], holdouts: list[Holdout]) -> list[L
         else:
             reads_rows = link.makes_rows or len(link.reads) > len(link.schema)
             late = link.unit.index > holdouts[0].unit.index
-            require(
-                not (reads_rows or late) and displayed.isdisjoint(readers), _obstacle(link.unit)
-            )
+            require(not (reads_rows or late) and displayed.isdisjoint(readers), obstacle(link.unit))
             movers.append(link)
     only = holdouts[0].unit if len(holdouts) == 1 else None
     if movers:
-        require(only and only.block == chain.first.block, _obstacle(movers[0].unit))
+        require(only and only.block == chain.first.block, obstacle(movers[0].unit))
     for unit in chain.later:
-        require(only and only.dominates(unit), _obstacle(unit))
+        require(only and only.dominates(unit), obstacle(unit))
     return movers
 
 
@@ -168,7 +164,7 @@ def _require_only_displayed(
             it.holds is Holds.LEARNED and name in link.unit.loaded
             for name, it in link.writes.items()
         )
-        require(link.fits or not again, _obstacle(link.unit))
+        require(link.fits or not again, obstacle(link.unit))
     first = min(holdout.unit.index for holdout in holdouts)
     shown = [
         link.unit for link in chain.links if link not in needed and link.unit not in plan.removed
@@ -176,7 +172,7 @@ def _require_only_displayed(
     # A model's columns may be labelled by those of the old result, so both must be the same.
     for unit in (it for it in [*chain.displays, *shown] if it.index > first):
         fits = ((estimators.fitted_object(it), link.unit) for link in needed for it in link.fits)
-        require(all(estimators.keeps_columns(*fit) for fit in fits), _obstacle(unit))
+        require(all(estimators.keeps_columns(*fit) for fit in fits), obstacle(unit))
 
 
 def _require_no_other_split(chain: Chain, kept: list[Link]) -> None:
@@ -184,7 +180,7 @@ def _require_no_other_split(chain: Chain, kept: list[Link]) -> None:
     for link in kept:
         names = [name for name, value in link.writes.items() if value.holds is Holds.FEATURES]
         for unit in sinks.parted_later(link.unit, names):
-            require(unit in served, _obstacle(unit))
+            require(unit in served, obstacle(unit))
 
 
 def _require_own_frame(chain: Chain) -> None:
@@ -227,7 +223,7 @@ def _preview(plan: Plan, kept: list[Link]) -> None:
     for unit in viewers:
         frames = {it for it, value in chain.incoming[unit].items() if value.carrier}
         changed = any(it.index < unit.index and it.changes(name) for it in chain.passed)
-        require(frames <= {name} and not changed, _obstacle(unit))
+        require(frames <= {name} and not changed, obstacle(unit))
         for use in unit.names:
             if use.id == name:
                 plan.patch.rename(use, copy)

@@ -6,9 +6,10 @@ import ast
 import re
 
 from leakguard.fixes import estimators, syntax, values
-from leakguard.fixes.links import summarised
 from leakguard.fixes.patch import Patch
-from leakguard.fixes.scope import Scope, Unit
+from leakguard.fixes.scope import Scope
+from leakguard.fixes.tables import summarised
+from leakguard.fixes.unit import Unit
 
 _AS_CLASSES = {
     "scale": "StandardScaler",

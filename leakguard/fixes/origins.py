@@ -6,8 +6,8 @@ import ast
 from typing import NamedTuple
 
 from leakguard.fixes import syntax, values
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Unsafe, require
+from leakguard.fixes.unit import Unit
 
 _SAME_ROWS = frozenset({"fillna", "select_dtypes", "assign", "map", "replace", "clip", "pop"})
 _SAME_COLUMNS = frozenset({

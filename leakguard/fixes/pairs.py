@@ -6,7 +6,7 @@ import ast
 
 from leakguard.data.names import words
 from leakguard.fixes import syntax, values
-from leakguard.fixes.scope import Unit
+from leakguard.fixes.unit import Unit
 
 _TRAIN = frozenset({"train", "training", "tr", "trn"})
 _TEST = frozenset({"test", "testing", "te", "ts", "tst", "val", "valid", "validation", "holdout"})
@@ -35,14 +35,24 @@ def are_sides(train: str, test: str, at: Unit) -> bool:
     return _stem(train, _TRAIN) == _stem(test, _TEST)
 
 
+def candidates(test: str, at: Unit) -> list[str]:
+    """The words of the file that may name the training side."""
+    stem = _stem(test, _TEST)
+    part = max(stem[0], key=len, default="")
+    alike = (it for it in at.scope.script.identifiers if part in it.lower())
+    splits = (it for it in at.scope.touching(test) if "train_test_split" in it.text)
+    beside = {name for unit in splits for name in unit.bound}
+    return sorted(beside.union(it for it in alike if _stem(it, _TRAIN) == stem))
+
+
 def _stem(name: str, side: frozenset[str]) -> tuple[list[str], list[str]]:
     return [it for it in words(name) if it not in side], [it for it in name if it.isdigit()]
 
 
 def _cut_from(name: str, at: Unit) -> tuple[ast.expr, int] | None:
     """The array that a split cut the variable from, however it was changed since, and its side."""
-    for unit in reversed(at.scope.units[: at.index]):
-        if not unit.binds(name):
+    for unit in reversed(at.scope.touching(name)):
+        if unit.index >= at.index or not unit.binds(name):
             continue
         after = at.scope.units[unit.index + 1]
         if (found := values.split_input(ast.Name(name), after)) and found[1] is unit:

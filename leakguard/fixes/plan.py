@@ -7,8 +7,8 @@ import ast
 from leakguard.fixes import syntax
 from leakguard.fixes.chain import Chain
 from leakguard.fixes.patch import Patch
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import require
+from leakguard.fixes.unit import Unit
 
 _PURE = syntax.CONVERSIONS | {"drop", "select_dtypes", "reshape", "array", "asarray", "list"}
 

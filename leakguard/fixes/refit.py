@@ -7,8 +7,8 @@ import ast
 from leakguard.fixes import estimators, pairs, syntax, values
 from leakguard.fixes.patch import Patch
 from leakguard.fixes.replay import unfitted
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Script, Unsafe, require
+from leakguard.fixes.unit import Unit
 
 
 def reuse_training_fit(unit: Unit, fit: ast.Call) -> Script:

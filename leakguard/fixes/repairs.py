@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from leakguard.finding import Edit, Finding, Fix, Span
-from leakguard.fixes import syntax
-from leakguard.fixes.scope import Scope, Unit
+from leakguard.fixes import is_cut_by_library, syntax
+from leakguard.fixes.scope import Scope
 from leakguard.fixes.script import Script, require
+from leakguard.fixes.unit import Unit
 from leakguard.source.document import Cell, Document
 from leakguard.source.lines import Source
 
@@ -27,6 +28,7 @@ class Repairs:
     def fix_for(self, finding: Finding, neighbours: Sequence[Finding]) -> Fix:
         """`neighbours` are the findings on the same statement. Raises `Unsafe`."""
         script, message = self._repair(finding, neighbours)
+        script.require_valid(self._script)
         edits = [
             edit
             for cell, text in zip(self._document.cells, script.cells, strict=True)
@@ -118,7 +120,7 @@ def _move(unit: Unit, finding: Finding) -> tuple[Script, str]:
     if finding.code == "LG104":
         require(fits, "it is no target encoder of a known class")
         cross_fits = crossfit.cross_fits(estimators.fitted_object(fits[0]), unit)
-    moved = move(unit)
+    moved = move(unit, sole_reader=not is_cut_by_library(finding))
     script = moved.script
     if finding.code == "LG104":
         require(cross_fits or not moved.pipelined, "the encoder would see each row's own label")

@@ -7,11 +7,12 @@ import re
 from typing import NamedTuple
 
 from leakguard.fixes import estimators, syntax, values
-from leakguard.fixes.links import Holds, Link, Value, summarised
+from leakguard.fixes.links import Holds, Link, Value
 from leakguard.fixes.patch import Patch, Splice, spliced
 from leakguard.fixes.plan import Plan
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Script, require
+from leakguard.fixes.tables import summarised
+from leakguard.fixes.unit import Unit
 
 
 class Side(NamedTuple):

@@ -6,8 +6,8 @@ import ast
 
 from leakguard.fixes import estimators, pairs, syntax
 from leakguard.fixes.patch import Patch
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Script, require
+from leakguard.fixes.unit import Unit
 
 
 def leave_as_is(unit: Unit) -> Script | None:

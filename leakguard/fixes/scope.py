@@ -1,140 +1,26 @@
-"""Which statements of one function or module read, bind and change a variable. It errs on the side
-of more: a call counts as doing whatever the file's own function may do to the names around it."""
+"""Which statements of one function or module may see or change a variable's value."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from leakguard.fixes import syntax
-from leakguard.fixes.script import Script, Unsafe, blocks, imported_by, require, statements
+from leakguard.fixes.script import (
+    Script,
+    Unsafe,
+    blocks,
+    require,
+    statements,
+)
+from leakguard.fixes.unit import Definition, Function, Unit
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
 Loop = ast.For | ast.AsyncFor | ast.While
 
-_MUTATORS = frozenset({
-    "append", "extend", "insert", "pop", "remove", "sort", "reverse", "update", "clear", "fill",
-    "setdefault", "resize", "put", "add", "discard", "set_params", "set_output", "partial_fit",
-}) | syntax.FITS  # fmt: skip
 _MUTATING_FUNCTIONS = frozenset({"_", "shuffle", "setattr", "fill_diagonal", "copyto", "putmask"})
 _REFLECTION = re.compile(r"(?<![.\w])(?:globals|locals|eval|exec)\(|(?<![.\w])vars\(\)")
-
-
-class Unit:
-    """A simple statement, or the header of a compound one."""
-
-    def __init__(
-        self, scope: Scope, node: ast.stmt, block: tuple[int, ...], loops: tuple[Unit, ...]
-    ) -> None:
-        self.scope = scope
-        self.node = node
-        self.index = len(scope.units)
-        self.last = self.index  # the last unit of its blocks
-        self.block = block  # the blocks around it, outermost first
-        self.loops = loops
-
-    def dominates(self, other: Unit) -> bool:
-        """Whether it has always run by the time that `other` does."""
-        return self.index < other.index and other.block[: len(self.block)] == self.block
-
-    @cached_property
-    def parts(self) -> list[ast.AST]:
-        node = self.node
-        if isinstance(node, Definition) or not any(blocks(node)):
-            return [node]
-        children = list(ast.iter_child_nodes(node))
-        for clause in [*getattr(node, "handlers", ()), *getattr(node, "cases", ())]:
-            children.remove(clause)
-            children += ast.iter_child_nodes(clause)
-        return [child for child in children if not isinstance(child, ast.stmt)]
-
-    @cached_property
-    def text(self) -> str:
-        """At least all of its code: a cheap first test of whether it names something."""
-        node = self.node
-        if isinstance(node, ast.Expr) and syntax.called(node.value) == "_":
-            return ast.unparse(node)
-        first = min(it.lineno for it in [node, *getattr(node, "decorator_list", ())])
-        return "\n".join(self.scope.script.lines[first - 1 : node.end_lineno])
-
-    @cached_property
-    def names(self) -> list[ast.Name]:
-        if isinstance(self.node, Definition):
-            return []
-        return [name for part in self.parts for name in syntax.names(part)]
-
-    @cached_property
-    def nodes(self) -> list[ast.AST]:
-        if isinstance(self.node, Definition):
-            return []
-        return [node for part in self.parts for node in ast.walk(part)]
-
-    @cached_property
-    def calls(self) -> list[ast.Call]:
-        return [node for node in self.nodes if isinstance(node, ast.Call)]
-
-    @cached_property
-    def parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
-
-    @cached_property
-    def loaded(self) -> set[str]:
-        found = {name.id for name in self.names if not isinstance(name.ctx, ast.Store)}
-        if isinstance(self.node, ast.AugAssign):
-            found |= syntax.identifiers(self.node.target)
-        if "@" in self.text:  # as in `frame.query("x > @limit")`
-            found.update(re.findall(r"@(\w+)", self.text))
-        return found
-
-    @cached_property
-    def bound(self) -> set[str]:
-        if isinstance(self.node, Definition):
-            return {self.node.name}
-        found = {name.id for name in self.names if not isinstance(name.ctx, ast.Load)}
-        found.update(it.name for it in self.nodes if isinstance(it, ast.MatchAs) and it.name)
-        found.update(it.name for it in getattr(self.node, "handlers", ()) if it.name)
-        return found | {local for local, _ in imported_by(self.node)}
-
-    @cached_property
-    def mutated(self) -> set[str]:
-        subjects: list[ast.AST] = []
-        for node in self.nodes:
-            if isinstance(node, ast.Subscript | ast.Attribute):
-                subjects += [] if isinstance(node.ctx, ast.Load) else [node]
-            elif isinstance(node, ast.AugAssign):
-                subjects.append(node.target)
-            elif not isinstance(node, ast.Call):
-                continue
-            elif syntax.in_place(node) or syntax.method(node) in _MUTATORS:
-                subjects.append(node)
-            elif self.scope.may_mutate_arguments(node):
-                subjects += (it for it in syntax.arguments(node) if isinstance(it, ast.Name))
-            elif out := syntax.keyword(node, "out"):
-                subjects.append(out)
-        return {name.id for subject in subjects if (name := syntax.base(subject))}
-
-    def reads(self, name: str) -> bool:
-        return (name in self.text and name in self.loaded) or self.reaches(name)
-
-    def binds(self, name: str) -> bool:
-        return (name in self.text and name in self.bound) or self.reaches(name, "binds")
-
-    def changes(self, name: str) -> bool:
-        direct = name in self.text and (name in self.bound or name in self.mutated)
-        return direct or self.reaches(name, "changes")
-
-    def reaches(self, name: str, verb: str = "reads") -> bool:
-        """Whether it names a function or class of this scope that does that to `name`."""
-        users = self.scope.users(name, verb)
-        return any(user in self.text and user in self.loaded for user in users)
-
-    def replaces(self, name: str) -> bool:
-        """Whether the old value is gone for certain."""
-        plain = isinstance(self.node, ast.Assign | ast.Delete) or syntax.assignment(self.node)
-        return bool(plain) and name in self.text and name in self.bound
 
 
 class Scope:
@@ -145,6 +31,7 @@ class Scope:
         self.units: list[Unit] = []
         self._inner: dict[ast.stmt, Scope] = {}
         self._users: dict[tuple[str, str], set[str]] = {}
+        self._touching: dict[str, list[Unit]] = {}
         self._add(owner.body if owner else script.body, (), ())
         self.definitions = [unit for unit in self.units if _defines(unit.node)]
         self.shared = {
@@ -244,6 +131,14 @@ class Scope:
             return False
         return bool(inner.users(name, verb)) or any(getattr(it, verb)(name) for it in inner.units)
 
+    def touching(self, name: str) -> list[Unit]:
+        """The units that may read or change a variable. Most cannot, by their words."""
+        if name not in self._touching:
+            wanted = {name}.union(*(self.users(name, verb) for verb in ("reads", "changes")))
+            found = {u for it in wanted for u in self.units if it in u.text and it in u.words}
+            self._touching[name] = sorted(found, key=lambda unit: unit.index)
+        return self._touching[name]
+
     def readers(self, name: str, origin: Unit, *, ended_by: Collection[str] = ()) -> list[Unit]:
         """The units that may see what `origin` left in `name`, up to a call of `ended_by` on it.
 
@@ -252,9 +147,9 @@ class Scope:
         require(name not in self.shared, f"`{name}` is shared with another scope")
         found: list[Unit] = []
 
-        def survives(units: Iterable[Unit], block: tuple[int, ...]) -> bool:
+        def survives(start: int, stop: int) -> bool:
             ended: Unit | None = None
-            for unit in units:
+            for unit in (it for it in self.touching(name) if start <= it.index < stop):
                 if ended and ended.dominates(unit):
                     continue
                 restarts = name in unit.text and any(
@@ -264,16 +159,18 @@ class Scope:
                 if not restarts and unit.reads(name) and unit not in found:
                     found.append(unit)
                 if restarts or unit.replaces(name):
-                    if unit.block == block[: len(unit.block)] and not self._may_skip(origin, unit):
+                    if unit.block == origin.block[: len(unit.block)] and not self._may_skip(
+                        origin, unit
+                    ):
                         return False
                     ended = unit
             return True
 
         variable = ast.Name(name)
         for loop in reversed(origin.loops):
-            if survives(self.units[origin.index + 1 : loop.last + 1], origin.block):
-                survives(self.units[loop.index : origin.index + 1], origin.block)
-        if survives(self.units[origin.index + 1 :], origin.block):
+            if survives(origin.index + 1, loop.last + 1):
+                survives(loop.index, origin.index + 1)
+        if survives(origin.index + 1, len(self.units)):
             users = self.users(name, "reads")
             found += [
                 unit
@@ -291,26 +188,31 @@ class Scope:
             if unit.loops
         )
 
-    def between(self, first: Unit, last: Unit) -> Iterator[Unit]:
-        """The units that may run after `first` and before a run of `last`."""
-        loop = next((loop for loop in last.loops if loop not in first.loops), None)
-        if loop is first:
-            loop = next((it for it in last.loops if it.index > first.index), None)
-        yield from self.units[first.index + 1 : loop.last + 1 if loop else last.index]
+    def between(self, first: Unit, last: Unit, name: str | None = None) -> list[Unit]:
+        """The units that may run after `first` and before a run of `last`, and may touch `name`."""
+        loop = next((it for it in last.loops if it not in first.loops and it is not first), None)
+        start, stop = first.index + 1, loop.last + 1 if loop else last.index
+        if name is None:
+            return self.units[start:stop]
+        return [unit for unit in self.touching(name) if start <= unit.index < stop]
 
     def stable(
         self, names: Iterable[str], first: Unit, last: Unit, ignoring: Collection[Unit] = ()
     ) -> bool:
         """Whether the variables are at `last` as they were after `first`."""
-        units = [unit for unit in self.between(first, last) if unit not in ignoring]
-        return not any(unit.changes(name) for name in names for unit in units)
+        return not any(
+            unit not in ignoring and unit.changes(name)
+            for name in names
+            for unit in self.between(first, last, name)
+        )
 
     def binding(self, name: str, at: Unit) -> Unit | None:
         """The one unit whose binding of `name` reaches `at`."""
-        unit = next((it for it in reversed(self.units[: at.index]) if it.binds(name)), None)
+        earlier = (it for it in reversed(self.touching(name)) if it.index < at.index)
+        unit = next((it for it in earlier if it.binds(name)), None)
         if not unit or not unit.dominates(at) or name in self.shared:
             return None
-        return None if any(it.binds(name) for it in self.between(unit, at)) else unit
+        return None if any(it.binds(name) for it in self.between(unit, at, name)) else unit
 
     def source(self, node: ast.expr, at: Unit) -> tuple[ast.expr, Unit] | None:
         """The expression that a variable was assigned from, and where."""

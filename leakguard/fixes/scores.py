@@ -7,8 +7,8 @@ import re
 
 from leakguard.fixes import models, syntax, values
 from leakguard.fixes.patch import Patch
-from leakguard.fixes.scope import Function, Unit
 from leakguard.fixes.script import Script, Unsafe, require
+from leakguard.fixes.unit import Function, Unit
 
 _SEVERAL_LABELS = re.compile(r"label_binarize|MultiLabelBinarizer|to_categorical|multilabel")
 _SEVERAL_CLASSES = frozenset({"multi_class", "pos_label", "average", "labels"})

@@ -43,10 +43,18 @@ class Script:
         require(self.text.count("\0") == len(cells), "the file holds null characters")
         self._starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self.rows_before = [0, *accumulate(cell.count("\n") + 2 for cell in cells)]
-        self.body: list[ast.stmt] = []
+
+    @cached_property
+    def body(self) -> list[ast.stmt]:
         with warnings.catch_warnings(action="ignore"):
-            for cell, rows in zip(cells, self.rows_before, strict=False):
-                self.body += self._parse(cell, "\n" * rows)
+            cells = zip(self.cells, self.rows_before, strict=False)
+            return [node for cell, rows in cells for node in self._parse(cell, "\n" * rows)]
+
+    def require_valid(self, original: Script) -> None:
+        with warnings.catch_warnings(action="ignore"):
+            for old, new in zip(original.cells, self.cells, strict=True):
+                valid = old == new or _parsed(_MAGIC.sub(r"\1pass", new)) or _parsed(new)
+                require(valid, "the result would not parse")
 
     def _parse(self, cell: str, padding: str) -> list[ast.stmt]:
         """What is not Python becomes a call of `_` that may do anything to the names in it."""

@@ -8,8 +8,8 @@ import re
 from leakguard.fixes import estimators, sinks, syntax, values
 from leakguard.fixes.links import Link, Value
 from leakguard.fixes.plan import Plan
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Unsafe, require
+from leakguard.fixes.unit import Unit
 
 MODEL = "model"
 _PREFIX = f"{MODEL}__"

@@ -7,8 +7,8 @@ import re
 from typing import NamedTuple
 
 from leakguard.fixes import syntax, values
-from leakguard.fixes.links import summarised
-from leakguard.fixes.scope import Unit
+from leakguard.fixes.tables import summarised
+from leakguard.fixes.unit import Unit
 from leakguard.libraries.roles import Role
 
 CROSS_VALIDATIONS = frozenset(
@@ -66,10 +66,10 @@ def _given(call: ast.Call, *parameters: str) -> list[ast.expr | None]:
 def _through_function(call: ast.Call, unit: Unit) -> list[ast.expr | None]:
     """The model, rows and labels that a function of this file hands to `cross_val_*` alone."""
     function = unit.scope.functions.get(call.func.id) if isinstance(call.func, ast.Name) else None
-    inner = [
-        it for it in syntax.calls(function or call.func) if syntax.called(it) in CROSS_VALIDATIONS
-    ]
-    if not function or len(inner) != 1 or function.decorator_list or syntax.unpacks(inner[0]):
+    if not function or "cross_val" not in unit.scope.script.code(function):
+        return []
+    inner = [it for it in syntax.calls(function) if syntax.called(it) in CROSS_VALIDATIONS]
+    if len(inner) != 1 or function.decorator_list or syntax.unpacks(inner[0]):
         return []
     if REACHES_THE_MODEL.intersection(it.arg for it in inner[0].keywords):
         return []

@@ -7,8 +7,8 @@ import ast
 from leakguard.fixes import sinks, syntax, values
 from leakguard.fixes.origins import origin_of
 from leakguard.fixes.patch import Patch
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Script, Unsafe, require
+from leakguard.fixes.unit import Unit
 
 _MODULE = "sklearn.model_selection"
 _RANDOM = ("random_state", "stratify")

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 
 from leakguard.fixes import pairs, syntax, values
-from leakguard.fixes.links import summarised
 from leakguard.fixes.patch import Patch
 from leakguard.fixes.replay import name_statistic
-from leakguard.fixes.scope import Unit
 from leakguard.fixes.script import Script, Unsafe, require
+from leakguard.fixes.tables import summarised
+from leakguard.fixes.unit import Unit
 
 _COUNTS = frozenset({"count", "size", "nunique"})
 _CENTRES = frozenset({"mean", "median"})
@@ -46,9 +46,9 @@ def _statistics(unit: Unit) -> list[ast.expr]:
 
 def _training_twin(unit: Unit) -> Unit | None:
     """The statement that does the same to the training rows."""
-    scope = unit.scope
+    scope, called = unit.scope, {syntax.called(call) for call in unit.calls}
     for earlier in reversed(scope.units[max(unit.index - _REACH, 0) : unit.index]):
-        similar = type(earlier.node) is type(unit.node) and len(earlier.nodes) == len(unit.nodes)
+        similar = type(earlier.node) is type(unit.node) and all(it in earlier.text for it in called)
         if similar and (sides := pairs.mirrors(earlier.node, unit.node, unit)):
             shared = unit.loaded - set(sides) - unit.mutated
             usable = earlier.dominates(unit) and scope.stable(shared, earlier, unit)
@@ -134,9 +134,12 @@ def _fill_from_training_frame(patch: Patch, unit: Unit, use: Unit) -> None:
 def _training_frame(test: str, statistic: ast.expr, unit: Unit) -> str:
     """The training side of a frame, if the summarised column has had the same history on both."""
     scope = unit.scope
-    earlier = scope.units[: unit.index]
-    bound = {name for it in earlier if it.dominates(unit) for name in it.bound}
-    found = [name for name in bound | set(scope.parameters) if pairs.are_sides(name, test, unit)]
+    found = [
+        name
+        for name in pairs.candidates(test, unit)
+        if pairs.are_sides(name, test, unit)
+        and (scope.binding(name, unit) or name in scope.parameters)
+    ]
     found = list(filter(pairs.says_train, found)) or found
     require(len(found) == 1, "the training frame is not in sight")
     chosen: set[object] = {it.value for it in ast.walk(statistic) if isinstance(it, ast.Constant)}
@@ -145,7 +148,11 @@ def _training_frame(test: str, statistic: ast.expr, unit: Unit) -> str:
     }
 
     def history(name: str) -> list[list[object]]:
-        changes = [it for it in earlier if it.changes(name) and it.reads(name)]
+        changes = [
+            it
+            for it in scope.touching(name)
+            if it.index < unit.index and it.changes(name) and it.reads(name)
+        ]
         return [
             pairs.renamed(it.node, {test: found[0]})
             for it in changes

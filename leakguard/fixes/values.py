@@ -6,7 +6,8 @@ import ast
 from typing import Literal
 
 from leakguard.fixes import syntax
-from leakguard.fixes.scope import Scope, Unit
+from leakguard.fixes.scope import Scope
+from leakguard.fixes.unit import Unit
 from leakguard.libraries import role_of
 from leakguard.libraries.roles import Role
 
@@ -24,7 +25,9 @@ def settled(node: ast.expr, at: Unit) -> tuple[ast.expr, Unit]:
     """Follow a variable to the expression that gave it its present, unchanged value."""
     while isinstance(node, ast.Name) and (found := lookup(node, at)):
         scope = found[1].scope
-        later = scope.between(found[1], at) if scope is at.scope else scope.units
+        later = (
+            scope.between(found[1], at, node.id) if scope is at.scope else scope.touching(node.id)
+        )
         if any(unit is not found[1] and unit.changes(node.id) for unit in later):
             break
         node, at = found
@@ -38,7 +41,7 @@ def lookup(node: ast.Name, at: Unit) -> tuple[ast.expr, Unit] | None:
         return scope.source(node, at)
     while scope.outer and not scope.is_local(node.id):
         scope = scope.outer
-    match [unit for unit in scope.units if unit.binds(node.id)]:
+    match [unit for unit in scope.touching(node.id) if unit.binds(node.id)]:
         case [unit] if (parts := syntax.assignment(unit.node)) and syntax.same(parts[0], node):
             return parts[1], unit
     return None
