@@ -17,6 +17,8 @@ from leakguard.runtime.auditing import Audit
 from leakguard.runtime.report import scope
 from leakguard.runtime.sites import OWN_FILES
 
+_CUT_SHORT = "The program failed, so rules that need the whole run were not decided."
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] (SCRIPT | -m MODULE) [ARGUMENT ...]"
@@ -41,7 +43,8 @@ def execute(args: argparse.Namespace) -> int:
     sys.stdout, sys.stderr = streams
     os.chdir(home)
     outcome = audit.outcome(finished=not status)
-    verdict = output.publish(outcome.findings, args, scope(outcome), outcome.notes)
+    remarks = [*outcome.notes, *([_CUT_SHORT] if status else [])]
+    verdict = output.publish(outcome.findings, args, scope(outcome), remarks)
     return status or verdict
 
 

@@ -39,8 +39,14 @@ class Sweep:
     value: float = -np.inf
     first_score: Score | None = None  # until there is a second candidate
     decisive: bool = False  # several candidates were scored, and not all the same
+    curve: Array | None = None  # the scores behind a curve, highest first, if few are equal
 
-    def chose(self, candidate: Candidate) -> bool:
+    def chose(self, candidate: Candidate, call: Call) -> bool:
+        if self.curve is not None and candidate.cut and candidate.stage is self.last.stage:
+            # Whatever the criterion, a variable that equals a score came from these rows.
+            edge = self.curve[candidate.cut - 1 : candidate.cut + 1]
+            if any(value in edge for value in map(np.float32, call.caller.local_floats())):
+                return True
         if not self.decisive:
             return False
         if Trait.SEARCH in self.step.traits:
@@ -75,7 +81,9 @@ def note_score(
             Use(sweep.step, rows, call.site)
             for journal in memory.journals()
             for sweep in journal.sweeps.values()
-            if sweep.path != path and sweep.step.rows.overlaps(rows) and sweep.chose(candidate)
+            if sweep.path != path
+            and sweep.step.rows.overlaps(rows)
+            and sweep.chose(candidate, call)
         )
         own = Sweep(_step(score, rows), path, candidate, first_score=score)
         _add(memory, (path, rows, score.name), own)
@@ -102,11 +110,10 @@ def note_curve(
     threshold = np.float32(thresholds[merit.argmax()])
     cuts = {np.count_nonzero(scores >= threshold), np.count_nonzero(scores > threshold)}
     best = [candidate._replace(cut=int(cut)) for cut in cuts - {np.count_nonzero(scores > 0.5)}]
-    _add(
-        memory,
-        (call.site, rows),
-        Sweep(_step(score, rows), call.caller.path, candidate, best, decisive=True),
-    )
+    sweep = Sweep(_step(score, rows), call.caller.path, candidate, best, decisive=True)
+    if len(np.unique(scores)) > 0.8 * len(scores):
+        sweep.curve = np.sort(scores)[::-1]
+    _add(memory, (call.site, rows), sweep)
 
 
 def _step(score: Score, rows: Rows) -> Step:

@@ -122,7 +122,8 @@ def _examine_wholes(memory: Memory, table: Table, call: Call) -> None:
         if whole is table.source:
             table.add(range(len(table.columns)), whole.lineage - table.lineage)
         else:
-            memory.store.inherit(table)
+            for here, there in table.same_columns(whole).items():
+                table.add([here], whole.columns[there])
 
 
 def _plain(table: Table, other: Rows | None = None) -> list[int]:

@@ -65,7 +65,7 @@ def watch_apply(memory: Memory, call: Call) -> Watching:
     if fitted is None and _has_fitted_member(memory, call.args[0]):
         call.see_through = True
         return
-    if not (table := memory.see(call.features)):
+    if not (fitted or call.name == "transform") or not (table := memory.see(call.features)):
         return
     if fitted and fitted.train and call.name != "transform":
         memory.place(table, call.features, call)

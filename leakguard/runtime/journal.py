@@ -33,7 +33,7 @@ class Journal:
     gaps: dict[Site, str] = field(default_factory=dict)  # where the checker itself failed
     notes: dict[str, None] = field(default_factory=dict)  # what it could check only in part
     settled: dict[tuple[str, object], Finding] = field(default_factory=dict)
-    limit: int = _MAX_EVENTS
+    kept: int = 0  # the events that the last trimming left
     tables: list[Table] = field(default_factory=list)
     answers: deque[Answer] = field(default_factory=lambda: deque(maxlen=_RECENT))
     draws: deque[Draw] = field(default_factory=lambda: deque(maxlen=8))
@@ -49,7 +49,7 @@ class Journal:
     def trim(self, codes: frozenset[str]) -> None:
         """Keep memory flat in a long loop, and lose none of its findings."""
         log = self.log
-        if _length(log) < self.limit:
+        if _length(log) < max(_MAX_EVENTS, 2 * self.kept):
             return
         for finding in rules.evaluate(log, codes):
             if not finding.provisional:
@@ -85,7 +85,7 @@ class Journal:
         log.trains = [train for train in log.trains if train in trains]
         log.predictions = [found for found in log.predictions if found in predictions]
         log.scores = [score for score in log.scores if score in scores]
-        self.limit = max(_MAX_EVENTS, 2 * _length(log))
+        self.kept = _length(log)
 
 
 def judge(journals: Sequence[Journal], codes: frozenset[str], *, finished: bool) -> list[Finding]:

@@ -83,7 +83,8 @@ def _gives_class(cells: Cells, column: int, label: Cells) -> str | None:
     usual = [
         np.mean(around) if len(around := _gaps_around(gaps, place)) >= 2 else 0 for place in at
     ]
-    if len(bits) >= _MIN_ROWS_FOR_A_CUT and (gaps[at] <= 5 * np.array(usual)).all():
+    slack = 9 if np.count_nonzero(gaps) > 0.8 * len(gaps) else 1.5  # a grid has even gaps
+    if len(bits) >= _MIN_ROWS_FOR_A_CUT and (gaps[at] <= slack * np.array(usual)).all():
         return "is cut at a threshold to make the label"
     return None
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from leakguard.runtime.cells import Array, row_keys, spread
 from leakguard.runtime.rows import UNKNOWN, Rows, locate
-from leakguard.runtime.tables import Table, is_irregular
+from leakguard.runtime.tables import Table, equal_columns, is_irregular
 
 _PROBES = 16
-_MIN_SHARED = 0.02  # a smaller share of equal rows is stray duplicates in the data
+_MIN_SHARED = 0.05  # a smaller share of equal rows is stray duplicates in the data
 _NEARLY_ALL = 0.9
 _KEY_COLUMNS = 3
 
@@ -44,7 +44,19 @@ def by_value(new: Table, known: Table) -> Array | None:
     if not len(here):
         return None
     found = _beyond_chance(keys_of(new, here), keys_of(known, there), known, _NEARLY_ALL)
-    return None if found is None or _contradicted(new, known, found) else found
+    if found is None or _contradicted(new, known, found):
+        return None
+    # Rows that are alike in these columns may differ in others that the two tables share.
+    keys = keys_of(known, there)
+    values, counts = np.unique(keys, return_counts=True)
+    certain = np.flatnonzero((found != UNKNOWN) & np.isin(keys[found], values[counts == 1]))
+    if len(certain) == np.count_nonzero(found != UNKNOWN):
+        return found
+    shared = equal_columns(new.cells.bits, certain, known.cells.bits, found[certain])
+    if len(shared) <= len(here):
+        return found
+    here, there = np.array(list(shared.items())).T
+    return _beyond_chance(keys_of(new, here), keys_of(known, there), known, _NEARLY_ALL)
 
 
 def share_rows(new: Table, known: Table) -> bool:
@@ -76,11 +88,13 @@ def keys_of(table: Table, columns: Array) -> Array:
 
 def _beyond_chance(keys: Array, known_keys: Array, known: Table, share: float) -> Array | None:
     smaller = min(len(keys), len(known_keys))
-    needed = max(share * smaller, min(3, smaller))
+    needed = max(share * smaller, min(8, smaller))
     mine, theirs = np.sort(keys), np.sort(known_keys)
-    if np.count_nonzero(theirs.take(np.searchsorted(theirs, mine), mode="clip") == mine) < needed:
+    equal = np.count_nonzero(theirs.take(np.searchsorted(theirs, mine), mode="clip") == mine)
+    if equal < needed:
         return None
-    if not (_too_many(mine, theirs, needed) or _too_many(theirs, mine, needed)):
+    held = equal >= _NEARLY_ALL * len(mine)  # as the originals are in a table of copies
+    if not (_too_many(mine, theirs, needed) or (held and _too_many(theirs, mine, needed))):
         return None
     found = pair_up(keys, known_keys)
     paired = np.count_nonzero(found != UNKNOWN)

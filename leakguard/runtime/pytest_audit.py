@@ -75,7 +75,6 @@ class AuditPlugin:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        __tracebackhide__ = True
         allowed = _allowed(item)
         journal = self._audit.journal
         self._audit.switch(journal, _inherited(item))
@@ -146,7 +145,6 @@ def _inherited(item: pytest.Item) -> list[Journal]:
 
 
 def _allowed(item: pytest.Item) -> tuple[str, ...]:
-    __tracebackhide__ = True
     markers = list(item.iter_markers("leakguard_allow"))
     try:
         if any(not marker.args for marker in markers):

@@ -35,7 +35,9 @@ class CheckPlugin:
             raise pytest.UsageError(f"leakguard: {error}") from None
         items += added
         if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
-            reporter.pytest_collectreport(pytest.CollectReport("leakguard", "passed", None, [*added]))
+            reporter.pytest_collectreport(
+                pytest.CollectReport("leakguard", "passed", None, [*added])
+            )
         return (yield)
 
 

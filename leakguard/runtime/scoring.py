@@ -113,7 +113,8 @@ def watch_metric(memory: Memory, call: Call) -> Watching:
     metric = metric_of(call.module, call.name)
     score = _log(memory, call, call.name, metric, predictions, label, first and first.fitted)
     score.thresholded = cut is not None
-    score.from_classes = score.thresholded or (len(answers) == 1 and answers[0].table.held_classes)
+    predicted_classes = len(answers) == 1 and answers[0].table.held_classes
+    score.from_classes = predicted_classes or (score.thresholded and not _is_float(output))
     if first:
         candidate = first.candidate._replace(cut=cut)
         if call.name in ("roc_curve", "precision_recall_curve") and (scores := read(output)):
@@ -219,13 +220,18 @@ def _recent_answers(memory: Memory, size: int) -> list[Answer]:
     return [answer for answer in answers if answer.table.size == size]
 
 
+def _is_float(output: Any) -> bool:
+    kind = type(output[0]) if isinstance(output, list) else getattr(output, "dtype", float)
+    return "float" in str(kind).lower()
+
+
 def _same_as(memory: Memory, cells: Cells | None, output: Any) -> Answer | None:
     if cells is None:
         return None
     digest = Table(cells).digests[-1]
     equal = [a for a in _recent_answers(memory, cells.bits.shape[1]) if digest in a.table.digests]
     # A full-grown tree's probabilities have the values of its classes, but not their dtype.
-    whole = getattr(getattr(output, "dtype", None), "kind", "f") != "f"
+    whole = not _is_float(output)
     alike = (a for a in equal if a.table.held_classes == whole and a.fitted is equal[0].fitted)
     return next(alike, equal[0] if equal else None)
 

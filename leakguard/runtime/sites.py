@@ -96,6 +96,12 @@ class Caller(NamedTuple):
         """Equal for the rounds of one loop, and different for two calls of one helper."""
         return tuple(map(_site_of, self.frames))
 
+    def local_floats(self) -> Iterator[float]:
+        for frame in self.frames[:4]:
+            yield from (
+                value for value in list(frame.f_locals.values()) if isinstance(value, float)
+            )
+
     def global_values(self) -> Iterator[Any]:
         for scope in {id(frame.f_globals): frame.f_globals for frame in self.frames}.values():
             yield from list(scope.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from weakref import WeakSet
 
@@ -36,7 +37,8 @@ class Store:
         found = self.identify(table, ids)
         self.number(table, found)
         self._reunite(table)
-        self.inherit(table)
+        if any(any(known.columns) for known in self.recent()):
+            self.inherit(table, 0.9 * np.count_nonzero(found != UNKNOWN))
         return self.keep(table)
 
     def derive(self, cells: Cells, ids: Array, label: Cells | None = None) -> Table:
@@ -76,36 +78,47 @@ class Store:
         """The numbers of the table's rows, where they have been seen before."""
         ids = np.full(table.size, UNKNOWN) if given is None else given.copy()
         found = Rows(ids[ids != UNKNOWN])
-        waiting = list(self.recent())
+        waiting, wholes = list(self.recent()), self._holding(found)
         for match in (matching.in_same_order, matching.by_value):
             for known in list(waiting):
                 related = known.rows.overlaps(found)
                 complete = len(found) == table.size
                 if known.rows.within(found) or (complete and (related or not merge)):
                     continue
+                # Another part of the same whole has other rows, however like these they look.
+                if complete and any(map(known.rows.within, wholes)):
+                    continue
                 if (positions := match(table, known)) is not None:
                     waiting.remove(known)
                     self._adopt(ids, known, positions, merge and not related)
                     found = Rows(ids[ids != UNKNOWN])
+                    wholes = self._holding(found)
         if not len(found) and (digest := table.label_digest):
             twin = next((known for known in waiting if known.label_digest == digest), None)
             return twin.ids if twin else ids
         return ids
 
-    def inherit(self, table: Table) -> None:
-        """A column has the past of any known column that agrees with it on the rows they share."""
-        covered: dict[int, list[Rows]] = {}
+    def inherit(self, table: Table, needed: float = 0) -> None:
+        """A column has the past of the known columns that agree with it on the rows they share.
+
+        They must account for `needed` rows, since a filled column is the raw one in most rows.
+        """
+        origins: dict[int, list[tuple[Table, int]]] = defaultdict(list)
         for known in self.recent():
-            if known is table or not (any(known.columns) and known.rows.overlaps(table.rows)):
+            shared = known.rows.count_shared(table.rows)
+            if known is table or shared < min(8, table.size, known.size):
                 continue
-            if known.rows.count_shared(table.rows) < min(8, table.size, known.size):
-                continue
-            for here, there in table.same_columns(known).items():
-                # Of two steps with the same result, the later one is taken to be the origin.
-                earlier = covered.setdefault(here, [])
-                if known.columns[there] and not any(map(known.rows.overlaps, earlier)):
-                    earlier.append(known.rows)
-                    table.add([here], known.columns[there])
+            if any(known.columns) or known.rows == table.rows:
+                for here, there in _origins(table, known).items():
+                    # Of two steps with the same result, the later one is taken to be the origin.
+                    if not any(known.rows.overlaps(other.rows) for other, _ in origins[here]):
+                        origins[here].append((known, there))
+        for here, found in origins.items():
+            if sum(known.rows.count_shared(table.rows) for known, _ in found) >= needed:
+                table.add([here], (item for known, at in found for item in known.columns[at]))
+
+    def _holding(self, rows: Rows) -> set[Rows]:
+        return {known.rows for known in self.recent() if len(rows) and rows.within(known.rows)}
 
     def _again(self, known: Table, new: Table) -> Table:
         if new.label and (not known.label or not np.array_equal(new.label.bits, known.label.bits)):
@@ -151,14 +164,11 @@ class Store:
             if sibling.rows.overlaps(table.rows):
                 continue
             both = np.hstack([sibling.cells.bits, table.cells.bits])
-            sums = {total: column for column, total in enumerate(column_sums(both).tolist())}
+            sums = column_sums(both)
             for whole in wholes:
-                pairs = [
-                    (sums[total], column)
-                    for column, total in enumerate(column_sums(whole.cells.bits).tolist())
-                    if total in sums and len(np.unique(whole.cells.bits[column])) > 1
-                ]
-                if pairs and self._join(sibling, table, whole, both, np.array(pairs).T):
+                pairs = _equal_sums(sums, column_sums(whole.cells.bits))
+                pairs = pairs[:, np.ptp(both[pairs[0]], axis=1) > 0]
+                if pairs.size and self._join(sibling, table, whole, both, pairs):
                     return
             return  # only the latest table of the right size can be the other part
 
@@ -173,3 +183,22 @@ class Store:
         self._merge(ids[loose], whole.ids[free[positions]])
         self.inherit(first)
         return True
+
+
+def _origins(table: Table, known: Table) -> dict[int, int]:
+    same = table.same_columns(known)
+    # The columns of a large table that were not followed are taken to be like those that were.
+    followed = len(known.columns)
+    if len(same) == followed < known.cells.width and table.has_layout_of(known):
+        return dict.fromkeys(range(len(table.columns)), 0) | same
+    return same
+
+
+def _equal_sums(sums: Array, others: Array) -> Array:
+    """The columns, here and there, with one set of values. Flags may share theirs by chance."""
+    if np.array_equal(sums, others):
+        return np.tile(np.arange(len(sums)), (2, 1))
+    places = {total: column for column, total in enumerate(others.tolist())}
+    unique = Counter(others.tolist())
+    pairs = [(c, places[total]) for c, total in enumerate(sums.tolist()) if unique[total] == 1]
+    return np.array(pairs, int).reshape(-1, 2).T

@@ -1,0 +1,209 @@
+import copy
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from sklearn.base import clone, is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    TimeSeriesSplit,
+    cross_val_predict,
+    cross_val_score,
+    cross_validate,
+    train_test_split,
+)
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import get_tags
+from sklearn.utils.estimator_checks import check_estimator
+
+from leakguard import LeakageError, UsageError, guard
+from leakguard.runtime import LeakageWarning
+
+pytestmark = pytest.mark.filterwarnings("error::leakguard.runtime.LeakageWarning")
+
+X, y = make_classification(300, 6, random_state=0)
+SCALED = StandardScaler().fit_transform(X)
+X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
+
+
+def pipeline():
+    return make_pipeline(StandardScaler(), LogisticRegression())
+
+
+def codes(action):
+    with pytest.raises(LeakageError) as raised:
+        action()
+    return {finding.code for finding in raised.value.findings}
+
+
+def holdout(model, X, y):
+    a, b, y_train, y_test = train_test_split(X, y, random_state=0)
+    return model.fit(a, y_train).score(b, y_test)
+
+
+def test_a_sound_score_is_the_same_and_silent():
+    assert holdout(guard(pipeline()), X, y) == holdout(pipeline(), X, y)
+    options = {"scoring": ["roc_auc", "accuracy"], "return_train_score": True}
+    guarded, plain = (cross_validate(m, X, y, **options) for m in (guard(pipeline()), pipeline()))
+    assert guarded["test_roc_auc"].tolist() == plain["test_roc_auc"].tolist()
+
+
+def test_overlap_raises_with_counts_and_a_place():
+    model = guard(pipeline()).fit(X, y)
+    with pytest.raises(LeakageError, match=r"(?s)LG204.* 75 rows.*test_guard\.py"):
+        model.score(X_test, y_test)
+
+
+def test_what_happened_before_the_data_arrived():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(X).add_prefix("f")
+    gaps = frame.mask(rng.random(X.shape) < 0.1)
+    rate = pd.Series(y).groupby(rng.integers(0, 30, 300)).transform("mean")
+    model = guard(pipeline())
+    assert codes(lambda: holdout(model, SCALED, y)) == {"LG102"}
+    assert codes(lambda: holdout(model, gaps.fillna(gaps.mean()), y)) == {"LG102"}
+    assert codes(lambda: holdout(model, frame.assign(rate=rate), y)) == {"LG104"}
+    assert codes(lambda: holdout(model, frame.assign(paid=y * 3), y)) == {"LG301"}
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+@pytest.mark.parametrize("scoring", [None, "roc_auc", lambda m, X, y: np.mean(m.predict(X) == y)])
+def test_cross_validation_never_gives_nan(scoring, n_jobs):
+    model = guard(LogisticRegression())
+    options = {"scoring": scoring, "n_jobs": n_jobs}
+    assert codes(lambda: cross_val_score(model, SCALED, y, **options)) == {"LG102"}
+    assert np.isfinite(cross_val_score(model, X, y, **options)).all()
+
+
+def test_a_search_takes_the_same_grid():
+    grid = {"logisticregression__C": [0.01, 1]}
+    search = GridSearchCV(guard(pipeline()), grid, scoring="roc_auc", n_jobs=2).fit(X, y)
+    plain = GridSearchCV(pipeline(), grid, scoring="roc_auc").fit(X, y)
+    assert (search.best_params_, search.best_score_) == (plain.best_params_, plain.best_score_)
+    assert codes(lambda: search.fit(SCALED, y)) == {"LG102"}
+
+
+def test_it_warns_if_asked():
+    with pytest.warns(LeakageWarning, match="LG102") as caught:
+        assert holdout(guard(pipeline(), on_leak="warn"), SCALED, y) > 0.5
+    assert caught[0].filename == __file__
+
+
+def test_what_the_rest_of_the_program_could_clear_only_warns():
+    with pytest.warns(LeakageWarning, match="LG204"):
+        guard(pipeline()).fit(X, y).score(X, y)
+    rare = make_classification(400, 6, weights=[0.9], random_state=0)
+    with pytest.warns(LeakageWarning, match="LG401"):
+        holdout(guard(pipeline()), *rare)
+    assert cross_val_score(guard(pipeline()), *rare, scoring=("average_precision")).mean() > 0.1
+
+
+def test_a_plain_prediction_never_raises():
+    model = guard(pipeline()).fit(SCALED[:200], y[:200])
+    assert len(model.predict(SCALED)) == len(model.predict_proba(SCALED[200:])) + 200
+    assert len(cross_val_predict(model, SCALED, y)) == 300
+
+
+def test_groups_and_time():
+    frame = pd.DataFrame(X).add_prefix("f")
+    frame = frame.assign(who=np.arange(300) % 50, when=np.arange(300) // 10)
+    drop = make_column_transformer(("drop", ["who", "when"]), remainder="passthrough")
+    model = make_pipeline(drop, LogisticRegression())
+    shuffled, by_group = {"cv": KFold(shuffle=True)}, {"cv": GroupKFold(), "groups": frame["who"]}
+
+    def validate(folds, **columns):
+        return cross_val_score(guard(model, **columns), frame, y, **folds)
+
+    assert codes(lambda: validate(shuffled, groups="who")) == {"LG202"}
+    assert codes(lambda: validate(shuffled, time="when")) == {"LG201"}
+    assert codes(lambda: validate(by_group, groups="who", time="when")) == {"LG507"}
+    assert len(validate(by_group, groups="who")) == len(validate(shuffled)) == 5
+    assert len(validate({"cv": TimeSeriesSplit()}, time="when")) == 5
+    with pytest.raises(ValueError, match="no column or index level"):
+        guard(model, groups="whom").fit(frame, y)
+
+
+def test_rules_can_be_left_out(tmp_path):
+    assert holdout(guard(pipeline(), ignore=["LG102"]), SCALED, y) > 0.5
+    model = guard(pipeline()).fit(X, y)  # leakguard: ignore[LG204] runtime, shown on purpose
+    assert model.score(X_test, y_test) > 0.5
+
+
+def test_bad_arguments_are_refused():
+    with pytest.raises(TypeError, match="needs an estimator"):
+        guard(LogisticRegression)
+    with pytest.raises(TypeError, match="name of a column"):
+        guard(pipeline(), groups=np.arange(300))
+    with pytest.raises(ValueError, match="on_leak"):
+        guard(pipeline(), on_leak="shout")
+    with pytest.raises(UsageError, match="unknown rule"):
+        guard(pipeline(), ignore=["LG999"])
+
+
+def test_it_is_a_drop_in():
+    plain = pipeline()
+    model = guard(plain)
+    assert isinstance(model, Pipeline)
+    assert is_classifier(model)
+    assert get_tags(model) == get_tags(plain)
+    assert model.get_params() == plain.get_params()
+    assert repr(model) == repr(plain)
+    assert not hasattr(guard(make_pipeline(LinearSVC())), "predict_proba")
+    frame = pd.DataFrame(X).add_prefix("f")
+    model.set_output(transform="pandas").fit(frame, y)
+    assert list(model.feature_names_in_) == list(model[:-1].transform(frame).columns)
+    assert plain.predict(frame).tolist() == model.predict(frame).tolist()
+    for twin in (clone(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
+        assert codes(lambda twin=twin: holdout(twin, SCALED, y)) == {"LG102"}
+
+
+def test_metadata_is_routed():
+    weights = {"params": {"sample_weight": np.linspace(0.1, 5, 300)}}
+    with sklearn.config_context(enable_metadata_routing=True):
+        models = LogisticRegression(), guard(LogisticRegression())
+        for model in models:
+            model.set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
+        plain, guarded = (cross_val_score(m, X, y, **weights) for m in models)
+    assert plain.tolist() == guarded.tolist()
+
+
+def test_a_pickle_holds_no_rows():
+    guarded, plain = (pickle.dumps(m.fit(X, y)) for m in (guard(pipeline()), pipeline()))
+    assert len(guarded) < len(plain) + 1000
+    with pytest.warns(LeakageWarning, match="not checked"):
+        assert pickle.loads(guarded).score(X, y) == pickle.loads(plain).score(X, y)
+
+
+@pytest.mark.parametrize(
+    ("module", "name"), [("xgboost", "XGBClassifier"), ("lightgbm", "LGBMClassifier")]
+)
+def test_boosting_libraries(module, name):
+    plain = getattr(pytest.importorskip(module), name)(n_estimators=5, n_jobs=1)
+    model = guard(clone(plain))
+    assert model.get_params().keys() == plain.get_params().keys()
+    assert cross_val_score(model, X, y).tolist() == cross_val_score(plain, X, y).tolist()
+    assert codes(lambda: holdout(pickle.loads(pickle.dumps(model)), SCALED, y)) == {"LG102"}
+
+
+@pytest.mark.parametrize(
+    "estimator", [pipeline(), Ridge(), DecisionTreeRegressor(), StandardScaler()], ids=repr
+)
+def test_no_estimator_check_is_lost(estimator):
+    with warnings.catch_warnings(action="ignore"):
+        plain, guarded = (
+            {c["check_name"] for c in check_estimator(e, on_fail=None) if c["status"] == "passed"}
+            for e in (estimator, guard(clone(estimator)))
+        )
+    assert len(plain) > 30
+    assert guarded >= plain

@@ -1,0 +1,148 @@
+import xml.etree.ElementTree as ET
+
+import pytest
+
+pytest_plugins = ["pytester"]
+
+SUITE = """
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
+
+X, y = make_classification(200, 6, random_state=0)
+RARE = make_classification(300, 6, weights=[0.9], random_state=0)
+EARLY = StandardScaler().fit_transform(X[:150])
+
+def evaluate(X, y):
+    a, b, y_train, y_test = train_test_split(X, y, random_state=0)
+    return LogisticRegression().fit(a, y_train).score(b, y_test)
+
+@pytest.fixture(scope="session")
+def scaled():
+    return StandardScaler().fit_transform(X)
+
+@pytest.fixture(scope="module")
+def model():
+    return LogisticRegression().fit(X, y)
+
+def test_leaks_by_fixture(scaled):
+    evaluate(scaled, y)
+
+def test_sound():
+    evaluate(X, y)
+
+def test_leaks_by_cached_fixture(request):
+    evaluate(request.getfixturevalue("scaled"), y)
+
+def test_leaks_by_import():
+    evaluate(EARLY, y[:150])
+
+def test_leaks_by_fitted_model(model):
+    model.score(X[:50], y[:50])
+
+def test_smoke(model):
+    model.score(X, y)
+
+def test_accuracy_alone():
+    evaluate(*RARE)
+
+@pytest.mark.leakguard_allow("fit-before-split")
+def test_allowed(scaled, leakguard_report):
+    evaluate(scaled, y)
+    assert leakguard_report.scorings == 1
+
+@pytest.mark.leakguard_allow("LG204")
+def test_leaks_another_rule(scaled):
+    evaluate(scaled, y)
+"""
+LEAKY = """
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
+import pandas as pd
+parts = train_test_split(StandardScaler().fit_transform(pd.read_csv("rows.csv")))
+"""
+
+
+@pytest.fixture(autouse=True)
+def _loaded(prelude):
+    """pytester forgets the modules that a run imports, and numpy cannot be imported twice."""
+    import leakguard.runtime.recorder  # noqa: F401
+
+
+def failed(result):
+    lines = (line for line in result.outlines if line.startswith("FAILED"))
+    return {line.split()[1].partition("::")[2] for line in lines}
+
+
+def test_only_the_tests_that_leak_fail(pytester):
+    pytester.makepyfile(SUITE)
+    result = pytester.runpytest("--leakguard", "--strict-markers")
+    result.assert_outcomes(passed=4, failed=5)
+    assert all(name.startswith("test_leaks") for name in failed(result))
+    result.stdout.fnmatch_lines(
+        ["*LG101*StandardScaler is fitted on 200 rows, 50 of which*", "leakguard*: 5 tests leak."]
+    )
+
+
+def test_strict_adds_the_scores_that_stand_alone(pytester):
+    pytester.makepyfile(SUITE)
+    pytester.makeini("[pytest]\nleakguard_strict = true")
+    result = pytester.runpytest("-k", "smoke or accuracy or sound")
+    assert failed(result) == {"test_smoke", "test_accuracy_alone"}
+
+
+def test_nothing_fails_unless_it_is_asked_for(pytester):
+    pytester.makepyfile(SUITE)
+    pytester.runpytest("--strict-markers").assert_outcomes(passed=9)
+
+
+def test_it_imports_nothing_unless_it_is_asked_for(pytester):
+    pytester.makepyfile("""
+        import sys
+        def test_modules():
+            ours = {name for name in sys.modules if name.startswith("leakguard")}
+            assert ours == {"leakguard", "leakguard.pytest_plugin"}
+    """)
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_xdist_and_junitxml(pytester):
+    pytester.makepyfile(test_suite=SUITE, **{"src/prepare": LEAKY})
+    options = "--leakguard", "--leakguard-check=src", "-n2", "--junitxml=report.xml"
+    result = pytester.runpytest_subprocess(*options)
+    result.assert_outcomes(passed=4, failed=6)
+    result.stdout.fnmatch_lines(["leakguard checked * fits and 9 scorings: 5 tests leak."])
+    failures = ET.parse(pytester.path / "report.xml").findall(".//failure")
+    assert sum("error[LG" in failure.get("message") for failure in failures) == 6
+
+
+def test_the_static_check_is_one_test_a_file(pytester):
+    pytester.makepyfile(**{"src/prepare": LEAKY, "src/fine": "import sklearn"})
+    pytester.makeini("[pytest]\nleakguard_check = src")
+    result = pytester.runpytest()
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["collected 2 items", "*LG101*"])
+    pytester.runpytest("-k", "fine").assert_outcomes(passed=1, deselected=1)
+
+
+def test_a_path_that_is_missing_is_refused(pytester):
+    result = pytester.runpytest("--leakguard-check=nowhere")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*nowhere does not exist*"])
+
+
+@pytest.mark.parametrize(("rules", "message"), [('"LG999"', "unknown rule"), ("", "name the")])
+def test_a_marker_must_name_real_rules(pytester, rules, message):
+    pytester.makepyfile(f"import pytest\n@pytest.mark.leakguard_allow({rules})\ndef test_it(): ...")
+    result = pytester.runpytest("--leakguard")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines([f"*leakguard_allow: {message}*"])
+
+
+def test_a_test_that_fails_keeps_its_own_message(pytester):
+    pytester.makepyfile(SUITE + "\ndef test_broken(scaled):\n    assert evaluate(scaled, y) > 2")
+    result = pytester.runpytest("--leakguard", "-k", "broken")
+    result.stdout.fnmatch_lines(["E * assert * > 2"])
+    result.stdout.no_fnmatch_line("*LG101*")
