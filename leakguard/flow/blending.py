@@ -30,7 +30,8 @@ def as_column(m: Machine, table: Table, column: Column, origin: Table | None) ->
         marks = frozenset(mark for mark in marks if not isinstance(mark, Prediction | Score))
     if table.grain == () or (table.grain and origin is None):
         return Column(marks)
-    return Column(m.applied(marks, table.rows))
+    by_group = origin is not None and bool(origin.grain)
+    return Column(m.applied(marks, table.rows), frozenset({new_symbol()} if by_group else ()))
 
 
 def _moved(m: Machine, marks: Marks, table: Table) -> Marks:
@@ -135,12 +136,21 @@ def operate(
     if result.grain is not None:
         return result
     if origin and origin.grain is None and _measures_error(operator, table, origin):
-        return result.computed(form=Form.ERRORS)
-    if origin and Form.ERRORS in (table.merged().form, origin.merged().form):
-        return result.computed(form=Form.ERRORS)
+        return result.computed(form=Form.RESIDUALS)
+    forms = [side.merged().form for side in (table, origin) if side]
+    if operator == "**" or (operator == "*" and forms == [Form.RESIDUALS] * 2):
+        return unsigned(result)
+    for form in (Form.ERRORS, Form.RESIDUALS):
+        if form in forms:
+            return result.computed(form=form)
     if result.merged().form in (Form.CLASSES, Form.THRESHOLDED) and (origin or operator != "*"):
         return result.computed(form=Form.PLAIN)  # votes add up to a score
     return result
+
+
+def unsigned(table: Table) -> Table:
+    """An absolute value or a power."""
+    return table.computed(form=Form.ERRORS if table.merged().form is Form.RESIDUALS else None)
 
 
 def _measures_error(operator: str, one: Table, other: Table) -> bool:

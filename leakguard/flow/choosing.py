@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.events import Kind, Prediction, Score, Step, Use
+from leakguard.events import Kind, Prediction, Rows, Score, Step, Use
 from leakguard.flow.machine import Machine, of_kind
 from leakguard.flow.table import NO_MARKS, Marks
 from leakguard.flow.values import Value
@@ -11,17 +11,24 @@ from leakguard.source import ir
 
 def ranked(m: Machine, marks: Marks, kind: Kind = Kind.CHOICE) -> Marks:
     """The marks of picking among things by the scores in `marks`."""
-    found = NO_MARKS
+    found = set()
     for score in marks:
         if isinstance(score, Score):
-            if (score, kind) not in m.choices:
-                held_out = dict.fromkeys(
-                    p.rows for p in score.predictions if p.rows.overlaps(p.train.rows) is False
-                )
-                steps = [Step(kind, score.name, score.site, rows) for rows in held_out]
-                m.choices[score, kind] = frozenset(Use(s, s.rows, s.site) for s in steps)
-            found |= m.choices[score, kind]
-    return found
+            for prediction in score.predictions:
+                rows = prediction.rows
+                if rows.overlaps(prediction.train.rows) is False:
+                    found.add(_choice(m, kind, score, rows))
+    return frozenset(found)
+
+
+def _choice(m: Machine, kind: Kind, score: Score, rows: Rows) -> Use:
+    """All scores that one statement computes on the same rows make the same choice."""
+    key = "choice", kind, score.site, rows
+    if key not in m.memory:
+        m.memory[key] = Use(Step(kind, score.name, score.site, rows), rows, score.site)
+    use: Use = m.memory[key]
+    m.choices.setdefault(use, {})[score] = None
+    return use
 
 
 def selections(marks: Marks) -> Marks:
@@ -55,13 +62,11 @@ def _is_contest(node: ir.Expr) -> bool:
 
 def keep_checkpoint(m: Machine) -> None:
     """Training that is stopped or saved because of a score depends on that score's rows."""
-    steering = choices(m.control)
-    for (score, kind), marks in list(m.choices.items()):
-        if kind is Kind.CHOICE and marks & steering:
-            for prediction in score.predictions:
-                if network := m.memory.get(prediction.train):
-                    kept = ranked(m, frozenset({score}), Kind.CHECKPOINT)
-                    network.store["checkpoints"] = network.store.get("checkpoints", NO_MARKS) | kept
-                    score.internal = True
-                    m.choices[score, Kind.CHOICE] = NO_MARKS
-                    m.control -= marks
+    for use in choices(m.control):
+        for score in list(m.choices.get(use, ())):
+            networks = [m.memory[p.train] for p in score.predictions if p.train in m.memory]
+            for network in networks:
+                kept = ranked(m, frozenset({score}), Kind.CHECKPOINT)
+                network.store["checkpoints"] = network.store.get("checkpoints", NO_MARKS) | kept
+                score.internal = True
+                m.control -= {use}

@@ -49,8 +49,10 @@ class Seq(Value):
         exact: bool = True,
         marks: Marks = NO_MARKS,
         fixed: bool = False,
+        since: int = 0,
     ) -> None:
         self.store = Store(contents=Contents(tuple(items)[:_MOST_ITEMS], exact, marks))
+        self.since = since  # the tick at which the program began to fill it
         self.fixed = fixed  # a tuple: each place has a meaning of its own
 
     @property
@@ -83,7 +85,9 @@ class Seq(Value):
     def like(self, items: Iterable[Value], *, exact: bool = True) -> Seq:
         contents = self.contents
         marks = contents.marks | self.marks
-        return Seq(items, exact=exact and contents.exact, marks=marks, fixed=self.fixed)
+        return Seq(
+            items, exact=exact and contents.exact, marks=marks, fixed=self.fixed, since=self.since
+        )
 
     def with_own(self, marks: Marks) -> Seq:
         return Seq(self.items, exact=self.contents.exact, marks=self.contents.marks | marks)

@@ -7,7 +7,7 @@ from leakguard.flow.machine import Machine, Place, of_kind
 from leakguard.flow.masks import AMONG, test_of
 from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side, union
 from leakguard.flow.symbols import is_known, tick
-from leakguard.flow.table import Form, Table
+from leakguard.flow.table import Form, Sure, Table
 from leakguard.flow.unknowns import Number
 from leakguard.flow.values import UNSET, SliceValue, Value, constant, is_none
 
@@ -32,7 +32,7 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
     if isinstance(key, SliceValue):
         return table if key.whole else _slice(m, table, key)
     if isinstance(key, Number) or isinstance(constant(key), int | str):
-        return table.but(within_row=True) if table.grain is None else table
+        return table.one_row()
     index = key.known_table() or (key.table(m) if key.all_marks() or _holds_rows(key) else None)
     if index is None or index.rows is NOWHERE:
         return obscurely(table, key)
@@ -40,7 +40,9 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
     if column.test:
         return _mask(m, table, index)
     if index.within_row and index.rows.cuts <= table.rows.cuts:
-        return table.but(within_row=True)
+        return table.but(within_row=index.within_row)
+    if not index.rows.cuts and set(index.rows.sources).isdisjoint(table.rows.sources):
+        return obscurely(table, key)
     if column.form is not Form.POSITIONS and index.rows == table.rows:
         return cut(m, table, "a mask", *test_of(m, index))
     picked = table.narrowed(table.rows.at(index.rows))
@@ -103,10 +105,19 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
     if len(counters) == 2 and all(counters):
         if max(counters) > 1:
             return table.narrowed(table.rows.cut(side(By.OPAQUE, key.lower.text())))  # a batch
-        window = table.narrowed(table.rows.cut(*cuts)).but(within_row=True).unsure()
+        window = table.narrowed(table.rows.cut(*cuts)).one_row().unsure()
         evidence = Evidence(Basis.CODE, "the rows are sliding windows", None, m.here)
         return window.hinted(time=table.hints.time or evidence)
+    if not is_none(key.lower) and constant(key.lower) != 0 and _trims(table, ">=", key.lower):
+        table = _offset(table, key.lower.text())
     return cut(m, table, "a slice", *cuts) if cuts else table
+
+
+def _offset(table: Table, offset: str) -> Table:
+    """Without its first rows, a series stands beside earlier rows of others, as after a shift."""
+    return table.map(
+        lambda column: column._replace(bases=frozenset(f"{b}\0-{offset}\0" for b in column.bases))
+    ).unsure(Sure.NAMED)
 
 
 def _trims(table: Table, operator: str, bound: Value) -> bool:

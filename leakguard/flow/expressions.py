@@ -14,6 +14,7 @@ from leakguard.flow.joining import join
 from leakguard.flow.loops import repeat, rounds
 from leakguard.flow.machine import Machine, Place, Scope
 from leakguard.flow.objects import Function
+from leakguard.flow.symbols import tick
 from leakguard.flow.table import NO_MARKS
 from leakguard.flow.targets import assign, assign_name
 from leakguard.flow.unknowns import Unknown
@@ -90,7 +91,7 @@ def _items(m: Machine, nodes: tuple[ir.Expr, ...]) -> tuple[list[Value], bool]:
 
 def _sequence(m: Machine, node: ir.Sequence) -> Value:
     items, exact = _items(m, node.items)
-    return Seq(items, exact=exact, fixed=node.kind == "tuple")
+    return Seq(items, exact=exact, fixed=node.kind == "tuple", since=tick())
 
 
 def _dictionary(m: Machine, node: ir.Dictionary) -> Value:
@@ -184,13 +185,13 @@ def _comprehension(m: Machine, node: ir.Comprehension) -> Value:
     outer = m.scope
     m.scope = Scope(outer.module, outer, outer.prefix)
     m.scope.owner = outer.owner
-    made = _Comprehension(m, node)
+    made, since = _Comprehension(m, node), tick()
     try:
         made.run(0)
     finally:
         m.scope = outer
     if not node.key:
-        return Seq(made.items, exact=made.exact, marks=made.marks)
+        return Seq(made.items, exact=made.exact, marks=made.marks, since=since)
     dictionary = Dict(zip(map(Dict.key, made.keys), made.items, strict=True), exact=made.exact)
     return dictionary.marked(made.marks | marks_of(made.keys))
 

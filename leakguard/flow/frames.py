@@ -97,11 +97,9 @@ class Frame(Value):
         table = self.now
         if table.grain is not None:
             return [self.something(m)], False
-        if table.name is None and not table.array and not table.within_row:
-            return [
-                self.something(m) if table.rest is None else Frame(table.but(within_row=True))
-            ], False
-        return [Frame(table.but(within_row=True))], False
+        if table.name is None and not table.array and not table.within_row and table.columns:
+            return indexing.column_names(table).elements(m)
+        return [Frame(table.one_row())], False
 
     def unpack(self, m: Machine, count: int) -> list[Value]:
         table = self.now

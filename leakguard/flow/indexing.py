@@ -34,6 +34,7 @@ def _names_columns(table: Table, key: Value) -> bool:
         return not any(
             isinstance(item, Number) or ((rows := item.known_table()) and rows.grain is None)
             for item in key.items
+            if not any(isinstance(constant(other), str) for other in key.items[-1:] + key.items[:1])
         ) and not (table.array and all(isinstance(constant(item), int) for item in key.items))
     if isinstance(key, SliceValue | Number):
         return False

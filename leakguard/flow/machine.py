@@ -75,7 +75,7 @@ class Machine:
         self.arm: Cut | None = None  # which arm of the innermost undecided `if` is running
         self.cuts: dict[Cut, tuple[str, Place, Table]] = {}  # where rows were sliced or masked
         self.imbalance: list[Evidence] = []
-        self.choices: dict[tuple[Score, Kind], Marks] = {}
+        self.choices: dict[Mark, dict[Score, None]] = {}  # the scores behind each choice
         self._steps: dict[object, Marks] = {}
         self.deferred: list[Callable[[], None]] = []  # work for the end of the entry
         self.memory: dict[object, Any] = {}  # what a library's model keeps between calls
@@ -137,6 +137,10 @@ def _out_of_fold(use: Use) -> bool:
 
 def of_kind(marks: Marks, *kinds: Kind) -> Marks:
     return frozenset(m for m in marks if isinstance(m, Use) and m.step.kind in kinds)
+
+
+def counts_in(marks: Marks) -> Marks:
+    return frozenset(m for m in marks if isinstance(m, Use) and Trait.COUNT in m.step.traits)
 
 
 def without_kind(marks: Marks, *kinds: Kind) -> Marks:

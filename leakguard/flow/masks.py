@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
-from leakguard.events import Basis, Evidence, Trait, Use
+from leakguard.events import Basis, Evidence
 from leakguard.flow.containers import Seq, names_in
-from leakguard.flow.machine import Machine
+from leakguard.flow.machine import Machine, counts_in
 from leakguard.flow.rows import By, Cut, RowSet, side, union
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Column, Form, Table
@@ -31,12 +31,7 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
     origin = other.known_table()
     result = blend(m, table, other)
     # Asking whether a category is rare learns no more than which categories exist.
-    counts = frozenset(
-        mark
-        for mark in result.all_marks()
-        if isinstance(mark, Use) and Trait.COUNT in mark.step.traits
-    )
-    if counts:
+    if counts := counts_in(result.all_marks()):
         result = result.map(lambda column: column._replace(marks=column.marks - counts))
     if result.grain == ():
         return result

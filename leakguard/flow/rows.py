@@ -125,10 +125,13 @@ def _paths_meet(one: Path, other: Path) -> bool | None:
 
 
 class RowSet:
-    __slots__ = ("_overlaps", "paths")
+    __slots__ = ("_hash", "_overlaps", "cuts", "paths")
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self.paths = tuple(dict.fromkeys(paths))
+        self._hash = hash(self.paths)
+        each = [cuts for _, cuts in self.paths]
+        self.cuts = each[0].intersection(*each[1:]) if each else frozenset()  # that all lie behind
         self._overlaps: dict[RowSet, bool | None] = {}
 
     @staticmethod
@@ -139,18 +142,11 @@ class RowSet:
         return self is other or (isinstance(other, RowSet) and self.paths == other.paths)
 
     def __hash__(self) -> int:
-        return hash(self.paths)
+        return self._hash
 
     @property
     def sources(self) -> list[Source]:
         return list(dict.fromkeys(source for source, _ in self.paths))
-
-    @property
-    def cuts(self) -> frozenset[Cut]:
-        """The cuts that all these rows lie behind."""
-        if not self.paths:
-            return frozenset()
-        return frozenset.intersection(*(cuts for _, cuts in self.paths))
 
     def overlaps(self, other: Any) -> bool | None:
         if not (self.paths and other.paths):

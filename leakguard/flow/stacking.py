@@ -38,7 +38,7 @@ def below(m: Machine, tables: list[Table], site: Place | None = None) -> Table:
     result = overlay(real, union(table.rows for table in real))
     if len(real) > 1:
         result.parts = tuple(part for table in real for part in table.parts or (table.rows,))
-    result.within_row, result.group = False, ()
+    result.within_row, result.group = 0, ()
     result.hints = result.hints._replace(shuffled=False)
     if site and result.grain is None:
         result.marks |= _copies(m, real, result, site)
@@ -167,29 +167,30 @@ def table_of_items(m: Machine, sequence: Seq) -> Table | None:
                 table = item.table(m)
             finally:
                 m.repeats //= 10
-            if table and table.rows is not NOWHERE and isinstance(item, Seq):
-                table = table.but(within_row=False)
         if table:
             tables.append(table)
     loose = marks_of(item for item in sequence.items if not item.known_table())
     loose |= sequence.contents.marks | sequence.marks
     if all(table.rows is NOWHERE for table in tables):
         return _of_lone_values(sequence, loose | marks_of(sequence.items))
-    fields = (
-        sequence.exact and len(tables) > 1 and all(t.within_row for t in tables if t.grain is None)
-    )
-    same_rows = all(table.rows == tables[0].rows for table in tables)
-    if fields or (same_rows and len(tables) > 1):
+    row = row_held(tables, sequence.since)
+    if row or (len(tables) > 1 and all(table.rows == tables[0].rows for table in tables)):
         result = beside(m, tables)
-        if all(blending.predicts(table) for table in tables) and not fields:
+        if all(blending.predicts(table) for table in tables) and not row:
             result = result.collapsed()
     else:
         result = below(m, tables)
     return (
-        blending.blend(m, result, Unknown(loose)).but(within_row=False)
+        blending.blend(m, result, Unknown(loose)).but(within_row=row)
         if loose
-        else result.but(within_row=False)
+        else result.but(within_row=row)
     )
+
+
+def row_held(tables: list[Table], since: int) -> int:
+    """A list that was begun while one row was in hand belongs to that row; an older one collects."""
+    ticks = [table.within_row for table in tables if table.grain is None]
+    return max(ticks) if ticks and min(ticks) and max(ticks) < since else 0
 
 
 def _of_lone_values(sequence: Seq, marks: Marks) -> Table:

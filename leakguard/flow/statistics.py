@@ -8,7 +8,7 @@ from leakguard.flow import scoring
 from leakguard.flow.choosing import ranked
 from leakguard.flow.machine import Machine
 from leakguard.flow.rows import NOWHERE, By, side
-from leakguard.flow.symbols import is_known
+from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import EVERY_COLUMN, NO_MARKS, Column, Form, Hints, Table
 
 COUNTS = frozenset({"count", "size", "value_counts", "len", "cumcount"})
@@ -144,7 +144,7 @@ def spread(m: Machine, table: Table, result: Table) -> Table:
         return result.but(group=table.group, within_row=table.within_row)
 
     def back(column: Column) -> Column:
-        return Column(m.applied(column.marks, table.rows))
+        return Column(m.applied(column.marks, table.rows), frozenset({new_symbol()}))
 
     placed = result.map(back)
     return table.but(columns=placed.columns, rest=placed.rest, dropped=placed.dropped)

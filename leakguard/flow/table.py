@@ -8,7 +8,7 @@ from typing import NamedTuple, final
 
 from leakguard.events import Evidence, Kind, Prediction, Score, Step, Trait, Use
 from leakguard.flow.rows import NOWHERE, Cut, RowSet, Source
-from leakguard.flow.symbols import is_known, may_equal, new_symbol
+from leakguard.flow.symbols import is_known, may_equal, new_symbol, tick
 
 # A `Use` whose rows are NOWHERE is a step's result that has not been put into any rows yet.
 Mark = Use | Prediction | Score
@@ -25,6 +25,7 @@ class Form(Enum):
     SCORES = auto()  # predicted probabilities or margins
     THRESHOLDED = auto()  # classes cut from scores by the program
     HITS = auto()  # whether each prediction is right
+    RESIDUALS = auto()  # errors with their signs, whose mean is no score
     ERRORS = auto()  # how far each prediction is off
     NOISE = auto()
     POSITIONS = auto()
@@ -115,7 +116,8 @@ class Table:
         self.marks = NO_MARKS  # steps that changed which rows or columns it has
         self.grain = grain  # of a summary, its keys: () for one value over all rows
         self.group: tuple[str, ...] = ()  # the keys, while it stands for each group in turn
-        self.within_row = False  # it stands for one row or window, so its mean is no statistic
+        # While it stands for one row or window, whose mean is no statistic: since which tick.
+        self.within_row = 0
         self.parts: tuple[RowSet, ...] = ()  # what it was stacked from, in order
         self.array = False  # `table[key]` picks rows, not a column
         self.hints = Hints()
@@ -215,6 +217,9 @@ class Table:
             return self
         column = self.merged().computed()
         return self.only(new_symbol(), column._replace(bases=frozenset({new_symbol()})))
+
+    def one_row(self) -> Table:
+        return self if self.within_row or self.grain is not None else self.but(within_row=tick())
 
     def unsure(self, at_most: Sure = Sure.NONE) -> Table:
         return self if self.sure <= at_most else self.but(sure=at_most)

@@ -6,7 +6,7 @@ from leakguard.events import Kind, Prediction, Train, Use
 from leakguard.flow.choosing import choices
 from leakguard.flow.facts import LabelFacts, RowFacts
 from leakguard.flow.machine import Machine, Place, lineage, of_kind
-from leakguard.flow.rows import NOWHERE, RowSet
+from leakguard.flow.rows import NOWHERE, By, RowSet
 from leakguard.flow.scoring import predictions_in
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Sure, Table
@@ -38,7 +38,14 @@ def train(
         RowFacts(m, features),
         labels and LabelFacts(m, labels),
     )
-    if features.rows is not NOWHERE:
+    # A line through a plot of predictions is no model of the data.
+    trend = (
+        labels
+        and features.name
+        and labels.merged().form is Form.PLAIN
+        and any(p.rows.overlaps(p.train.rows) is False for p in predictions_in(labels.all_marks()))
+    )
+    if features.rows is not NOWHERE and not trend:
         m.log.trains.append(event)
     return event
 
@@ -64,6 +71,11 @@ def label_leak(features: Table, labels: Table) -> str | None:
     bases = labels.columns[name].bases
     if not bases:
         return None
+    same_source = not set(features.rows.sources).isdisjoint(labels.rows.sources)
+    if same_source and features.rows.overlaps(labels.rows) is not True:
+        return None
+    if any(cut.by is By.POSITION for cut in features.rows.cuts ^ labels.rows.cuts):
+        return None  # slices with different bounds set one row beside another
     called = f"the label `{name}`" if is_known(name) else "the label"
     for own, column in features.columns.items():
         if column.bases >= bases and not _stands_for_all(column):
@@ -74,7 +86,6 @@ def label_leak(features: Table, labels: Table) -> str | None:
                 return f"{called} is computed from the feature {feature}"
             return f"{feature} is computed from the same row's label"
     present = {base for c in features.columns.values() if len(c.bases) == 1 for base in c.bases}
-    same_source = not set(features.rows.sources).isdisjoint(labels.rows.sources)
     if features.rest is not None and features.sure is Sure.ALL and same_source:
         gone = features.dropped | features.columns.keys()
         present |= {base for base in bases if is_known(base) and base not in gone}

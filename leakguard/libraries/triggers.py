@@ -26,22 +26,6 @@ _MODELLING = (
     "_score(",
     "kedro.pipeline",
 )
-_WRITING = (
-    "to_csv",
-    "to_parquet",
-    "to_pickle",
-    "to_feather",
-    "to_excel",
-    "to_hdf",
-    "to_json",
-    "write_csv",
-    "write_parquet",
-    "write_ipc",
-    "sink_",
-    "dump(",
-    ".save",
-    "save_npz",
-)
 
 
 def models(text: str) -> bool:
@@ -50,8 +34,3 @@ def models(text: str) -> bool:
     return any(fragment in lowered for fragment in _MODELLING) or (
         ".sample(" in lowered and ".drop(" in lowered and "frac" in lowered
     )
-
-
-def writes(text: str) -> bool:
-    """Whether the code may write a file that another stage reads."""
-    return any(fragment in text for fragment in _WRITING)

@@ -1,22 +1,26 @@
 from collections.abc import Iterator
 
-from leakguard.events import Kind
+from leakguard.events import Kind, Rows
 from leakguard.rules import wording
 from leakguard.rules.rule import Fault, Rule, Stop
 from leakguard.rules.study import Study, in_order
 
 
 def check(study: Study) -> Iterator[Fault]:
-    for score, prediction, _ in study.scorings:
+    settled: set[tuple[object, Rows]] = set()
+    for scoring in study.scorings:
+        score, prediction, _ = scoring
         if score.internal or not study.log.complete:
             continue
         for use in in_order(score.lineage | prediction.train.lineage):
             step = use.step
             if (
                 step.kind is Kind.CHOICE
+                and (step.site, step.rows) not in settled
                 and step.rows.overlaps(prediction.rows)
-                and not study.untouched(step.rows)
+                and not study.untouched(step.rows, scoring)
             ):
+                settled.add((step.site, step.rows))
                 yield Fault(
                     step.site,
                     f"{wording.sentence(step.name)} picks a model on "

@@ -7,7 +7,8 @@ from leakguard.rules.study import Study, in_order
 
 
 def check(study: Study) -> Iterator[Fault]:
-    for score, prediction, seen in study.scorings:
+    for scoring in study.scorings:
+        score, prediction, seen = scoring
         if score.internal or seen or not study.log.complete:
             continue
         train = prediction.train
@@ -17,7 +18,7 @@ def check(study: Study) -> Iterator[Fault]:
             if use.step.kind is Kind.CHECKPOINT
         ]
         for site, rows in steering:
-            if rows.overlaps(prediction.rows) and not study.untouched(rows):
+            if rows.overlaps(prediction.rows) and not study.untouched(rows, scoring):
                 yield Fault(
                     site,
                     f"{train.name} stops early by {wording.shared(rows, prediction.rows)} "

@@ -7,15 +7,15 @@ from leakguard.rules.study import Study
 
 
 def check(study: Study) -> Iterator[Fault]:
+    whole = [split for split in study.log.splits if split.guard == Guard.TIME | Guard.ENTITY]
     for holdout in study.judged_splits():
         split = holdout.split
         if not (split and split.facts and split.guard in (Guard.TIME, Guard.ENTITY)):
             continue
         # Folds within rows that are already cut both ways only steer; they report nothing.
-        if split.folds and any(
-            outer.guard == Guard.TIME | Guard.ENTITY and split.test.within(outer.train)
-            for outer in study.log.splits
-        ):
+        if split.folds and any(split.test.within(outer.train) for outer in whole):
+            continue
+        if any(other.site == split.site for other in whole):  # the program picks by the data
             continue
         if (time := split.facts.time_order()) and (entities := split.facts.repeated_entities()):
             kept, lost = ("time", "entities") if split.guard is Guard.TIME else ("entities", "time")

@@ -163,23 +163,37 @@ class Study:
     def leaks_of(self, *kinds: Kind) -> Iterator[Leak]:
         return (leak for leak in self.leaks if leak.kind in kinds)
 
-    def untouched(self, rows: Rows) -> Scoring | None:
-        """A reported held-out score that has none of `rows` in it."""
-        for scoring in self.scorings:
-            if (
-                scoring.seen is False
-                and not scoring.score.internal
-                and not any(map(scoring.prediction.rows.overlaps, scoring.prediction.train.watched))
-                and scoring.prediction.rows.overlaps(rows) is False
-            ):
-                return scoring
-        return None
+    @cached_property
+    def _last_reported(self) -> dict[Rows, int]:
+        """Each set of rows that has a reported held-out score, and its last place in `scorings`."""
+        return {
+            prediction.rows: place
+            for place, (score, prediction, seen) in enumerate(self.scorings)
+            if seen is False
+            and not score.internal
+            and not any(map(prediction.rows.overlaps, prediction.train.watched))
+        }
+
+    def untouched(self, rows: Rows, behind: Scoring | None = None) -> bool:
+        """Whether a reported held-out score has none of `rows` in it.
+
+        Validation that was over before the model of `behind` was trained does not stand behind it.
+        """
+        return any(
+            other.overlaps(rows) is False
+            and (
+                behind is None
+                or self.scorings[place].prediction.train.serial >= behind.prediction.train.serial
+                or other.overlaps(behind.prediction.train.rows) is False
+            )
+            for other, place in self._last_reported.items()
+        )
 
     def behind_outer_test(self, leak: Leak) -> bool:
         """Whether the leak reaches inner folds only, with a safe scored test set around them."""
         split = leak.holdout.split
         inner = split is not None and (split.folds or split.monitor)
-        return inner and self.untouched(leak.use.step.rows) is not None
+        return inner and self.untouched(leak.use.step.rows)
 
     @cached_property
     def fitted_on_test(self) -> list[tuple[Use, Prediction]]:

@@ -8,7 +8,8 @@ from leakguard.flow.estimators import Estimator, clone
 from leakguard.flow.frames import Frame
 from leakguard.flow.joining import options_of
 from leakguard.flow.machine import Machine
-from leakguard.flow.registry import estimator_attribute, estimator_method
+from leakguard.flow.objects import Function
+from leakguard.flow.registry import estimator_attribute, estimator_method, function
 from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Const, SliceValue, Value, constant
@@ -48,7 +49,11 @@ def _through(part: Value, call: Call, data: Value, labels: Value, *, fitting: bo
         call.onward("fit_transform", data, labels) if fitting else call.onward("transform", data)
     )
     result = part.method(onward)
-    return result if result.known_table() else data
+    given, table = data.known_table(), result.known_table()
+    if table is None or table.grain is not None:
+        return data
+    # Whatever a transformer does inside, it gives a row for each row.
+    return Frame(table.but(rows=given.rows, marks=table.marks | given.marks)) if given else result
 
 
 def _pipeline(pipeline: Estimator, call: Call) -> Value:
@@ -125,7 +130,19 @@ def _union(union: Estimator, call: Call) -> Value:
     if call.name == "fit":
         return union
     result = stacking.beside(m, outputs) if outputs else table.unsure()
+    if any(_by_type(entry[2]) for entry in entries if len(entry) > 2):
+        # Selectors share out all the columns among the parts; none is left out by name.
+        result = result.but(dropped=table.dropped, sure=table.sure)
     return Frame(result.but(array="pandas" not in union.store, rows=table.rows))
+
+
+def _by_type(key: Value) -> bool:
+    return isinstance(key, Function) or (
+        isinstance(key, Estimator) and key.name == "make_column_selector"
+    )
+
+
+function("sklearn", "make_column_selector")(lambda call: Estimator.made_by(call, None))
 
 
 def _columns(m: Machine, table: Table, key: Value) -> Table:

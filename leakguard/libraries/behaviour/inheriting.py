@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from leakguard.events import Metric
 from leakguard.flow import registry, scoring
+from leakguard.flow.choosing import selections
 from leakguard.flow.estimators import Estimator
 from leakguard.flow.imports import Library
 from leakguard.flow.objects import Instance
 from leakguard.flow.unknowns import Unknown
-from leakguard.flow.values import NONE, Call, Value
+from leakguard.flow.values import NONE, Call, Value, marks_of
 
 
 def _inherited(instance: Instance, call: Call) -> Value | None:
     """What a user's class gets from a mixin, or from the estimator that it extends."""
     m, name = call.m, call.name
-    if name == "fit_transform" and instance.has("transform"):
+    bases = [base for base in instance.cls.foreign if isinstance(base, Library)]
+    selects = any(base.name == "SelectorMixin" for base in bases)
+    if selects and name == "transform":
+        return (call.arg(0, "X") or NONE).marked(selections(marks_of(instance.attributes.values())))
+    if name == "fit_transform" and (selects or instance.has("transform")):
         if instance.has("fit"):
             instance.method(call.onward("fit", *call.args, **call.kwargs))
         return instance.method(call.onward("transform", call.arg(0, "X") or NONE))
@@ -24,7 +29,6 @@ def _inherited(instance: Instance, call: Call) -> Value | None:
         return instance
     if name == "set_output":
         return instance
-    bases = [base for base in instance.cls.foreign if isinstance(base, Library)]
     if name == "score" and instance.has("predict") and len(call.args) == 2:
         predicted = instance.method(call.onward("predict", call.args[0]))
         classifies = any("Classifier" in base.name for base in bases)

@@ -12,6 +12,7 @@ from leakguard.flow.frames import Frame
 from leakguard.flow.indexing import column_names
 from leakguard.flow.joining import join
 from leakguard.flow.registry import estimator_method, function
+from leakguard.flow.symbols import tick
 from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
@@ -49,7 +50,7 @@ class Range(Seq):
 def _collect(call: Call) -> Value:
     value = call.arg(0, "iterable")
     if value is None:
-        return Seq([])
+        return Seq([], since=tick())
     if isinstance(value, Range) and call.name == "list":
         return Frame(value.table(call.m))
     if isinstance(value, Seq):
@@ -57,7 +58,9 @@ def _collect(call: Call) -> Value:
         copied.fixed = call.name == "tuple"
         return copied
     if table := value.known_table():
-        named = table.name is None and not table.array and table.grain is None
+        if table.grain is not None:
+            return value
+        named = table.name is None and not table.array
         return column_names(table) if named and not table.within_row else Frame(table)
     if isinstance(value, Dict):
         return Seq(value.keys(), exact=value.complete)

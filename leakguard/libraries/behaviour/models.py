@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from leakguard.events import Kind, Metric, Trait
-from leakguard.flow import scoring, training
+from leakguard.flow import blending, scoring, training
 from leakguard.flow.containers import Seq
 from leakguard.flow.estimators import Estimator
 from leakguard.flow.frames import Frame
@@ -15,7 +15,7 @@ from leakguard.flow.rows import By, RowSet, Source, union
 from leakguard.flow.symbols import new_symbol
 from leakguard.flow.table import NO_MARKS, Column, Form, Table
 from leakguard.flow.unknowns import Unknown
-from leakguard.flow.values import Call, Value, constant
+from leakguard.flow.values import NONE, Call, Value, constant
 from leakguard.libraries.behaviour.bundles import Bundle
 from leakguard.libraries.behaviour.protocol import (
     KINDS,
@@ -61,10 +61,10 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
     features = data.features
     if estimator.role is Role.NETWORK or call.name == "partial_fit":
         features = features.but(rows=_ever_trained_on(m, estimator, features.rows))
-    base = _prefitted(estimator)
-    if base is not None:
-        scores = base.method(call.onward("predict_proba", Frame(features))).known_table()
-        features = scores or features
+    bases = _prefitted(estimator)
+    scores = [base.method(call.onward("predict_proba", Frame(features))) for base in bases]
+    if scores:
+        features = blending.blend_all(m, features, scores)
     watched = tuple(bundle.features.rows for bundle in steering)
     event = training.train(
         m, estimator.name, call.site, features, data.labels, estimator.settings(), watched
@@ -87,7 +87,7 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
             )
             m.put(estimator.store, "fitted scores", marks)
     if constant(estimator.parameter(None, "oob_score")) is True or (
-        estimator.name.endswith("CV") and base is None
+        estimator.name.endswith("CV") and not bases
     ):
         unseen = training.predict(m, event, call.site, Table.of(Source(opaque=True)), Form.PLAIN)
         scoring.score(
@@ -95,12 +95,15 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
         )
 
 
-def _prefitted(estimator: Estimator) -> Value | None:
-    """The fitted model that a calibrator builds on without refitting it."""
-    inner = estimator.parameter(0, "estimator", "base_estimator")
+def _prefitted(estimator: Estimator) -> list[Value]:
+    """The fitted models that a calibrator or a stack builds on without refitting them."""
+    inner = estimator.parameter(0, "estimator", "base_estimator", "estimators") or NONE
     if isinstance(inner, Estimator) and "frozen" in inner.store:
-        return inner.parameter(0, "estimator")
-    return inner if constant(estimator.parameter(None, "cv")) == "prefit" else None
+        return [inner]
+    if constant(estimator.parameter(None, "cv")) != "prefit":
+        return []
+    members = inner.items if isinstance(inner, Seq) else [inner]
+    return [pair.items[-1] if isinstance(pair, Seq) and pair.items else pair for pair in members]
 
 
 def _ever_trained_on(m: Machine, network: Estimator, rows: RowSet) -> RowSet:
@@ -145,7 +148,7 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
     form = Form.CLASSES if classes else Form.SCORES if scores else Form.PLAIN
     source = call.arg(0, "X")
     original = source and source.known_table()
-    within_row = bool(original and original.within_row)
+    within_row = original.within_row if original else 0
     if estimator.train is None:
         name = new_symbol()
         column = Column(bases=frozenset({name}), form=form)

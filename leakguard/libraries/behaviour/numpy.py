@@ -28,6 +28,7 @@ from leakguard.flow.values import NONE, Call, SliceValue, Value, constant
 from leakguard.libraries.behaviour.pandas_columns import Shape, by_columns
 
 registry.WELL_KNOWN.update(np="numpy")
+_UNSIGNED = ("abs", "absolute", "fabs", "square", "power")
 _ARRAYS = "numpy torch scipy keras cupy"
 
 
@@ -81,7 +82,7 @@ def _elementwise(call: Call) -> Value:
             if isinstance(value, Unknown | Number) and not call.marks()
             else Unknown(call.marks())
         )
-    result = table.computed()
+    result = blending.unsigned(table) if call.name in _UNSIGNED else table.computed()
     for value in call.values():
         if value.known_table() is not table:
             result = blending.blend(
@@ -120,8 +121,6 @@ def reduce_list(call: Call, sequence: Seq, *, over_items: bool) -> Value:
         blended = blending.blend_all(call.m, tables[0], map(Frame, tables[1:]))
         return Frame(statistics.across(blended, call.name))
     table = sequence.table(call.m)
-    if table and sequence.exact and all(each.within_row for each in tables):
-        table = table.but(within_row=True)
     return Frame(statistics.reduce(call.m, table, call.name)) if table else Unknown()
 
 
@@ -150,6 +149,8 @@ def _reduce(call: Call) -> Value:
                 else NO_MARKS
             )
         )
+    if call.name == "norm":
+        table = blending.unsigned(table)
     rowwise = isinstance(axis, int) and axis != 0
     if (rowwise or (axis == 0 and blending.predicts(table))) and table.grain is None:
         result = Frame(statistics.across(table, call.name))
@@ -227,11 +228,8 @@ def _stack(call: Call) -> Value:
     ):
         wide = True
     table = stacking.beside(call.m, tables) if wide else stacking.below(call.m, tables, call.site)
-    in_row = (
-        bool(real)
-        and all(each.within_row for each in real)
-        and (wide or (isinstance(parts, Seq) and parts.exact))
-    )
+    since = parts.since if isinstance(parts, Seq) else 0
+    in_row = stacking.row_held(real, since)
     return Frame(table.but(array=True, within_row=in_row))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakguard.flow import blending, cutting, indexing, ordering, registry, splitting, stacking
 from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.frames import Frame
-from leakguard.flow.machine import Machine
+from leakguard.flow.machine import Machine, counts_in
 from leakguard.flow.objects import Function
 from leakguard.flow.registry import frame_attribute, frame_method, function
 from leakguard.flow.rows import NOWHERE, Source
@@ -62,12 +62,18 @@ class Shape(Value):
         return [self.item(m, Const(place)) for place in range(count)]
 
 
+class Keys(Frame):
+    """A summary's index. Its order may carry a ranking, but walking counted keys learns no count."""
+
+    def elements(self, m: Machine) -> tuple[list[Value], bool]:
+        marks = self.all_marks()
+        return [Unknown(marks - counts_in(marks))], False
+
+
 @frame_attribute("index")
 def _index(frame: Frame, m: Machine) -> Value:
     table = frame.now
-    return (
-        Frame(table.collapsed()) if table.grain is not None else Frame(splitting.positions(table))
-    )
+    return Keys(table.collapsed()) if table.grain is not None else Frame(splitting.positions(table))
 
 
 @frame_method("index=")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 
 from leakguard.data.names import is_entity_name
+from leakguard.events import Kind
 from leakguard.flow import cutting, masks, ordering
 from leakguard.flow.choosing import ranked
 from leakguard.flow.containers import Seq, names_in
 from leakguard.flow.expressions import evaluate
 from leakguard.flow.frames import Frame
-from leakguard.flow.machine import Machine
+from leakguard.flow.machine import Machine, without_kind
 from leakguard.flow.registry import frame_attribute, frame_method
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Table
@@ -127,6 +128,9 @@ def _lag(frame: Frame, call: Call) -> Value:
     offset = periods.text() if periods else "1"
     table = ordering.along(table, call.name, call.site)
     table = ordering.from_other_rows(table, offset, own_row_too=call.name != "shift")
+    if call.name == "shift" and not ordering.is_negative(periods):
+        # A lag may well take back all that the column looked ahead.
+        table = table.map(lambda c: c._replace(marks=without_kind(c.marks, Kind.LOOK_AHEAD)))
     if ordering.is_negative(periods):
         shown = offset if is_known(offset) else "-n"
         table = ordering.looking_ahead(call.m, table, f"`{call.name}({shown})`", call.site)
@@ -195,7 +199,7 @@ def _asfreq(frame: Frame, call: Call) -> Value:
 
 @frame_method("iterrows itertuples iter_rows")
 def _iterrows(frame: Frame, call: Call) -> Value:
-    row = Frame(frame.now.but(within_row=frame.now.grain is None))
+    row = Frame(frame.now.one_row())
     return Seq(
         [Seq([Number(counter=1), row], fixed=True) if call.name == "iterrows" else row], exact=False
     )

@@ -22,12 +22,12 @@ STATISTICS = (
     "mad prod describe value_counts idxmax idxmin argmax argmin ptp any all"
 )
 _OPERATORS = {"add": "+", "sub": "-", "subtract": "-", "mul": "*", "multiply": "*", "div": "/"}
-_OPERATORS |= {"divide": "/", "truediv": "/", "floordiv": "//", "pow": "**", "mod": "%", "dot": "@"}
+_OPERATORS |= {"divide": "/", "truediv": "/", "floordiv": "//", "mod": "%", "dot": "@"}
 _OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
 @frame_method(
-    "copy clone astype cast convert_dtypes infer_objects squeeze ravel flatten reshape view abs "
+    "copy clone astype cast convert_dtypes infer_objects squeeze ravel flatten reshape view "
     "tolist to_list to_dict to_series toarray todense tocsr tocsc tocoo to_pandas lazy collect "
     "compute ffill pad forward_fill log log1p sqrt exp item cpu cuda to detach float long double "
     "int unsqueeze permute contiguous type tz_localize tz_convert to_period to_timestamp keys "
@@ -45,6 +45,11 @@ def _array(frame: Frame, call: Call) -> Value:
 @frame_method("info hist plot boxplot to_string to_markdown to_html memory_usage to_sql duplicated")
 def _shown(frame: Frame, call: Call) -> Value:
     return Unknown()
+
+
+@frame_method("abs square pow")
+def _size(frame: Frame, call: Call) -> Value:
+    return Frame(blending.unsigned(frame.now))
 
 
 @frame_method("round")
@@ -238,8 +243,8 @@ def _apply(frame: Frame, call: Call) -> Value:
     if whole_columns and not by_columns(call, 1):
         result = call_on(call, function, table).known_table()
         return Frame(result or table.computed())
-    value = call_on(call, function, table.but(within_row=table.grain is None))
-    result = value.known_table()
+    value = call_on(call, function, table.one_row())
+    result = value.table(m) if isinstance(value, Seq) else value.known_table()
     if result and result.grain == table.grain and result.rows.overlaps(table.rows):
         result = result.but(rows=table.rows, within_row=table.within_row, group=table.group)
         return Frame(result)

@@ -155,3 +155,10 @@ def _same(estimator: Estimator, call: Call) -> Value:
 def _get_params(estimator: Estimator, call: Call) -> Value:
     named = [(key, value) for key, value in estimator.parameters().items() if not key.isdigit()]
     return Dict(named, exact=False).marked(estimator.marks)
+
+
+@function("sklearn", "validate_data check_X_y")
+def _validated(call: Call) -> Value:
+    place = 1 if call.name == "validate_data" else 0
+    features, labels = call.arg(place, "X") or NONE, call.given(place + 1, "y")
+    return Seq([features, labels], fixed=True) if labels else features

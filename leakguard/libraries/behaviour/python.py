@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.flow import registry, statistics
+from leakguard.flow import blending, registry, statistics
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.estimators import Estimator
 from leakguard.flow.frames import Frame
@@ -86,6 +86,7 @@ def _number(call: Call) -> Value:
     value = first(call)
     if table := value.known_table():
         rounds = call.name == "round" and len(call.args) == 1 and table.merged().form is Form.SCORES
+        table = blending.unsigned(table) if call.name in ("abs", "fabs") else table
         return Frame(table.computed(form=Form.THRESHOLDED if rounds else None))
     if isinstance(value, Const) and isinstance(value.value, float) and call.name == "int":
         return Const(int(value.value)) if abs(value.value) < 1e15 else Number()

@@ -71,7 +71,7 @@ def _join(text: str, call: Call) -> Value:
     table = parts and (
         parts.known_table() or (parts.table(call.m) if isinstance(parts, Seq) else None)
     )
-    return Frame(table.but(within_row=True)) if table and table.grain is None else Unknown()
+    return Frame(table) if table and table.grain is None else Unknown()
 
 
 @text_method("lower upper title strip lstrip rstrip replace removeprefix removesuffix")

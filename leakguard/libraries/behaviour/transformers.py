@@ -18,7 +18,6 @@ from leakguard.flow.values import Call, Const, Value, constant
 from leakguard.libraries.behaviour.bundles import Bundle
 from leakguard.libraries.behaviour.protocol import (
     KINDS,
-    MODELS,
     SAMPLERS,
     construct,
     fit_and_apply,
@@ -100,15 +99,13 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
     result = table.computed(m.applied(marks, table.rows))
     if estimator.role is Role.CLUSTERER and call.name != "transform":
         result = result.collapsed()
-    elif estimator.role in (Role.SELECTOR, *MODELS):
-        result = result.unsure()
     elif estimator.role is Role.STATELESS or estimator.name.endswith("Vectorizer"):
         result = result.unsure(Sure.NAMED)
     if estimator.role in (Role.TARGET_ENCODER, Role.CROSS_FITTED_ENCODER):
         result = result.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
     source = call.arg(0, "X")
     original = source and source.known_table()
-    result.within_row = bool(original and original.within_row)
+    result.within_row = original.within_row if original else 0
     result.array = (
         estimator.package not in ("category_encoders", "feature_engine")
         and "pandas" not in estimator.store
