@@ -18,7 +18,7 @@ def check(study: Study) -> Iterator[Fault]:
                 step.kind is Kind.CHOICE
                 and (step.site, step.rows) not in settled
                 and step.rows.overlaps(prediction.rows)
-                and not study.untouched(step.rows, scoring)
+                and not study.untouched(step.rows, scoring, sound=False)
             ):
                 settled.add((step.site, step.rows))
                 yield Fault(

@@ -164,36 +164,48 @@ class Study:
         return (leak for leak in self.leaks if leak.kind in kinds)
 
     @cached_property
-    def _last_reported(self) -> dict[Rows, int]:
-        """Each set of rows that has a reported held-out score, and its last place in `scorings`."""
-        return {
-            prediction.rows: place
-            for place, (score, prediction, seen) in enumerate(self.scorings)
-            if seen is False
-            and not score.internal
-            and not any(map(prediction.rows.overlaps, prediction.train.watched))
-        }
+    def _reported(self) -> dict[tuple[Rows, bool], Scoring]:
+        """The last reported score of each held-out set, by its rows and whether it is sound."""
+        found = {}
+        for scoring in self.scorings:
+            score, prediction, seen = scoring
+            rows = prediction.rows
+            if not score.internal and (
+                seen is False or any(rows.within(split.test) for split in self.log.splits)
+            ):
+                watched = any(map(rows.overlaps, prediction.train.watched))
+                found[rows, seen is False and not watched] = scoring
+        return found
 
-    def untouched(self, rows: Rows, behind: Scoring | None = None) -> bool:
+    def untouched(self, rows: Rows, behind: Scoring | None = None, *, sound: bool = True) -> bool:
         """Whether a reported held-out score has none of `rows` in it.
 
         Validation that was over before the model of `behind` was trained does not stand behind it.
+        A set that is not `sound` was trained on or watched, which is a fault of its own.
         """
+        model = behind.prediction.train if behind else None
         return any(
-            other.overlaps(rows) is False
+            (is_sound or not sound)
+            and other.overlaps(rows) is False
             and (
-                behind is None
-                or self.scorings[place].prediction.train.serial >= behind.prediction.train.serial
-                or other.overlaps(behind.prediction.train.rows) is False
+                model is None
+                or scoring.prediction.train.serial >= model.serial
+                or other.overlaps(model.rows) is False
             )
-            for other, place in self._last_reported.items()
+            for (other, is_sound), scoring in self._reported.items()
         )
 
     def behind_outer_test(self, leak: Leak) -> bool:
         """Whether the leak reaches inner folds only, with a safe scored test set around them."""
         split = leak.holdout.split
-        inner = split is not None and (split.folds or split.monitor)
-        return inner and self.untouched(leak.use.step.rows)
+        if split is None or not (split.folds or split.monitor):
+            return False
+        return any(
+            rows.overlaps(leak.use.step.rows) is False
+            and rows.overlaps(split.train) is False
+            and scoring.seen is False
+            for (rows, _), scoring in self._reported.items()
+        )
 
     @cached_property
     def fitted_on_test(self) -> list[tuple[Use, Prediction]]:

@@ -10,13 +10,14 @@ from leakguard.flow.container_methods import entries_of
 from leakguard.flow.containers import Dict, Others, Seq
 from leakguard.flow.frames import Frame
 from leakguard.flow.indexing import column_names
-from leakguard.flow.joining import join
+from leakguard.flow.joining import join, options_of
 from leakguard.flow.registry import estimator_method, function
 from leakguard.flow.symbols import tick
 from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
 from leakguard.libraries.behaviour.python import first
+from leakguard.libraries.behaviour.splitters import Folds
 
 
 @function("builtins", "range xrange")
@@ -210,6 +211,9 @@ def _filter(call: Call) -> Value:
 
 @function("builtins", "next")
 def _next(call: Call) -> Value:
+    options = options_of(first(call))
+    if all(isinstance(option, Folds) for option in options):
+        return join([option.method(call.onward("__next__")) for option in options])
     elements = first(call).elements(call.m)[0]
     return elements[0] if elements else Unknown()
 

@@ -129,7 +129,19 @@ def fold_positions(call: Call, splitter: Estimator, features: Table, labels: Tab
     for cut in sides(event)[0].cuts - features.rows.cuts if event.folds else ():
         call.m.memory["folds", cut.axis] = tick()
     pair = Seq((Frame(splitting.positions(features, rows)) for rows in sides(event)), fixed=True)
-    return Seq([pair], exact=False)
+    return Folds(pair, event)
+
+
+class Folds(Seq):
+    def __init__(self, pair: Seq, event: Split) -> None:
+        super().__init__([pair], exact=False)
+        self.event = event
+
+    def method(self, call: Call) -> Value:
+        if call.name == "__next__":  # one fold, taken alone, is a hold-out
+            self.event.folds = False
+            return self.items[0]
+        return super().method(call)
 
 
 @function("sklearn", "shuffle resample")
