@@ -108,7 +108,7 @@ def _show(checked: Checked, outcome: Outcome, args: argparse.Namespace) -> int:
 
 def _patch(path: str, file: Repaired) -> Iterator[bytes]:
     """For a script, a patch that `git apply` takes; for a notebook, one for each cell's source."""
-    name = relative_path(path).replace(os.sep, "/")
+    name = relative_path(path).replace(os.sep, "/").lstrip("/")
     if not path.endswith(".ipynb"):
         yield from _unified(name, file.old, file.new)
         return

@@ -63,6 +63,8 @@ class DataFile:
         return self._verdict("groups", names.is_entity_name, ignore)
 
     def imbalance(self, column: str) -> Verdict:
+        if column not in (self.columns() or [column]):
+            self._note(f"{self._place}, read with the call's options, has no column `{column}`")
         return self._verdict("imbalanced", lambda name: name == column, frozenset())
 
     def _verdict(self, key: str, fits: Callable[[str], bool], ignore: frozenset[str]) -> Verdict:

@@ -37,14 +37,31 @@ def holdouts_of(chain: Chain) -> list[Holdout]:
         require(pair.setdefault(side, cut) is cut, "the rows are cut more than once")
     for pair in pairs.values():
         require(len(pair) == 2, "only one side is cut from the step's result")
-        train, test = pair[0], pair[1]
-        require(not (says_test(train.target.id) or says_train(test.target.id)), "sides are swapped")
+        train, test = sorted(pair.values(), key=_is_trained_on, reverse=True)
+        if _is_trained_on(train) == _is_trained_on(test):  # then convention must do
+            train, test = pair[0], pair[1]
+            swapped = says_test(train.target.id) or says_train(test.target.id)
+            require(not (swapped or _is_masked((train, test))), "the training side is not clear")
         value = chain.value(train.frame, train.unit)
         assert value
         require(value.holds is Holds.FEATURES and not value.resampled, "resampled rows are cut")
         last = max(train.unit, test.unit, key=lambda unit: unit.index)
         found.append(Holdout(last, value, None, (train, test)))
     return found
+
+
+def _is_trained_on(cut: sinks.Cut) -> bool:
+    return any(
+        syntax.method(call) == "fit"
+        and call.args
+        and syntax.same(syntax.base(call.args[0]), cut.target)
+        for unit in cut.unit.scope.readers(cut.target.id, cut.unit)
+        for call in unit.calls
+    )
+
+
+def _is_masked(cuts: tuple[sinks.Cut, ...]) -> bool:
+    return any(isinstance(cut.subscript.slice, ast.UnaryOp) for cut in cuts)
 
 
 def replay_after(plan: Plan, holdout: Holdout, movers: list[Link]) -> tuple[Unit, str]:
@@ -158,7 +175,7 @@ def _feed_cuts(
             )
             container = values.container(*entry)
             require(container or isinstance(cut.subscript.slice, ast.Slice), "its type is unknown")
-            by_position = container == "pandas"
+            by_position = container == "pandas" and not _is_masked(holdout.cuts)
             plan.patch.replace(cut.subscript.value, f"{frame}.iloc" if by_position else frame)
         if any(link.changed for link in needed):  # a slice is a view
             end = plan.script.end(cut.subscript)

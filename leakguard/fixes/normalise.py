@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from leakguard.fixes import estimators, syntax, values
+from leakguard.fixes import estimators, sinks, syntax, values
 from leakguard.fixes.patch import Patch
 from leakguard.fixes.scope import Scope
 from leakguard.fixes.tables import summarised
@@ -20,7 +20,7 @@ _AS_CLASSES = {
 
 
 def normalised(step: Unit) -> Unit:
-    for rewrite in (_function, _loop, _chained_in_place, _alias, _copy, _new_column):
+    for rewrite in (_function, _inline, _loop, _chained_in_place, _alias, _copy, _new_column):
         patch = Patch(step.scope.script)
         if replaced := rewrite(step, patch):  # the statement in whose place the step then is
             module = Scope(patch.apply(), None, None)
@@ -35,6 +35,27 @@ def _function(step: Unit, patch: Patch) -> Unit | None:
         if module == "sklearn.preprocessing" and name in _AS_CLASSES and _is_table(call, step):
             scaler = patch.imported(f"{module}.{_AS_CLASSES[name]}", step.node)
             patch.replace(call.func, f"{scaler}().fit_transform")
+            return step
+    return None
+
+
+def _inline(step: Unit, patch: Patch) -> Unit | None:
+    """A transform within the arguments of a split, or of folds, gets a statement of its own."""
+    script = patch.script
+    owners = sorted(step.bound | step.mutated) if ".fit(" in step.text else []
+    readers = [it for name in owners for it in step.scope.readers(name, step, ended_by=syntax.FITS)]
+    for unit in (it for it in [step, *readers] if "transform(" in it.text and it.index == it.last):
+        split = sinks.split_in(unit)
+        arrays = split.args if split else [folds.features for folds in sinks.folds_in(unit)]
+        for rows in (it for it in arrays if syntax.method(it) in ("transform", "fit_transform")):
+            if any(isinstance(node, syntax.BINDERS) for node in unit.nodes):
+                continue
+            patch.trailer(unit.node)  # it must have its lines to itself
+            name, start = patch.fresh("prepared"), script.start(unit.node)
+            line = f"{name} = {script.code(rows)}\n{script.indent(unit.node)}"
+            # Taking in the first character puts the new line in the old statement's place.
+            patch.splice(start, start + 1, line + script.text[start])
+            patch.replace(rows, name)
             return step
     return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from leakguard.data.names import words
-from leakguard.fixes import syntax, values
+from leakguard.fixes import sinks, syntax
 from leakguard.fixes.unit import Unit
 
 _TRAIN = frozenset({"train", "training", "tr", "trn"})
@@ -30,6 +30,8 @@ def are_sides(train: str, test: str, at: Unit) -> bool:
     train_split, test_split = (_cut_from(name, at) for name in (train, test))
     if train_split and test_split and train_split[0] is test_split[0]:
         return train_split[1] < test_split[1]
+    if (one := _cut_by_hand(train, at)) and (other := _cut_by_hand(test, at)):
+        return one[0] != other[0] and one[1:] == other[1:]
     if not says_test(test) or says_test(train):
         return False
     return _stem(train, _TRAIN) == _stem(test, _TEST)
@@ -40,7 +42,7 @@ def candidates(test: str, at: Unit) -> list[str]:
     stem = _stem(test, _TEST)
     part = max(stem[0], key=len, default="")
     alike = (it for it in at.scope.script.identifiers if part in it.lower())
-    splits = (it for it in at.scope.touching(test) if "train_test_split" in it.text)
+    splits = (it for it in at.scope.touching(test) if test in it.bound and len(it.bound) > 1)
     beside = {name for unit in splits for name in unit.bound}
     return sorted(beside.union(it for it in alike if _stem(it, _TRAIN) == stem))
 
@@ -49,17 +51,29 @@ def _stem(name: str, side: frozenset[str]) -> tuple[list[str], list[str]]:
     return [it for it in words(name) if it not in side], [it for it in name if it.isdigit()]
 
 
+def _origin(name: str, at: Unit) -> Unit | None:
+    """The last statement that made the variable anew, rather than from its own value."""
+    earlier = (it for it in reversed(at.scope.touching(name)) if it.index < at.index)
+    made = (it for it in earlier if it.binds(name) and (sinks.split_in(it) or not it.reads(name)))
+    return next(made, None)
+
+
 def _cut_from(name: str, at: Unit) -> tuple[ast.expr, int] | None:
-    """The array that a split cut the variable from, however it was changed since, and its side."""
-    for unit in reversed(at.scope.touching(name)):
-        if unit.index >= at.index or not unit.binds(name):
-            continue
-        after = at.scope.units[unit.index + 1]
-        if (found := values.split_input(ast.Name(name), after)) and found[1] is unit:
-            stores = [it.id for it in unit.names if isinstance(it.ctx, ast.Store)]
-            return found[0], stores.index(name) % 2
-        if not unit.reads(name):
-            break
+    """The array that `train_test_split` cut the variable from, and its side."""
+    unit = _origin(name, at)
+    split = unit and sinks.split_in(unit)
+    for number, part in enumerate(sinks.parts_of(unit, split) if unit and split else ()):
+        if split and syntax.same(part, ast.Name(name)):
+            return split.args[number // 2], number % 2
+    return None
+
+
+def _cut_by_hand(name: str, at: Unit) -> tuple[int, str, str] | None:
+    """Its side, the frame that it was cut from, and what it was cut by."""
+    unit = _origin(name, at)
+    for cut in sinks.cuts_in(unit) if unit else ():
+        if cut.target.id == name and (side := sinks.side_of(cut.subscript.slice, cut.unit)):
+            return side[0], cut.frame.id, side[1]
     return None
 
 

@@ -6,7 +6,7 @@ import ast
 import re
 
 from leakguard.fixes import models, syntax, values
-from leakguard.fixes.patch import Patch
+from leakguard.fixes.patch import Patch, spliced
 from leakguard.fixes.script import Script, Unsafe, require
 from leakguard.fixes.unit import Function, Unit
 
@@ -92,7 +92,8 @@ def _prediction(node: ast.expr, at: Unit) -> tuple[ast.expr, Unit] | None:
     """The call of `predict`, or the comparison with a threshold, that gives these classes."""
     scope = at.scope
     node, at = values.settled(node, at)
-    predicts = syntax.method(node) == "predict" or _thresholded(node)
+    by_folds = isinstance(node, ast.Call) and scope.script.callee(node) == "cross_val_predict"
+    predicts = syntax.method(node) == "predict" or by_folds or _thresholded(node)
     return (node, at) if predicts and at.scope is scope else None
 
 
@@ -116,11 +117,19 @@ def _scores(node: ast.expr, at: Unit, probabilities: bool) -> str:
         margin = "decision_function" in values.description(scores, at)
         require(not (probabilities and margin), "the model has no probabilities")
         return script.code(scores)
-    assert isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
-    require(len(syntax.arguments(node)) == 1, "`predict` is given options")
-    method = models.scoring_method(node.func.value, at)
+    assert isinstance(node, ast.Call)
+    by_folds = syntax.method(node) != "predict"
+    model = syntax.argument(node, 0, "estimator") if by_folds else syntax.receiver(node)
+    options = syntax.keyword(node, "method") if by_folds else syntax.arguments(node)[1:]
+    if not model or options or syntax.unpacks(node):
+        raise Unsafe("the prediction is given options")
+    method = models.scoring_method(model, at)
     require(method == "predict_proba" or not probabilities, "the model has no probabilities")
-    end = script.end(node.func)
-    head, tail = script.text[script.start(node) : end], script.text[end : script.end(node)]
+    if by_folds:
+        end = max(map(script.end, syntax.arguments(node)))
+        change = (end, end, f", method={script.literal(method)}")
+    else:
+        end = script.end(node.func)
+        change = (end - len("predict"), end, method)
     column = "[:, 1]" if method == "predict_proba" and not probabilities else ""
-    return f"{head.removesuffix('predict')}{method}{tail}{column}"
+    return spliced(script.text, script.start(node), script.end(node), [change]) + column

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 
+from leakguard.fixes import syntax
 from leakguard.source.magics import Body, body_of
 
 CELL_END = "\n\0\n"
@@ -111,6 +112,10 @@ class Script:
         meanings = self.imports.get(node.id, ()) if isinstance(node, ast.Name) else ()
         packages = {meaning.partition(".")[0] for meaning in meanings}
         return max(meanings) if len(packages) == 1 else ""
+
+    def callee(self, call: ast.Call) -> str:
+        """The last name of what is called, as its library spells it."""
+        return self.dotted(call.func).rpartition(".")[2] or syntax.called(call)
 
     @cached_property
     def quote(self) -> str:

@@ -51,7 +51,7 @@ def _folds(call: ast.Call, unit: Unit) -> Folds | None:
         if not search or values.role(*search) is not Role.SEARCH:
             return None
         given = [syntax.argument(search[0], 0, "estimator"), *_given(call, "X", "y")]
-    elif syntax.called(call) in CROSS_VALIDATIONS:
+    elif unit.scope.script.callee(call) in CROSS_VALIDATIONS:
         given = _given(call, "estimator", "X", "y")
     else:
         given = _through_function(call, unit)
@@ -85,7 +85,7 @@ def _through_function(call: ast.Call, unit: Unit) -> list[ast.expr | None]:
 def split_in(unit: Unit) -> ast.Call | None:
     """The call of `train_test_split` whose result the statement unpacks or returns."""
     value = getattr(unit.node, "value", None)
-    if not isinstance(value, ast.Call) or syntax.called(value) != "train_test_split":
+    if not isinstance(value, ast.Call) or unit.scope.script.callee(value) != "train_test_split":
         return None
     if "train_test_split" in unit.scope.functions or any(
         isinstance(given, ast.Starred) for given in value.args
@@ -123,9 +123,11 @@ def cuts_in(unit: Unit) -> list[Cut]:
 
 
 def side_of(rows: ast.expr, unit: Unit) -> tuple[int, str] | None:
-    """0 for the training side or 1 for the other, and what the two sides have in common."""
+    """0 for the first side or 1 for the other, and what the two sides have in common."""
     if isinstance(rows, ast.Slice) and not rows.step and bool(rows.lower) != bool(rows.upper):
         return int(bool(rows.lower)), ast.unparse(rows.lower or rows.upper or rows)
+    if (mask := mask_of(rows)) and re.search(rf"\[~{mask}\]", unit.scope.script.text):
+        return int(isinstance(rows, ast.UnaryOp)), f"~{mask}"
     loop = unit.scope.binding(rows.id, unit) if isinstance(rows, ast.Name) else None
     if not (loop and isinstance(loop.node, ast.For)):
         return None
@@ -136,6 +138,13 @@ def side_of(rows: ast.expr, unit: Unit) -> tuple[int, str] | None:
             for side, name in enumerate(node.elts):
                 if syntax.same(name, rows):
                     return side, str(loop.index)
+    return None
+
+
+def mask_of(rows: ast.expr) -> str | None:
+    match rows:
+        case ast.Name(id=name) | ast.UnaryOp(op=ast.Invert(), operand=ast.Name(id=name)):
+            return name
     return None
 
 
@@ -155,7 +164,7 @@ def parted_later(origin: Unit, names: list[str]) -> list[Unit]:
         own = (unit.scope.functions.get(syntax.called(call)) for call in unit.calls)
         if (
             folds_in(unit)
-            or any(_splits(call) for call in unit.calls)
+            or any(_splits(call, unit) for call in unit.calls)
             or any(
                 function and _PARTING.search(unit.scope.script.code(function)) for function in own
             )
@@ -187,8 +196,8 @@ def _rows_made_by(unit: Unit) -> set[str]:
     return unit.bound | (unit.mutated - {name.id for name in fits if name})
 
 
-def _splits(call: ast.Call) -> bool:
+def _splits(call: ast.Call, unit: Unit) -> bool:
     by_splitter = syntax.method(call) == "split" and call.args
-    return syntax.called(call) == "train_test_split" or bool(
+    return unit.scope.script.callee(call) == "train_test_split" or bool(
         by_splitter and not isinstance(call.args[0], ast.Constant)
     )

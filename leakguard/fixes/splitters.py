@@ -28,13 +28,14 @@ def split_by_time(unit: Unit, call: ast.Call, column: str, sortable: bool) -> Sc
         patch.insert_before(unit.node, [f"{order} = {times}.to_numpy().argsort(kind={kind})"])
         for array in arrays:
             patch.replace(array, _take(patch, array, order, unit))
-    if syntax.called(call) == "train_test_split":
+    if unit.scope.script.callee(call) == "train_test_split":
         for name in _RANDOM:
             patch.drop_keyword(call, name)
         patch.add_keyword(call, "shuffle", "False")
     else:
         require(
-            syntax.called(call) != "cross_val_predict", "the first rows would get no prediction"
+            unit.scope.script.callee(call) != "cross_val_predict",
+            "the first rows would get no prediction",
         )
         require(not syntax.keyword(call, "groups"), "the call has groups")
         if isinstance(unit.node, ast.For):
@@ -47,11 +48,13 @@ def split_by_entity(unit: Unit, call: ast.Call, column: str) -> Script:
     patch = Patch(unit.scope.script)
     arrays = _arrays(unit, call)
     groups = f"{origin_of(arrays[0], column, unit).frame}[{patch.script.literal(column)}]"
-    if syntax.called(call) == "train_test_split":
+    if unit.scope.script.callee(call) == "train_test_split":
         _group_holdout(patch, unit, call, groups)
     else:
         _replace_folds(patch, unit, call, "GroupKFold")
-        patch.add_keyword(call, "groups", groups)
+        given = syntax.keyword(call, "groups")
+        if not (given and repr(column) in values.description(given, unit, depth=1)):
+            patch.add_keyword(call, "groups", groups)
     return patch.apply()
 
 
@@ -64,7 +67,7 @@ def _arrays(unit: Unit, call: ast.Call) -> list[ast.expr]:
         require(not extra, "the call passes more rows to the model")
         return [folds.features, *filter(None, [folds.labels])]
     by_splitter = syntax.method(call) == "split" and len(call.args) < 3
-    known = by_splitter or syntax.called(call) == "train_test_split"
+    known = by_splitter or unit.scope.script.callee(call) == "train_test_split"
     require(known and call.args, "the split is of a kind that is not repaired")
     return call.args
 
@@ -120,7 +123,7 @@ def _replace_folds(patch: Patch, unit: Unit, call: ast.Call, kind: str) -> None:
             for name in at.bound
             for reader in at.scope.readers(name, at)
             for found in reader.calls
-            if syntax.called(found) in sinks.CROSS_VALIDATIONS | {"fit"}
+            if at.scope.script.callee(found) in sinks.CROSS_VALIDATIONS | {"fit"}
             and name in syntax.identifiers(found)
         ]
         require(at.scope is unit.scope and fits == [call], "the search is fitted elsewhere too")

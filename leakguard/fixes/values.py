@@ -80,7 +80,7 @@ def split_input(node: ast.expr, at: Unit) -> tuple[ast.expr, Unit] | None:
     unit = at.scope.binding(node.id, at) if isinstance(node, ast.Name) else None
     match unit and syntax.assignment(unit.node):
         case (ast.Tuple(elts=parts), ast.Call(args=arrays) as call) if unit and (
-            syntax.called(call) == "train_test_split" and len(parts) == 2 * len(arrays)
+            at.scope.script.callee(call) == "train_test_split" and len(parts) == 2 * len(arrays)
         ):
             return next(
                 (arrays[n // 2], unit) for n, it in enumerate(parts) if syntax.same(it, node)

@@ -72,7 +72,7 @@ def test_each_format_shows_the_same_facts(root, look, notes, ending):
     assert file.columns() == ("user_id", "date", "fee", "label")
     assert_all_facts(file, f"data/users.{ending}")
     assert file.imbalance("absent") is None
-    assert notes == []
+    assert notes == [f"data/users.{ending}, read with the call's options, has no column `absent`"]
 
 
 @pytest.mark.parametrize(

@@ -121,6 +121,12 @@ BEFORE_A_SPLIT = {
         weights = pd.Series(model.coef_[0], index=scaled.columns)
         assert np.allclose(scaler.transform(X.loc[X_test.index]), X_test)
     """,
+    "within the split's call, under another name": """
+        from sklearn.model_selection import train_test_split as cut
+        LOAD
+        X_train, X_test, y_train, y_test = cut(MinMaxScaler().fit_transform(X), y, random_state=0)
+        SCORE
+    """,
     "text": """
         READ
         y = df["label"]
@@ -243,7 +249,7 @@ STATISTICS = {
     """,
 }
 
-BEFORE_FOLDS = {
+BEFORE_FOLDS = {  # and other splits that hold out the first third
     "cross-validation": """
         LOAD
         X = StandardScaler().fit_transform(X)
@@ -279,6 +285,20 @@ BEFORE_FOLDS = {
         grid = {"C": [1, 2]}
         search = GridSearchCV(LogisticRegression(), grid, cv=KFold(3), scoring="f1").fit(X, y)
         assert grid["C"] == [1, 2]
+    """,
+    "within the call": """
+        LOAD
+        scaler = StandardScaler().fit(X)
+        search = GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=KFold(3), scoring="f1")
+        search.fit(scaler.transform(X), y)
+    """,
+    "a mask of the held-out rows": """
+        LOAD
+        X = StandardScaler().fit_transform(X)
+        held = np.arange(len(y)) < 40
+        X_test, X_train = X[held], X[~held]
+        y_test, y_train = y[held], y[~held]
+        SCORE
     """,
     "a function around it": """
         def evaluate(rows, model, labels):
@@ -610,6 +630,12 @@ def test_a_metric_is_given_scores(tmp_path, model, lines, metric, method):
     scores = getattr(variables["model"], method)(variables["X_test"])
     expected = metric(variables["y_test"], scores[:, 1] if scores.ndim == 2 else scores)
     assert variables["result"] == pytest.approx(expected)
+
+
+def test_out_of_fold_classes_become_out_of_fold_scores(tmp_path):
+    program = "LOAD\nguess = cross_val_predict(SVC(), X, y, cv=3)\nresult = roc_auc_score(y, guess)"
+    variables = run(repaired(tmp_path, program, "LG402"), table()).variables
+    assert len(set(variables["guess"])) == ROWS
 
 
 SPLITS = {
