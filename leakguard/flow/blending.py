@@ -74,11 +74,11 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
         aligned = False
     if aligned:
         columns = {
-            name: mixed(own, origin.column(name)) if _has(origin, name) else own
+            name: mixed(own, origin.column(name)) if origin.has(name) else own
             for name, own in table.columns.items()
         }
         if table.rest:
-            named = [name for name in origin.columns if name not in columns and _has(table, name)]
+            named = [name for name in origin.columns if name not in columns and table.has(name)]
             columns |= {name: mixed(table.column(name), origin.columns[name]) for name in named}
         rest = mixed(table.rest, origin.rest) if table.rest and origin.rest else table.rest
         result = table.but(columns=columns, rest=rest)
@@ -96,10 +96,6 @@ def blend_all(m: Machine, table: Table, others: Iterable[Value]) -> Table:
     for other in others:
         table = blend(m, table, other)
     return table
-
-
-def _has(table: Table, name: str) -> bool:
-    return name in table.columns or (table.rest is not None and name not in table.dropped)
 
 
 def _weights(m: Machine, table: Table, marks: Marks) -> Marks:
@@ -172,4 +168,6 @@ def choose(m: Machine, mask: Table, then: Value, otherwise: Value) -> Table:
         result = blend(m, blend(m, mask, then), otherwise)
         return result.computed(form=mask.merged().form)
     result = blend(m, blend(m, kept, then, keep_bases=True), otherwise, keep_bases=True)
-    return result.computed(mask.merged().marks, kept.merged().form)
+    test = mask.merged()
+    result = result.computed(test.marks, kept.merged().form)
+    return result.map(lambda column: column._replace(bases=column.bases | test.bases))

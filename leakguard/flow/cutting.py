@@ -11,6 +11,7 @@ from leakguard.flow.table import Form, Sure, Table
 from leakguard.flow.unknowns import Number
 from leakguard.flow.values import UNSET, SliceValue, Value, constant, is_none
 
+_END = 1e12  # places counted from the end lie past all that are counted from the start
 _TRIM = 2  # dropping this few rows at an end aligns series; it holds nothing out
 
 
@@ -132,8 +133,19 @@ def _trims(table: Table, operator: str, bound: Value) -> bool:
 def _place(bound: Value) -> object:
     value = constant(bound)
     if isinstance(value, int) and value < 0:
-        return 1e12 + value  # counted from the end, so past every place counted from the start
+        return _END + value
+    if isinstance(bound, Number) and bound.sign < 0:
+        return f"-{bound.text()}"
     return bound.text() if value is UNSET else value
+
+
+def counts_from_end(each: Cut) -> bool:
+    last = (
+        each.bound.startswith("-")
+        if isinstance(each.bound, str)
+        else isinstance(each.bound, float) and each.bound > _END / 2
+    )
+    return each.by is By.POSITION and each.operator == ">=" and last
 
 
 def _stacked_parts(table: Table, key: SliceValue) -> RowSet | None:

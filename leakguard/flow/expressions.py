@@ -130,7 +130,8 @@ def _conditional(m: Machine, node: ir.Conditional) -> Value:
         return evaluate(m, node.then if truth else node.otherwise)
     then, otherwise = evaluate(m, node.then), evaluate(m, node.otherwise)
     mask = test.known_table()
-    if mask and mask.within_row and isinstance(then, Const) and isinstance(otherwise, Const):
+    plain = all(isinstance(arm, Const) or arm.known_table() for arm in (then, otherwise))
+    if mask and mask.within_row and plain:
         return Frame(blending.choose(m, mask, then, otherwise))
     return join([then, otherwise]).marked(choosing.decided_by(m, test, node.test))
 

@@ -108,6 +108,28 @@ class Frame(Value):
         return [Frame(table.unsure()) for _ in range(count)]
 
 
+class Listed(Frame):
+    """A column as a Python list, to which `+` and `extend` add rows."""
+
+    def _with(self, m: Machine, other: Value) -> Table:
+        from leakguard.flow.stacking import below
+
+        return below(m, [self.now, *filter(None, [other.table(m)])])
+
+    def operator(
+        self, m: Machine, operator: str, other: Value | None, swapped: bool
+    ) -> Value | None:
+        if operator == "+" and other is not None and not self.now.within_row:
+            return Listed(self._with(m, other))
+        return super().operator(m, operator, other, swapped)
+
+    def method(self, call: Call) -> Value:
+        if call.name in ("extend", "append") and call.args and not self.now.within_row:
+            self.change(call.m, self._with(call.m, call.args[0]))
+            return NONE
+        return super().method(call)
+
+
 class ColumnView(Frame):
     """`frame[name]`: what is done to it in place is done to the frame."""
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from leakguard.flow.journal import MISSING, Changes, Store
 from leakguard.flow.rows import NOWHERE
+from leakguard.flow.symbols import new_symbol
 from leakguard.flow.table import Marks, Sure, Table, overlay
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, is_none, marks_of
@@ -114,9 +115,15 @@ def join_tables(one: Table, other: Table) -> Table:
         return one
     wider = other.rows if one.rows.within(other.rows) else one.rows
     joined = overlay([one, other], wider)
-    # A column that only one arm leaves in is not certain to be there.
-    if one.columns.keys() != other.columns.keys() or (one.rest is None) != (other.rest is None):
-        joined.sure = Sure.NONE
+    # A column that only one arm leaves in is not certain to be there, so it proves nothing.
+    doubtful = {
+        name: column._replace(bases=frozenset({new_symbol()}))
+        for name, column in joined.columns.items()
+        if not (one.has(name) and other.has(name))
+    }
+    if (one.rest is None) != (other.rest is None):
+        joined = joined.unsure(Sure.NAMED)
+    joined = joined.assign(doubtful) if doubtful else joined
     return joined
 
 

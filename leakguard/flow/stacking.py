@@ -6,7 +6,7 @@ from leakguard.data.names import is_entity_name
 from leakguard.events import Basis, Evidence, Kind, Prediction
 from leakguard.flow import blending, cutting, ordering
 from leakguard.flow.containers import Dict, Seq
-from leakguard.flow.machine import Machine, Place
+from leakguard.flow.machine import Machine, Place, of_kind
 from leakguard.flow.rows import NOWHERE, By, union
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Sure, Table, merge_columns, overlay
@@ -33,26 +33,37 @@ def below(m: Machine, tables: list[Table], site: Place | None = None) -> Table:
     real = [table for table in tables if blending.fineness(table) == finest]
     if finest < 0:
         return _merged_loose(tables)
+    copies = site and all(table.grain is None for table in real) and _copies(m, real, site)
     if len({table.name for table in real}) > 1 and all(table.name for table in real):
         real = [table.only(real[0].name or "", table.merged()) for table in real]
+    if len(real) == 2 and _is_context(*real):
+        real[0] = real[0].but(rows=real[1].rows, parts=())
     result = overlay(real, union(table.rows for table in real))
     if len(real) > 1:
         result.parts = tuple(part for table in real for part in table.parts or (table.rows,))
     result.within_row, result.group = 0, ()
     result.hints = result.hints._replace(shuffled=False)
-    if site and result.grain is None:
-        result.marks |= _copies(m, real, result, site)
+    result.marks |= m.applied(copies or NO_MARKS, result.rows)
     return result
+
+
+def _is_context(first: Table, second: Table) -> bool:
+    """The end of the past, put before later rows so that their first windows are full."""
+    from_end = any(cutting.counts_from_end(cut) for cut in first.rows.cuts - second.rows.cuts)
+    return from_end and first.rows.overlaps(second.rows) is False
 
 
 def _merged_loose(tables: list[Table]) -> Table:
     return loose_values(NO_MARKS.union(*(table.all_marks() for table in tables)))
 
 
-def _copies(m: Machine, tables: list[Table], result: Table, site: Place) -> Marks:
-    if any(table.within_row or blending.predicts(table) or table.name for table in tables):
+def _copies(m: Machine, tables: list[Table], site: Place) -> Marks:
+    if any(
+        table.within_row or blending.predicts(table) or is_known(table.name or "\0")
+        for table in tables
+    ):
         return NO_MARKS
-    if any(mark.step.kind is Kind.OVERSAMPLING for mark in result.marks if hasattr(mark, "step")):
+    if any(of_kind(table.marks, Kind.OVERSAMPLING) for table in tables):
         return NO_MARKS
     for place, table in enumerate(tables[:12]):
         unseen = any(source.opaque for source in table.rows.sources)
@@ -61,9 +72,8 @@ def _copies(m: Machine, tables: list[Table], result: Table, site: Place) -> Mark
         for other in tables[:place]:
             one_class = cutting.class_of(table.rows)
             again = table.rows == other.rows or (one_class and table.rows.within(other.rows))
-            if again and table.columns.keys() == other.columns.keys():
-                marks = m.learn(Kind.OVERSAMPLING, "stacking rows again", table.rows, site)
-                return m.applied(marks, result.rows)
+            if again and (table.array or table.columns.keys() == other.columns.keys()):
+                return m.learn(Kind.OVERSAMPLING, "the concatenation", table.rows, site)
     return NO_MARKS
 
 

@@ -143,6 +143,9 @@ class Table:
         """The name of its column, if it has just one."""
         return next(iter(self.columns)) if len(self.columns) == 1 and self.rest is None else None
 
+    def has(self, name: str) -> bool:
+        return name in self.columns or (self.rest is not None and name not in self.dropped)
+
     def every_column(self) -> list[Column]:
         return [*self.columns.values(), self.rest] if self.rest else [*self.columns.values()]
 

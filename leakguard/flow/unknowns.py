@@ -162,7 +162,7 @@ def unknown_call(call: Call, marks: Marks = NO_MARKS) -> Value:
 
 
 def obscured(table: Table, marks: Marks) -> Table:
-    rows = table.rows.cut(side(By.OPAQUE, tick()))
+    rows = table.rows if table.within_row else table.rows.cut(side(By.OPAQUE, tick()))
     column = table.merged()._replace(
         marks=marks, bases=frozenset({new_symbol()}), form=Form.PLAIN, test=(), flags=()
     )

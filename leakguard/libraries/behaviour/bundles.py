@@ -58,6 +58,9 @@ def bundle_of(m: Machine, value: Value | None, labels: Value | None = None) -> B
             table = value.table(m)
             return table and Bundle(table.but(within_row=False), None)
         value = Seq(value.items[:1] + value.items[1:][-1:], fixed=True)
+    if isinstance(value, Seq) and not value.exact and labels is None and value.items:
+        batch = value.items[0]  # of a generator
+        value = batch if isinstance(batch, Seq) and batch.fixed else value
     if isinstance(value, Seq) and value.fixed and len(value.items) >= 2 and labels is None:
         value, labels = value.items[:2]
     features = value.table(m)

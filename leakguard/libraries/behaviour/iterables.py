@@ -8,7 +8,7 @@ from leakguard.flow import blending, statistics
 from leakguard.flow.choosing import ranked
 from leakguard.flow.container_methods import entries_of
 from leakguard.flow.containers import Dict, Others, Seq
-from leakguard.flow.frames import Frame
+from leakguard.flow.frames import Frame, Listed
 from leakguard.flow.indexing import column_names
 from leakguard.flow.joining import join, options_of
 from leakguard.flow.registry import estimator_method, function
@@ -62,7 +62,7 @@ def _collect(call: Call) -> Value:
         if table.grain is not None:
             return value
         named = table.name is None and not table.array
-        return column_names(table) if named and not table.within_row else Frame(table)
+        return column_names(table) if named and not table.within_row else Listed(table)
     if isinstance(value, Dict):
         return Seq(value.keys(), exact=value.complete)
     return value
@@ -105,7 +105,8 @@ def _aggregate(call: Call) -> Value:
         if "key" in call.kwargs and (elements := value.elements(call.m)[0]):
             picked = join(elements)
             return Unknown(marks) if isinstance(value, Dict) else picked.marked(marks)
-    return Number(marks) if any(isinstance(arg, Number) for arg in call.args) else Unknown(marks)
+    counters = [arg.counter for arg in call.args if isinstance(arg, Number)]
+    return Number(marks, counter=max(counters)) if counters else Unknown(marks)
 
 
 @function("builtins", "dict")

@@ -26,6 +26,8 @@ def _compile(network: Estimator, call: Call) -> Value:
 
 @estimator_method("add summary")
 def _build(network: Estimator, call: Call) -> Value:
+    for layer in call.args:
+        network.store[f"layer {tick()}"] = layer
     return NONE
 
 

@@ -9,11 +9,11 @@ from leakguard.flow import blending, scoring, training
 from leakguard.flow.containers import Seq
 from leakguard.flow.estimators import Estimator
 from leakguard.flow.frames import Frame
-from leakguard.flow.machine import Machine
+from leakguard.flow.machine import Machine, of_kind
 from leakguard.flow.registry import estimator_attribute, estimator_method
 from leakguard.flow.rows import By, RowSet, Source, union
 from leakguard.flow.symbols import new_symbol
-from leakguard.flow.table import NO_MARKS, Column, Form, Table
+from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Table
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Value, constant
 from leakguard.libraries.behaviour.bundles import Bundle
@@ -60,6 +60,7 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
     data = m.memory.pop("fitted part", data)
     features = data.features
     if estimator.role is Role.NETWORK or call.name == "partial_fit":
+        features = features.computed(m.applied(_adapted_layers(estimator), features.rows))
         features = features.but(rows=_ever_trained_on(m, estimator, features.rows))
     bases = _prefitted(estimator)
     scores = [base.method(call.onward("predict_proba", Frame(features))) for base in bases]
@@ -93,6 +94,20 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
         scoring.score(
             m, estimator.name, call.site, Metric.LOSS, unseen.merged(), None, internal=True
         )
+
+
+def _adapted_layers(network: Estimator) -> Marks:
+    """What the preprocessing layers inside a network have learned."""
+    parts = [
+        part
+        for value in network.parameters().values()
+        for part in (value.items if isinstance(value, Seq) else [value])
+    ]
+    marks = [
+        part.store.get("fitted marks", NO_MARKS) if isinstance(part, Estimator) else part.marks
+        for part in parts
+    ]
+    return of_kind(NO_MARKS.union(*marks), Kind.TRANSFORMER)
 
 
 def _prefitted(estimator: Estimator) -> list[Value]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakguard.events import Kind
 from leakguard.flow import blending, masks, statistics
 from leakguard.flow.containers import Dict, Seq
-from leakguard.flow.frames import Frame
+from leakguard.flow.frames import Frame, Listed
 from leakguard.flow.imports import Library
 from leakguard.flow.machine import Machine
 from leakguard.flow.objects import Bound, Function, Method
@@ -28,13 +28,18 @@ _OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": "
 
 @frame_method(
     "copy clone astype cast convert_dtypes infer_objects squeeze ravel flatten reshape view "
-    "tolist to_list to_dict to_series toarray todense tocsr tocsc tocoo to_pandas lazy collect "
+    "to_dict to_series toarray todense tocsr tocsc tocoo to_pandas lazy collect "
     "compute ffill pad forward_fill log log1p sqrt exp item cpu cuda to detach float long double "
     "int unsqueeze permute contiguous type tz_localize tz_convert to_period to_timestamp keys "
     "set_output shrink_dtype rechunk getnnz"
 )
 def _same(frame: Frame, call: Call) -> Value:
     return frame.result(call, frame.now)
+
+
+@frame_method("tolist to_list")
+def _list(frame: Frame, call: Call) -> Value:
+    return Listed(frame.now.but(array=True)) if frame.now.grain is None else frame
 
 
 @frame_method("to_numpy as_matrix numpy values")

@@ -9,6 +9,7 @@ from leakguard.flow.joining import join
 from leakguard.flow.machine import Machine
 from leakguard.flow.objects import Function
 from leakguard.flow.registry import function, text_method
+from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
 
@@ -20,7 +21,11 @@ class OpenFile(Value):
         self.symbol = path
 
     def method(self, call: Call) -> Value:
-        return self if call.name == "read" else Unknown()
+        return self if call.name in ("read", "readlines", "splitlines") else Unknown()
+
+    def table(self, m: Machine) -> Table | None:
+        written = m.files.recall(m, self.symbol)
+        return written.table(m) if written else Table.of(m.files.source(m, self.symbol))
 
 
 @function("builtins io gzip codecs", "open")

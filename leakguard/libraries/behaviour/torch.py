@@ -83,8 +83,8 @@ def _forward(network: Estimator, call: Call) -> Value:
     if network.name.endswith("Loss"):
         return _loss(call)
     data = call.args and call.args[0].known_table()
-    if not data or data.grain is not None:
-        return Unknown()
+    if not data or data.grain is not None:  # a Keras layer, being wired into a model
+        return Unknown(call.marks() | network.store.get("fitted marks", frozenset()))
     if network.role is Role.TRANSFORMER:
         return network.method(call.onward("transform", *call.args))
     if network.role is not Role.NETWORK:

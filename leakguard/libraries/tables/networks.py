@@ -21,7 +21,7 @@ TABLE = {
         Role.REGRESSOR: "KerasRegressor",
     },
     "torch.nn": {
-        Role.NETWORK: "Module Sequential",
+        Role.NETWORK: "Linear Module Sequential",
     },
     "skorch": {
         Role.CLASSIFIER: "NeuralNetBinaryClassifier NeuralNetClassifier",
