@@ -26,7 +26,8 @@ def sequence_method(sequence: Seq, call: Call) -> Value:
             sequence.change(m, [*items, *more], exact=exact)
         case "remove" | "discard":
             kept, certain = sequence.without(first)
-            sequence.change(m, kept, exact=certain)
+            marks = first.all_marks()
+            sequence.change(m, [item.marked(marks) for item in kept], exact=certain)
         case "pop":
             place = constant(call.arg(0), -1)
             found = sequence.item(m, Const(place) if isinstance(place, int) else first)

@@ -7,7 +7,7 @@ from leakguard.flow.machine import Machine, Place, of_kind
 from leakguard.flow.masks import AMONG, test_of
 from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side, union
 from leakguard.flow.symbols import is_known, tick
-from leakguard.flow.table import Form, Sure, Table
+from leakguard.flow.table import NO_MARKS, Form, Sure, Table
 from leakguard.flow.unknowns import Number
 from leakguard.flow.values import UNSET, SliceValue, Value, constant, is_none
 
@@ -111,7 +111,18 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
         return window.hinted(time=table.hints.time or evidence)
     if not is_none(key.lower) and constant(key.lower) != 0 and _trims(table, ">=", key.lower):
         table = _offset(table, key.lower.text())
-    return cut(m, table, "a slice", *cuts) if cuts else table
+    if not cuts:
+        return table
+    part = cut(m, table, "a slice", *cuts)
+    one_class = class_of(table.rows)
+    sized = isinstance(constant(key.upper), int) or (
+        isinstance(key.upper, Number) and key.upper.rows
+    )
+    if one_class and is_none(key.lower) and sized:
+        reads = frozenset({str(one_class.axis)})
+        marks = m.learn(Kind.UNDERSAMPLING, "the slice", table.rows, reads=reads)
+        part.marks |= m.applied(marks, part.rows)
+    return part
 
 
 def _offset(table: Table, offset: str) -> Table:
@@ -196,10 +207,7 @@ def sample(
         return table
     one_class = class_of(table.rows)
     column = str(one_class.axis) if one_class else "".join(table.group[:1])
-    common = one_class is not None and (one_class.operator, one_class.bound) in (
-        ("==", 0),
-        ("!=", 1),
-    )
+    common = one_class and (one_class.operator, one_class.bound) in (("==", 0), ("!=", 1))
     matched = isinstance(size, Number) and size.rows is not None and size.rows != table.rows
     reads = frozenset({column} if column else ())
     if replace and not (common and matched):
@@ -207,12 +215,14 @@ def sample(
         marks = m.learn(Kind.OVERSAMPLING, name, table.rows, site, traits, reads)
         drawn = table
     else:
+        drawn = cut(m, table, name, side(By.CHANCE, tick()), site=site)
+        in_proportion = not one_class and size is None  # the same share of each group
+        rebalances = column and not in_proportion
         marks = (
             m.learn(Kind.UNDERSAMPLING, name, table.rows, site, reads=reads)
-            if column
-            else frozenset()
+            if rebalances
+            else NO_MARKS
         )
-        drawn = table if column else cut(m, table, name, side(By.CHANCE, tick()), site=site)
     drawn = drawn.hinted(shuffled=True)
     drawn.marks |= m.applied(marks, drawn.rows)
     return drawn

@@ -78,6 +78,8 @@ class Estimator(Value):
         if name in registry.ESTIMATOR_METHODS:
             return Method(self, name)
         own = self.store.get(name)
+        if own is None and self.role is Role.SELECTOR and name.endswith("_") and "_in_" not in name:
+            return Unknown(self.store.get("fitted marks", self.marks))
         return own if isinstance(own, Value) else Unknown(self.marks)
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:

@@ -48,6 +48,7 @@ class By(Enum):
     FOLD = auto()  # likewise, and each side is held out in turn
     POSITION = auto()
     VALUE = auto()
+    CALL = auto()  # whatever an unknown function gave back: most likely all that it got
     OPAQUE = auto()
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from leakguard.events import Metric, Prediction, Score
+from leakguard.events import Metric, Prediction, Score, Train
 from leakguard.flow.choosing import choices
 from leakguard.flow.facts import LabelFacts
 from leakguard.flow.machine import Machine, Place, lineage
 from leakguard.flow.rows import NOWHERE, RowSet, Source
-from leakguard.flow.table import Column, Form, Marks, Table
+from leakguard.flow.table import Column, Form, Mark, Marks, Table
 from leakguard.flow.values import Call, Value
 
 
@@ -53,7 +53,27 @@ def metric_call(call: Call, metric: Metric, name: str | None = None) -> Marks:
     if predicts == [True, False]:
         first, second = second, first
     predicted = second.merged() if second else Column()
+    if first and first.grain is None:
+        predicted = predicted._replace(
+            marks=frozenset(_for_rows(mark, first.rows) for mark in predicted.marks)
+        )
     return score(call.m, name or call.name, call.site, metric, predicted, first)
+
+
+_IN_SAMPLE, _AHEAD = RowSet.of(Source(opaque=True)), RowSet.of(Source(opaque=True))
+
+
+def of_unnamed_rows(site: Place, train: Train, *, ahead: bool) -> Marks:
+    """A forecast is given no rows. It is for those that it is then compared with."""
+    return frozenset({Prediction(site, train, _AHEAD if ahead else _IN_SAMPLE)})
+
+
+def _for_rows(mark: Mark, rows: RowSet) -> Mark:
+    if isinstance(mark, Prediction) and (
+        mark.rows is _IN_SAMPLE or (mark.rows is _AHEAD and rows.overlaps(mark.train.rows) is False)
+    ):
+        return Prediction(mark.site, mark.train, rows)
+    return mark
 
 
 def by_hand(m: Machine, table: Table) -> Table | None:

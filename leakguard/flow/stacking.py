@@ -67,7 +67,7 @@ def _copies(m: Machine, tables: list[Table], site: Place) -> Marks:
         return NO_MARKS
     for place, table in enumerate(tables[:12]):
         unseen = any(source.opaque for source in table.rows.sources)
-        if unseen or any(cut.by is By.OPAQUE for cut in table.rows.cuts):
+        if unseen or any(cut.by in (By.OPAQUE, By.CALL) for cut in table.rows.cuts):
             continue
         for other in tables[:place]:
             one_class = cutting.class_of(table.rows)

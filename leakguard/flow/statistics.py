@@ -6,6 +6,7 @@ from leakguard.data.names import is_entity_name, may_hold_times
 from leakguard.events import Basis, Evidence, Kind, Trait
 from leakguard.flow import scoring
 from leakguard.flow.choosing import ranked
+from leakguard.flow.cutting import class_of
 from leakguard.flow.machine import Machine
 from leakguard.flow.rows import NOWHERE, By, side
 from leakguard.flow.symbols import is_known, new_symbol
@@ -70,6 +71,9 @@ def learned(
         and table.array
     ):
         reads = column.bases
+    if not counts and reads != EVERY_COLUMN:  # to go by a column is to read it too
+        one_class = class_of(table.rows)
+        reads |= {*keys, *([str(one_class.axis)] if one_class else [])}
     title = describe(statistic, None if counts and keys != (name,) else name, keys)
     return Column(kept | m.learn(Kind.STATISTIC, title, table.rows, None, traits, reads))
 

@@ -21,7 +21,10 @@ def train(
     settings: Marks = NO_MARKS,
     watched: tuple[RowSet, ...] = (),
 ) -> Train:
-    marks = features.all_marks()
+    leak = labels and label_leak(features, labels)
+    # What was done to the label's own column is no encoding of some other feature.
+    own = labels.merged().bases if labels and leak else None
+    marks = features.marks.union(*(c.marks for c in features.every_column() if c.bases != own))
     label = labels.identity() if labels else frozenset()
     if labels:
         features = features.but(hints=features.hints.plus(labels.hints))
@@ -32,7 +35,7 @@ def train(
         features.rows,
         lineage(marks | choices(settings)),
         label,
-        labels and label_leak(features, labels),
+        leak,
         frozenset(stacked),
         watched,
         RowFacts(m, features),
@@ -89,6 +92,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
     if features.rest is not None and features.sure is Sure.ALL and same_source:
         gone = features.dropped | features.columns.keys()
         present |= {base for base in bases if is_known(base) and base not in gone}
+        present |= {base for base in bases if base.startswith("\0place") and not gone}
     if not bases <= present:
         return None
     if bases == {name}:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from leakguard.flow import registry
-from leakguard.flow.rows import NOWHERE, By, RowSet, Source, side
+from leakguard.flow.rows import NOWHERE, By, RowSet, Source, side, side_named
 from leakguard.flow.symbols import is_known, new_symbol, tick
 from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Table
 from leakguard.flow.values import Call, Const, Value, constant
@@ -101,7 +101,8 @@ class Unknown(Value):
         if not isinstance(key, Const | Unknown | Number) or key.known_table():
             return self.as_frame(m).item(m, key)
         child = self._child(("item", key.text()), key.text() if is_known(key.text()) else "")
-        if isinstance(child, Unknown) and isinstance(constant(key), str):
+        column = isinstance(constant(key), str) and not side_named(key.text())
+        if isinstance(child, Unknown) and column:
             child.parent = self, key.text()
         return child.marked(key.all_marks())
 
@@ -162,7 +163,7 @@ def unknown_call(call: Call, marks: Marks = NO_MARKS) -> Value:
 
 
 def obscured(table: Table, marks: Marks) -> Table:
-    rows = table.rows if table.within_row else table.rows.cut(side(By.OPAQUE, tick()))
+    rows = table.rows if table.within_row else table.rows.cut(side(By.CALL, tick()))
     column = table.merged()._replace(
         marks=marks, bases=frozenset({new_symbol()}), form=Form.PLAIN, test=(), flags=()
     )

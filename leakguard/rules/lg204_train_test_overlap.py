@@ -7,7 +7,9 @@ from leakguard.rules.study import Scoring, Study
 
 
 def check(study: Study) -> Iterator[Fault]:
-    validated = {s.prediction.train.name for s in study.scorings if not s.seen}
+    validated = {
+        s.prediction.train.name for s in study.scorings if not s.seen or _as_if_held_out(study, s)
+    }
     for train in study.log.trains:
         scorings = study.scorings_of[train]
         reported = [s for s in scorings if not s.score.internal]

@@ -57,7 +57,7 @@ def _evaluation_sets(m: Machine, value: Value) -> list[Bundle]:
 
 def _watched(model: Estimator, call: Call) -> tuple[list[Bundle], list[Bundle]]:
     settings = model.parameters() | call.kwargs
-    if validation := call.given(None, "X_val"):
+    if validation := call.given(None, "X_val", "X_valid"):
         sets = _evaluation_sets(call.m, validation)
         return ([], sets) if constant(settings.get("early_stopping")) is False else (sets, [])
     given = call.given(None, "eval_set", "evals", "valid_sets", "eval_X")

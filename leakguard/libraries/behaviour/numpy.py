@@ -382,3 +382,17 @@ def _along(call: Call) -> Value:
     if table is None:
         return Unknown(call.marks())
     return Frame(ordering.from_other_rows(table, call.name, own_row_too=False))
+
+
+class Vectorized(Value):
+    def __init__(self, function: Value) -> None:
+        self.function = function
+
+    def invoke(self, call: Call) -> Value:
+        table = _data(call)
+        if table is None or len(call.args) > 1:
+            return self.function.invoke(call)
+        return Frame(table).method(call.onward("map", self.function))
+
+
+function("numpy", "vectorize")(lambda call: Vectorized(call.arg(0, "pyfunc") or NONE))

@@ -105,6 +105,8 @@ def _frame(call: Call) -> Value:
             return Frame(table)
         return Frame(stacking.loose_values(marks))
     table = table.but(array=False, within_row=False)
+    if index and (times := index.known_table()) and times.merged().form is Form.TIMES:
+        table = ordering.in_time(table, "the rows are indexed by time", call.site)
     if name := call.given(None, "name"):
         return Frame(table.only(name.text(), table.merged()))
     if names and not isinstance(data, Dict):
@@ -122,7 +124,7 @@ def _drop(frame: Frame, call: Call) -> Value:
     table = frame.now
     labels, columns = call.given(0, "labels", "index"), call.given(None, "columns")
     rows = labels and labels.known_table()
-    named = labels is not None and not rows and "index" not in call.kwargs
+    named = not rows and "index" not in call.kwargs and not (table.name and table.grain is not None)
     spelled = (
         named and labels is not None and not any(name.isdigit() for name in names_in(labels)[0])
     )

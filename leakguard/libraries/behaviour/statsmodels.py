@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from leakguard.flow import registry
+from leakguard.flow import registry, scoring
 from leakguard.flow.estimators import Estimator
 from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine
@@ -16,19 +16,33 @@ from leakguard.libraries.behaviour.transformers import learned
 from leakguard.libraries.roles import Role
 
 registry.WELL_KNOWN.update(sm="statsmodels.api", smf="statsmodels.formula.api")
+_SERIES_MODELS = "SARIMAX ARIMA AutoReg ExponentialSmoothing SimpleExpSmoothing Holt"
 
 
 class Model(Value):
     def __init__(self, name: str, features: Value, labels: Value) -> None:
         self.estimator = Estimator(name, Role.MODEL, {})
+        self.in_time = name in _SERIES_MODELS.split()
         self.features, self.labels = features, labels
 
     def method(self, call: Call) -> Value:
         if call.name.startswith("fit"):
-            self.estimator.method(call.onward("fit", self.features, self.labels))
+            series = self.labels.table(call.m)
+            own_past = Frame(series.unsure()) if series else NONE
+            features = own_past if self.features is NONE else self.features
+            self.estimator.method(call.onward("fit", features, self.labels))
             return self
         if call.name.removeprefix("get_") in ("predict", "prediction", "forecast"):
             data = call.given(0 if "forecast" not in call.name else 1, "exog")
+            if self.features is NONE or (self.in_time and call.given(None, "exog") is None):
+                train = self.estimator.train
+                return (
+                    Unknown(
+                        scoring.of_unnamed_rows(call.site, train, ahead="forecast" in call.name)
+                    )
+                    if train
+                    else Unknown()
+                )
             # A fit to all rows, looked at on those rows, is inference rather than evaluation.
             if (
                 data
@@ -42,7 +56,9 @@ class Model(Value):
         return Unknown(learned(self.estimator, m)) if name in ("pvalues", "tvalues") else Unknown()
 
 
-@function("statsmodels", "OLS WLS GLS GLM Logit Probit MNLogit Poisson RLM QuantReg SARIMAX ARIMA")
+@function(
+    "statsmodels", "OLS WLS GLS GLM Logit Probit MNLogit Poisson RLM QuantReg " + _SERIES_MODELS
+)
 def _model(call: Call) -> Value:
     return Model(call.name, call.arg(1, "exog") or NONE, call.arg(0, "endog") or NONE)
 

@@ -83,6 +83,12 @@ def _forward(network: Estimator, call: Call) -> Value:
     if network.name.endswith("Loss"):
         return _loss(call)
     data = call.args and call.args[0].known_table()
+    if (
+        network.role is Role.NETWORK
+        and network.package not in ("keras", "tensorflow")
+        and isinstance(call.arg(0), Unknown)
+    ):
+        data = call.table(0)
     if not data or data.grain is not None:  # a Keras layer, being wired into a model
         return Unknown(call.marks() | network.store.get("fitted marks", frozenset()))
     if network.role is Role.TRANSFORMER:
