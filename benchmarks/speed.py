@@ -22,6 +22,16 @@ from leakguard.source.document import read_document
 LEAKGUARD = Path(sys.executable).with_name("leakguard")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
 SHORT = 5  # a command of a fraction of a second is run this many times as often
+# A child's peak memory starts at its parent's, so a bare interpreter starts each command.
+LAUNCHER = """
+import os, sys, time
+silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+start = time.perf_counter()
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=silence)
+_, status, used = os.wait4(child, 0)
+wall = time.perf_counter() - start
+print(os.waitstatus_to_exitcode(status), wall, used.ru_utime + used.ru_stime, used.ru_maxrss)
+"""
 
 
 class Cost(NamedTuple):
@@ -42,23 +52,12 @@ class Command(NamedTuple):
         if self.prepare:
             self.prepare()
             time.sleep(0.05)  # the cache does not trust a file that was written just now
-        with tempfile.TemporaryFile() as errors:
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                self.words,
-                cwd=self.folder,
-                env=ENVIRONMENT,
-                stdout=subprocess.DEVNULL,
-                stderr=errors,
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-            wall = time.perf_counter() - start
-            process.returncode = os.waitstatus_to_exitcode(status)
-            errors.seek(0)
-            if (said := errors.read()).count(b"Traceback") or process.returncode not in (0, 1):
-                sys.exit(f"{self.words} exited with {process.returncode}:\n{said.decode()}")
-        unit = 2**20 if sys.platform == "darwin" else 2**10
-        return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit)
+        launch = [sys.executable, "-S", "-c", LAUNCHER, *self.words]
+        done = subprocess.run(launch, cwd=self.folder, env=ENVIRONMENT, capture_output=True)
+        status, wall, cpu, memory = map(float, done.stdout.split() or [2, 0, 0, 0])
+        if status not in (0, 1) or b"Traceback" in done.stderr:
+            sys.exit(f"{self.words} failed:\n{done.stderr.decode()}")
+        return Cost(wall, cpu, memory / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def seconds(value):

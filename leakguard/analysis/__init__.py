@@ -8,7 +8,7 @@ from functools import partial
 
 from leakguard.analysis.cache import FOLDER
 from leakguard.analysis.discovery import NEVER_WALKED, project_root
-from leakguard.analysis.plan import identity
+from leakguard.analysis.jobs import distinct
 from leakguard.analysis.project_run import ProjectRun, Result
 from leakguard.analysis.scopes import Scopes
 from leakguard.analysis.workers import Pool
@@ -49,11 +49,9 @@ def analyse(
     finally:
         pool.close()
     results = [by_root[root] for root in sorted(by_root)]
-    findings: dict[object, Finding] = {}
-    for finding in (finding for result in results for finding in result.findings):
-        findings.setdefault(identity(finding), finding)
+    findings = distinct(finding for result in results for finding in result.findings)
     return Result(
-        sorted(findings.values(), key=_place),
+        sorted(findings, key=_place),
         sorted(path for result in results for path in result.files),
         sorted(path for result in results for path in result.suppressing),
         list(dict.fromkeys(note for result in results for note in result.notes)),

@@ -8,7 +8,7 @@ from leakguard.finding import Edit, Finding, Fix, Label, Span
 from leakguard.source.document import whole_file
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
 
     from leakguard.config import Settings
     from leakguard.source.disk import Question
@@ -45,6 +45,18 @@ class Verdict(NamedTuple):
 
     def modules(self) -> set[str]:
         return {question[1] for question, _ in self.asked if question[0] == "code"}
+
+
+def identity(finding: Finding) -> tuple[object, ...]:
+    """A statement gets one finding of a rule, however many programs reach it."""
+    return finding.code, *finding.statement[:4]
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    first: dict[object, Finding] = {}
+    for finding in findings:
+        first.setdefault(identity(finding), finding)
+    return list(first.values())
 
 
 def not_checked(span: Span, message: str) -> Finding:

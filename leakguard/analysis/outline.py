@@ -24,7 +24,7 @@ _READS = (
     "from(?:txt|file)",
 )
 _LITERAL_PATH = r"""(?:\(\s*r?(?:"([^"\n]*)"|'([^'\n]*)')\s*[,)])?"""
-_IMPORTED = r"import\b[ \t]*(\((?:[^)#]|#.*)*|(?:[^\n;#\\]|\\\n)*)"
+_IMPORTED = r"import\b[ \t]*(\((?:[^)#]++|#.*)*+|(?:[^\n;#\\]++|\\\n)*+)"
 _BEFORE_IMPORT = r"(?:^|[;:])\s*(?:%\w+\s+)?(?:from\s*(\.*)\s*([\w.]*)[\s\\]*)?\Z"
 
 
@@ -52,13 +52,13 @@ def imports(code: str) -> list[tuple[str, int]]:
     """Each dotted name that may be a module of the project, with its number of leading dots."""
     found: dict[tuple[str, int], None] = {}
     for statement in re.finditer(_IMPORTED, code):
-        before = code[max(statement.start() - 200, 0) : statement.start()]
-        head = before.replace("\\\n", " ").rpartition("\n")[2]
-        found.update(_imported(head, statement[1]))
-    if re.search("run ", code):
+        start = statement.start()
+        head = code[max(start - 200, 0) : start].replace("\\\n", " ").rpartition("\n")[2]
+        found |= _imported(head, statement[1])
+    if "%" in code and "%run" in code:
         from leakguard.source.magics import module_run_by
 
-        for name in filter(None, map(module_run_by, re.findall(r"(?m)^[ \t]*(%?run .*)", code))):
+        for name in filter(None, map(module_run_by, re.findall(r"(?m)^[ \t]*(%run .*)", code))):
             found[name.lstrip("."), len(name) - len(name.lstrip("."))] = None
     return list(found)
 

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable
 from typing import TypeVar
 
 from leakguard.analysis.graph import waves
-from leakguard.analysis.jobs import Job, Verdict, file_not_checked
+from leakguard.analysis.jobs import Job, Verdict, file_not_checked, identity
 from leakguard.analysis.survey import Survey
 from leakguard.finding import Finding
 
@@ -118,8 +118,3 @@ class Plan:
             remaining = set(map(identity, trial.findings))
             findings += [finding for finding in suspects if identity(finding) not in remaining]
         return findings
-
-
-def identity(finding: Finding) -> tuple[object, ...]:
-    """A statement gets one finding of a rule, however many programs reach it."""
-    return finding.code, *finding.statement[:4]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakguard import rules
-from leakguard.analysis.jobs import Job, Task, Verdict, failed, not_checked
+from leakguard.analysis.jobs import Job, Task, Verdict, distinct, failed, not_checked
 from leakguard.analysis.stack import OutOfTime, run_deep
 from leakguard.fixes import with_fixes
 from leakguard.flow.program import run_program
@@ -55,8 +55,9 @@ class Runner:
 def _judge(project: Project, job: Job) -> Verdict:
     outcome = run_program(project, job.entries, frozenset(job.called_elsewhere))
     codes = project.settings.codes - {"LG001", "LG002"}
-    findings = [finding for log in outcome.logs for finding in rules.evaluate(log, codes)]
-    findings = with_fixes(findings, project.disk.document, lambda _: codes)
+    findings = distinct(found for log in outcome.logs for found in rules.evaluate(log, codes))
+    if not (job.emptied or job.altered):
+        findings = with_fixes(findings, project.disk.document, lambda _: codes)
     verdict = Verdict(
         findings,
         sorted(outcome.called),

@@ -28,7 +28,7 @@ class Layout:
     def find(self, dotted: str, level: int, importer: str, added: tuple[str, ...]) -> str | None:
         """`added` holds the folders that the importer puts on `sys.path`, as it spells them."""
         names = dotted.split(".") if dotted else []
-        folder = os.path.dirname(importer)
+        folder = importer.rpartition(os.sep)[0] or os.sep
         if level:
             for _ in range(level - 1):
                 folder = os.path.dirname(folder)

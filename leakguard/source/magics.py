@@ -21,7 +21,7 @@ _AUTOMAGIC = re.compile(
     re.VERBOSE,
 )
 _TIMED = re.compile(rf"%{{0,2}}(?!capture){_RUN_PYTHON}{_OPTIONS}[ \t]+(?=[^\s\#%!-])")
-_RUN = re.compile(r"""%?run(?:[ \t]+-\w)*[ \t]+["']?([\w./]+?)(?:\.py|\.ipynb)?["']?(?:\s|$)""")
+_RUN = re.compile(r"""%run(?:[ \t]+-\w)*[ \t]+["']?([\w./]+?)(?:\.py|\.ipynb)?["']?(?:\s|$)""")
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:\#[^\n]*)?\n)*+[ \t]*(%%?)(\w+)([^\n]*)")
 _OTHER_LANGUAGES = frozenset({
     "bash", "sh", "shell", "script", "cmd", "powershell", "html", "HTML", "javascript", "js",
