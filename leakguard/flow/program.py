@@ -13,10 +13,11 @@ from leakguard.flow.files import Files
 from leakguard.flow.handoff import FileRef
 from leakguard.flow.machine import Machine, OutOfBudgetError, Place, Scope
 from leakguard.flow.objects import Class, Function
+from leakguard.flow.rows import RowSet
 from leakguard.flow.splitting import log_implicit_splits
 from leakguard.flow.statements import run_module
 from leakguard.flow.table import NO_MARKS
-from leakguard.flow.values import Call, Value
+from leakguard.flow.values import Call, Value, is_none
 
 if TYPE_CHECKING:
     from leakguard.finding import Span
@@ -117,17 +118,15 @@ def _call_unseen(m: Machine, scope: Scope, function: Function, callee: Value) ->
     call.loose = True
     trains, scores = len(m.log.trains), len(m.log.scores)
     result = callee.invoke(call)
-    # Whoever calls it may hold other rows, or be handed these, and go on to score them.
+    # Whoever calls it may be handed rows, or hold others, and go on to score them.
     handed_back = result.items if isinstance(result, Seq) else [result]
-    unseen = len(m.log.trains) == trains and len(m.log.scores) > scores
+    own = [train.rows for train in m.log.trains[trains:] if isinstance(train.rows, RowSet)]
+    given_rows = any(source.opaque for rows in own for source in rows.sources)
+    given_model = not own and len(m.log.scores) > scores
     if (
-        unseen
+        given_model
         or any(value.known_table() for value in handed_back)
-        or any(
-            source.opaque
-            for train in m.log.trains[trains:]
-            for source in train.rows.sources  # type: ignore[attr-defined]
-        )
+        or (given_rows and (function.owner or not is_none(result)))
     ):
         m.log.complete = False
     return result

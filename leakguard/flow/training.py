@@ -22,10 +22,11 @@ def train(
     watched: tuple[RowSet, ...] = (),
 ) -> Train:
     leak = labels and label_leak(features, labels)
-    # What was done to the label's own column is no encoding of some other feature.
-    own = labels.merged().bases if labels and leak else None
-    marks = features.marks.union(*(c.marks for c in features.every_column() if c.bases != own))
+    marks = features.all_marks()
     label = labels.identity() if labels else frozenset()
+    if leak and labels and features.has(labels.name or ""):
+        # The label's own column was prepared with the others; that encodes no other feature.
+        marks -= {use for use in lineage(of_kind(marks, Kind.STATISTIC)) if use.step.reads & label}
     if labels:
         features = features.but(hints=features.hints.plus(labels.hints))
     stacked = [p for p in predictions_in(marks) if not label.isdisjoint(p.train.label or label)]
