@@ -99,7 +99,7 @@ def _candidate(entry: os.DirEntry[str]) -> str | None:
     if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
         return None if name in NEVER_WALKED else f"{name}/"
     # macOS writes `._x.py` beside a file, and Emacs `.#x.py`.
-    return name if name.endswith(SUFFIXES) and not name.startswith(("._", ".#")) else None
+    return name if name.lower().endswith(SUFFIXES) and not name.startswith(("._", ".#")) else None
 
 
 class _Rules:

@@ -40,6 +40,7 @@ class Worker:
                 "fork"
             ).Process(target=_serve, args=(theirs, inherited), daemon=True)
         else:
+            os.environ["PYTHONSAFEPATH"] = "1"  # or it would import a user's `random.py`
             context = multiprocessing.get_context("spawn")
             self._process = context.Process(target=_serve, args=(theirs, []), daemon=True)
         with _deaf_to_interrupts():

@@ -11,6 +11,11 @@ from leakguard.source.disk import Disk
 from leakguard.source.limits import CODE_A_SECOND, MAX_SECONDS
 from leakguard.source.project import Project
 
+_SHORTAGES: dict[type, str] = {
+    RecursionError: "is nested too deeply",
+    MemoryError: "ran out of memory",
+}
+
 
 class Runner:
     """Keeps the last project's modules, since its next entry is likely to import them too."""
@@ -26,10 +31,7 @@ class Runner:
             return run_deep(lambda: _judge(self._project_for(task), task.job), seconds)
         except (OutOfTime, RecursionError, MemoryError) as error:
             self._project = None
-            cause = {
-                RecursionError: "is nested too deeply",
-                MemoryError: "ran out of memory",
-            }.get(type(error), f"ran past the limit of {seconds} seconds")
+            cause = _SHORTAGES.get(type(error), f"ran past the limit of {seconds} seconds")
             return failed(task.job, f"its analysis {cause}", "")._replace(failure=None)
         except KeyboardInterrupt:
             raise

@@ -46,7 +46,7 @@ def read_document(path: str, content: str | bytes | None = None) -> Document:
     """Read the file at `path`, or `content` in its place. Raises `Unreadable`."""
     if content is None:
         content = read_bytes(path)
-    if path.endswith(".ipynb"):
+    if path.lower().endswith(".ipynb"):
         document = Document(path, True, _notebook_cells(content))
     else:
         document = Document(path, False, (Cell(None, _script_text(content)),))

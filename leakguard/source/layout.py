@@ -44,7 +44,7 @@ class Layout:
         namespace = None
         for base in bases:
             found = self._below(base, names)
-            if found and found != importer:
+            if found and (found != importer or len(names) > 1):  # `import shap` in shap.py
                 if found.endswith(".py"):
                     return found
                 namespace = namespace or found

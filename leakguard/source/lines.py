@@ -60,7 +60,7 @@ class Source:
 class Line:
     """A logical line. An offset in `code` is the same offset from `start` in the cell's text."""
 
-    __slots__ = ("code", "end", "indent", "source", "start")
+    __slots__ = ("code", "end", "indent", "quoted", "source", "start")
 
     def __init__(self, source: Source, indent: str, start: int, end: int, code: str) -> None:
         self.source = source
@@ -68,6 +68,7 @@ class Line:
         self.start = start
         self.end = end
         self.code = code
+        self.quoted = False  # it was taken out of a string, and only that string's place is known
 
 
 def logical_lines(source: Source) -> list[Line]:
@@ -104,10 +105,24 @@ def logical_lines(source: Source) -> list[Line]:
             continue
         if len(code) > MAX_BRACKETS:
             check_expression(code, start)
-        if code:
-            lines.append(Line(source, indent, start, end, code))
+        line = Line(source, indent, start, end, code)
+        if code.startswith("get_ipython()"):
+            lines += _unquoted(line) or [line]
+        elif code:
+            lines.append(line)
     if len(lines) > MAX_INDENTS or "\t" in text:
         check_blocks(lines)
+    return lines
+
+
+def _unquoted(line: Line) -> list[Line]:
+    try:
+        lines = logical_lines(Source("", Cell(0, magics.exported_cell(line.code) or "")))
+    except BrokenCode as error:
+        raise BrokenCode(str(error), line.start) from error
+    for inner in lines:
+        inner.source, inner.start, inner.end = line.source, line.start, line.end
+        inner.indent, inner.quoted = line.indent + inner.indent, True
     return lines
 
 

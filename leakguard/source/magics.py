@@ -23,6 +23,7 @@ _AUTOMAGIC = re.compile(
 _TIMED = re.compile(rf"%{{0,2}}(?!capture){_RUN_PYTHON}{_OPTIONS}[ \t]+(?=[^\s\#%!-])")
 _RUN = re.compile(r"""%run(?:[ \t]+-\w)*[ \t]+["']?([\w./]+?)(?:\.py|\.ipynb)?["']?(?:\s|$)""")
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:\#[^\n]*)?\n)*+[ \t]*(%%?)(\w+)([^\n]*)")
+_EXPORTED = rf"""(?s)get_ipython\(\)\.(\w*magic)\((\s*u?["']{_RUN_PYTHON}\b.*)\)"""
 _OTHER_LANGUAGES = frozenset({
     "bash", "sh", "shell", "script", "cmd", "powershell", "html", "HTML", "javascript", "js",
     "latex", "markdown", "md", "svg", "perl", "ruby", "R", "r", "sql", "bigquery", "scala",
@@ -87,3 +88,23 @@ def module_run_by(magic: str) -> str | None:
     if not names or not all(name.isidentifier() and not iskeyword(name) for name in names):
         return None
     return "." * (parts.count("..") + 1) + ".".join(names)
+
+
+def exported_cell(code: str) -> str | None:
+    """The cell that nbconvert wrote as `get_ipython().run_cell_magic("time", ...)`."""
+    if not (call := re.fullmatch(_EXPORTED, code)):
+        return None
+    import ast
+    import warnings
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            *head, last = ast.literal_eval(f"({call[2].rstrip().rstrip(',')},)")
+        magic = (
+            f"%%{' '.join(head)}\n" + last
+            if call[1] == "run_cell_magic"
+            else " ".join([*head, last])
+        )
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+    return magic if magic.startswith("%") else f"%{magic}"

@@ -31,10 +31,10 @@ class _Offsets(NamedTuple):
 
 def locate(statement: ir.Statement, call: ir.Call | None) -> Span:
     origin = (call or statement).origin
-    if isinstance(origin, Line):
-        return origin.source.span(origin.start, origin.end)
-    assert isinstance(origin, tuple)
-    line: Line = origin[0]
+    line = origin[0] if isinstance(origin, tuple) else origin
+    assert isinstance(line, Line)
+    if line.quoted or not isinstance(origin, tuple):
+        return line.source.span(line.start, line.end)
     offsets = _offsets(line)
     if call is not None:
         start, end = offsets.calls[origin[1]]

@@ -101,6 +101,13 @@ def test_a_script_named_after_a_library_does_not_hide_it(folder):
     assert folder.found() == ["pandas.py:7 LG101"]
 
 
+def test_a_module_may_import_itself_by_its_full_name(folder):
+    main = folder.caller.replace("from helper import scaled", "from lib.a import scaled as s")
+    main = "".join(f"    {line}\n" for line in main.replace("scaled(", "s(").splitlines())
+    folder.write("lib/a.py", f"{folder.helper}if __name__ == '__main__':\n{main}")
+    assert folder.found() == ["lib/a.py:4 LG101"]
+
+
 def test_two_projects_are_not_linked(folder):
     folder.write("helper.py", folder.helper)
     folder.write("other/pyproject.toml", "")

@@ -66,6 +66,21 @@ def test_a_script_with_cell_markers_and_magics(folder):
     assert folder.found() == ["a.py:11 LG101"]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        r"run_cell_magic('time', '', '%env a=1\nfor _ in \'a\':\n\t{}\n')",
+        "run_line_magic('timeit', '-n 1 {}')",
+        "magic(u'time {}')",
+    ],
+)
+def test_a_magic_that_nbconvert_exported(folder, call):
+    line = "X = StandardScaler().fit_transform(X)"
+    exported = f"get_ipython().{call.format(line)}\nget_ipython().system('ls')"
+    folder.write("a.py", folder.leak.replace(line, exported))
+    assert folder.found() == ["a.py:7 LG101"]
+
+
 def test_a_line_that_starts_with_the_modulo_operator_is_no_magic(folder):
     folder.write("a.py", "a = (7\n%time)\nb = '''\n!ls\n'''\nc = (a\n!= b)\n" + folder.leak)
     assert folder.found() == ["a.py:14 LG101"]
@@ -117,6 +132,12 @@ def test_a_wholly_indented_cell(folder):
     folder.notebook("a.ipynb", [f"  {line}\r\n" for line in folder.leak.splitlines()])
     [finding] = folder.analyse().findings
     assert (finding.span.row, quoted(finding)) == (7, "StandardScaler().fit_transform(X)")
+
+
+def test_a_suffix_in_capitals(folder):
+    folder.notebook("A.IPYNB", folder.leak)
+    folder.write("B.PY", folder.leak)
+    assert folder.found() == ["A.IPYNB[1]:7 LG101", "B.PY:7 LG101"]
 
 
 def test_nbformat_3(folder):

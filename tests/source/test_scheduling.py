@@ -107,7 +107,8 @@ def test_text_in_memory_stands_for_a_file_that_need_not_exist(folder):
     assert folder.found(cache=True) == []
 
 
-def test_skipping_workers_and_the_cache_change_no_result(folder):
+def test_skipping_workers_and_the_cache_change_no_result(folder, monkeypatch):
+    monkeypatch.setattr("leakguard.analysis.processes._can_fork", lambda: True)  # under xdist too
     for n in range(3):
         folder.write(f"{n}/pyproject.toml", "")
         folder.write(f"{n}/helper.py", folder.helper)
@@ -124,6 +125,23 @@ def test_skipping_workers_and_the_cache_change_no_result(folder):
         assert folder.analyse(*names, workers=2, cache=True) == plain
         assert folder.analyse(*names, cache=True) == plain
         assert folder.runs == 0
+
+
+def test_workers_that_are_spawned_as_on_macos_run_none_of_the_user_s_code(folder, tmp_path):
+    for name in ("random", "signal", "pickle"):
+        folder.write(f"{name}.py", "raise SystemExit('the project was imported')")
+    folder.write("a.py", folder.leak)
+    command = tmp_path / "leakguard"
+    command.write_text(
+        "from leakguard.analysis import analyse, processes\n"
+        "from leakguard.config import Configuration\n"
+        "if __name__ == '__main__':\n"
+        "    processes._can_fork = lambda: False\n"
+        "    [found] = analyse(['.'], Configuration(), workers=2).findings\n"
+        "    import sys; print(found.code, 'libcst' in sys.modules)\n"
+    )
+    done = subprocess.run([sys.executable, command], cwd=folder.root, capture_output=True)
+    assert (done.stdout.split(), done.stderr) == ([b"LG101", b"False"], b"")
 
 
 def test_skipping_loses_no_finding_in_the_examples(folder):
