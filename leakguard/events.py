@@ -87,6 +87,7 @@ class Trait(Flag):
     UNSMOOTHED = auto()
     IMPURITY = auto()  # a selection by `feature_importances_`
     BY_SCORE = auto()  # a selection by a model's score on rows that it was not trained on
+    OWN_COLUMN = auto()  # a statistic that is put back into the column that it was taken of
     COUNT = auto()  # how often each value occurs
     PER_ENTITY = auto()  # a statistic of each entity's own rows
     BOOTSTRAP = auto()  # a resampling that leaves the class ratio alone

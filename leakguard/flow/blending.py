@@ -59,6 +59,10 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
 
         return blend(m, origin, Frame(table))
     _note_smoothing(table, origin)
+    if keep_bases and origin.grain == () and table.name and table.name == origin.name:
+        for use in of_kind(origin.all_marks(), Kind.STATISTIC):
+            if isinstance(use, Use) and use.rows is NOWHERE and use.step.reads <= table.identity():
+                use.step.traits |= Trait.OWN_COLUMN
     weights = _weights(m, table, origin.all_marks()) if origin.grain is not None else NO_MARKS
 
     def mixed(own: Column, theirs: Column) -> Column:

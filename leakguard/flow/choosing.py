@@ -46,6 +46,9 @@ def decided_by(m: Machine, test: Value, node: ir.Expr) -> Marks:
         return marks
     table = test.known_table()
     if table and table.within_row:
+        from leakguard.flow.scoring import tally
+
+        tally(m, table, alone=not isinstance(node, ir.Logical))
         return of_kind(marks, Kind.STATISTIC) | {m for m in marks if isinstance(m, Prediction)}
     found = selections(marks) | choices(marks)
     return found | ranked(m, marks) if _is_contest(node) else found

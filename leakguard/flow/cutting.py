@@ -51,6 +51,7 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
         if each in m.cuts and m.cuts[each][2].merged().form is Form.POSITIONS:
             m.cuts[each] = *m.cuts[each][:2], table
     picked.within_row = index.within_row
+    picked.marks |= index.marks if column.form is Form.POSITIONS else NO_MARKS
     return picked.hinted(shuffled=True) if index.hints.shuffled else picked
 
 

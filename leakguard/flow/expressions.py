@@ -120,7 +120,7 @@ def _logical(m: Machine, node: ir.Logical) -> Value:
         return right
     if isinstance(right, Const) and isinstance(right.value, bool):
         return right if right.value is settles else left
-    return join([left, right] if settles else [right, left])
+    return join([left, right] if settles or left.known_table() else [right, left])
 
 
 def _conditional(m: Machine, node: ir.Conditional) -> Value:

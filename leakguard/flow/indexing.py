@@ -192,7 +192,7 @@ def _for_column(summary: Table, name: str) -> Table:
 def column_names(table: Table) -> Seq:
     selections = of_kind(table.all_marks(), Kind.SELECTION)
     names: list[Value] = [Const(name) for name in table.columns]
-    if table.rest is not None:
+    if table.rest is not None or table.sure is Sure.NONE:
         excluded = table.dropped | frozenset(table.columns)
         names.append(Others(excluded, all_of_them=table.sure is Sure.ALL))
     return Seq(names, exact=table.sure > Sure.NONE, marks=selections)
@@ -282,7 +282,7 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
             flag = None if value.text() == _NAN else constant(value)
             flags = () if flag is UNSET else ((table.rows, flag),)
             marks = blending.as_column(m, table, Column(value.all_marks()), None).marks
-            return Column(marks, frozenset({new_symbol()}), flags=flags)
+            return Column(marks, frozenset(() if flags else {new_symbol()}), flags=flags)
         if by_name and (name in origin.columns or origin.rest):
             found = origin.column(name)
         else:
@@ -340,18 +340,28 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
     own = [cut for cut in target.rows.cuts - table.rows.cuts if cut.by is By.FOLD and numbered]
     folds = tuple((target.rows, cut) for cut in own[:1])
 
-    def overwritten(old: Column) -> Column:
+    def overwritten(old: Column, *, made: bool = False) -> Column:
         form = new.form if origin and origin.grain is None else old.form
         marks = (
             old.marks | new.marks | (index.merged().marks if index and cut_by_hand else frozenset())
         )
-        return Column(marks, old.bases, Form.THRESHOLDED if cut_by_hand else form, (), folds)
+        bases = old.bases
+        if index and index.merged().test and made:
+            # A column of constants, set by conditions, is computed from what they read.
+            bases |= (index.merged().bases | new.bases) or {new_symbol()}
+        return Column(marks, bases, Form.THRESHOLDED if cut_by_hand else form, (), folds)
 
     if key is None:
         result = table.map(overwritten)
     else:
         names = names_in(key)[0]
-        result = table.assign({name: overwritten(table.column(name)) for name in names})
+        olds = {name: table.column(name) for name in names}
+        result = table.assign(
+            {
+                name: overwritten(old, made=name not in old.bases and origin is None)
+                for name, old in olds.items()
+            }
+        )
     if origin:
         result.hints = table.hints.plus(origin.hints)
     return result

@@ -129,10 +129,11 @@ def negated(m: Machine, table: Table) -> Table:
 
 
 def combined(m: Machine, table: Table, operator: str, other: Value) -> Table:
-    from leakguard.flow.blending import blend
+    from leakguard.flow.blending import blend, predicts
 
     origin = other.known_table()
     tests = table.merged().test + (origin.merged().test if origin else ())
     whole = side(By.VALUE, (operator, frozenset(tests) or tick()))
     parts = tuple(cut for cut in tests if operator == "&")
-    return _with_test(blend(m, table, other), (whole, *parts), table.merged().form)
+    form = Form.HITS if origin and predicts(table) != predicts(origin) else table.merged().form
+    return _with_test(blend(m, table, other), (whole, *parts), form)

@@ -84,9 +84,17 @@ def by_hand(m: Machine, table: Table) -> Table | None:
     metric = Metric.ACCURACY if column.form is Form.HITS else Metric.REGRESSION
     if column.test and len(column.test) > 1:
         metric = Metric.LABELS  # hits within one class
-    name = "the share of right answers" if column.form is Form.HITS else "the error"
+    name = "the share of right answers" if column.form is Form.HITS else "the hand-written error"
     marks = score(m, name, m.here, metric, column, None)
     return Table(NOWHERE, {}, Column(marks), grain=())
+
+
+def tally(m: Machine, test: Table, *, alone: bool) -> None:
+    """A loop that tests each predicted class is counting a score by hand."""
+    column = test.merged()
+    if column.form is Form.HITS or (column.form is Form.CLASSES and not alone):
+        metric = Metric.ACCURACY if alone else Metric.LABELS
+        score(m, "the count of right answers", m.here, metric, column, None)
 
 
 def unknown_use(call: Call) -> Value | None:

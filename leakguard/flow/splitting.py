@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from leakguard.data.names import is_entity_name, may_hold_times
-from leakguard.events import Guard, Split, Use
+from leakguard.events import Guard, Kind, Split, Use
 from leakguard.flow.facts import RowFacts
-from leakguard.flow.machine import Machine, Place, lineage
+from leakguard.flow.machine import Machine, Place, lineage, of_kind
 from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Column, Form, Table
@@ -61,6 +61,7 @@ def positions(table: Table, rows: RowSet | None = None) -> Table:
     """The row numbers or index labels of `rows`."""
     result = Table(rows or table.rows, {"\0positions\0": Column(form=Form.POSITIONS)})
     result.array, result.hints, result.parts = True, table.hints, () if rows else table.parts
+    result.marks = of_kind(table.marks, Kind.ROW_FILTER, Kind.UNDERSAMPLING, Kind.OVERSAMPLING)
     return result
 
 

@@ -10,7 +10,7 @@ from leakguard.flow.cutting import class_of
 from leakguard.flow.machine import Machine
 from leakguard.flow.rows import NOWHERE, By, side
 from leakguard.flow.symbols import is_known, new_symbol
-from leakguard.flow.table import EVERY_COLUMN, NO_MARKS, Column, Form, Hints, Table
+from leakguard.flow.table import EVERY_COLUMN, NO_MARKS, Column, Form, Hints, Sure, Table
 
 COUNTS = frozenset({"count", "size", "value_counts", "len", "cumcount"})
 _ORDERINGS = frozenset(
@@ -75,7 +75,8 @@ def learned(
         one_class = class_of(table.rows)
         reads |= {*keys, *([str(one_class.axis)] if one_class else [])}
     title = describe(statistic, None if counts and keys != (name,) else name, keys)
-    return Column(kept | m.learn(Kind.STATISTIC, title, table.rows, None, traits, reads))
+    marks = kept | m.learn(Kind.STATISTIC, title, table.rows, None, traits, reads)
+    return Column(marks, frozenset({new_symbol()} if keys else ()))
 
 
 def _is_time(name: str | None, column: Column) -> bool:
@@ -139,7 +140,10 @@ def across(table: Table, statistic: str) -> Table:
         test = (side(By.VALUE, (statistic, tests)),) if all(tests) else ()
         return table.collapsed().map(lambda column: column._replace(test=test))
     votes = table.merged().form in (Form.CLASSES, Form.THRESHOLDED) and statistic in ("mean", "sum")
-    return table.collapsed().computed(form=Form.PLAIN if votes else None)
+    result = table.collapsed().computed(form=Form.PLAIN if votes else None)
+    if table.rest is None and table.sure is Sure.ALL:
+        return result.map(lambda column: column._replace(bases=table.merged().bases))
+    return result
 
 
 def spread(m: Machine, table: Table, result: Table) -> Table:

@@ -73,13 +73,14 @@ class Hints(NamedTuple):
     time: Evidence | None = None
     entities: Evidence | None = None
     shuffled: bool = False
+    newest_first: bool = False
     unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
 
     def plus(self, other: Hints) -> Hints:
         if other is self or other.unique != self.unique:
             return self
         time, entities = self.time or other.time, self.entities or other.entities
-        return Hints(time, entities, self.shuffled, self.unique)
+        return self._replace(time=time, entities=entities)
 
 
 @final

@@ -24,7 +24,11 @@ def train(
     leak = labels and label_leak(features, labels)
     marks = features.all_marks()
     label = labels.identity() if labels else frozenset()
-    if leak and labels and features.has(labels.name or ""):
+    if (
+        labels
+        and features.has(labels.name or "")
+        and labels.merged().bases <= features.merged().bases
+    ):
         # The label's own column was prepared with the others; that encodes no other feature.
         marks -= {use for use in lineage(of_kind(marks, Kind.STATISTIC)) if use.step.reads & label}
     if labels:
@@ -73,6 +77,9 @@ def label_leak(features: Table, labels: Table) -> str | None:
     if name is None or features.sure is Sure.NONE or labels.sure is Sure.NONE:
         return None
     bases = labels.columns[name].bases
+    ahead = of_kind(labels.all_marks(), Kind.LOOK_AHEAD)
+    if not ahead.isdisjoint(features.all_marks()):
+        return None  # the feature that looks ahead is the more specific fault
     if not bases:
         return None
     same_source = not set(features.rows.sources).isdisjoint(labels.rows.sources)

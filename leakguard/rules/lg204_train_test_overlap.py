@@ -69,7 +69,11 @@ def _as_if_held_out(study: Study, scoring: Scoring) -> Fault | None:
         "Build a new model in each fold, and fit it on that fold's training rows alone."
         if split and split.folds
         else f"Fit on {side} alone, and keep the scored rows out of it.",
-        [*trace, wording.train_stop(train), wording.score_stop(scoring.score)],
+        [
+            *trace,
+            wording.train_stop(train),
+            wording.score_stop(scoring.score, "some of the same rows are scored here"),
+        ],
     )
 
 

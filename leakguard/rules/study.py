@@ -73,7 +73,7 @@ class Leak(NamedTuple):
 def kind_of(step: Step, label: frozenset[str]) -> Kind | None:
     """What a step amounts to for a model of `label`; None if it is harmless."""
     reads_label = not step.reads.isdisjoint(label)
-    if step.kind is Kind.STATISTIC and reads_label:
+    if step.kind is Kind.STATISTIC and reads_label and Trait.OWN_COLUMN not in step.traits:
         return Kind.TARGET_ENCODING
     if step.kind in _ABOUT_THE_LABEL and step.reads and not reads_label:
         return None

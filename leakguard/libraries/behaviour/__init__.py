@@ -1,6 +1,7 @@
 """How each library's functions and methods move rows and columns. Importing registers them."""
 
 from leakguard.libraries.behaviour import (  # noqa: F401
+    arguments,
     boosting,
     composites,
     datasets,

@@ -67,7 +67,7 @@ def _array(call: Call) -> Value:
     "log log1p log2 log10 exp expm1 sqrt cbrt square power abs absolute fabs sign sin cos tan tanh "
     "arctan arctan2 arcsin arcsinh radians floor ceil clip maximum minimum nan_to_num digitize "
     "searchsorted boxcox1p inv_boxcox expit logit sigmoid softmax dot matmul isfinite isinf "
-    "interp reciprocal logical_not select",
+    "interp reciprocal logical_not",
 )
 def _elementwise(call: Call) -> Value:
     table = max(
@@ -185,6 +185,17 @@ def _corrcoef(call: Call) -> Value:
 def _isin(call: Call) -> Value:
     table = _data(call)
     return Frame(masks.membership(table, call.arg(1) or NONE)) if table else Unknown(call.marks())
+
+
+@function("numpy", "select")
+def _select(call: Call) -> Value:
+    conditions = _data(call)
+    if conditions is None:
+        return Unknown(call.marks())
+    result = statistics.across(conditions, "")
+    return Frame(
+        blending.blend_all(call.m, result, (call.arg(1, "choicelist") or NONE).elements(call.m)[0])
+    )
 
 
 @function(_ARRAYS, "where nonzero flatnonzero argwhere")

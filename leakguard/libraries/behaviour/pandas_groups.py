@@ -74,7 +74,7 @@ class Groups(Value):
             return statistics.reduce(call.m, one, name, self.keys)
         if isinstance(how, Library) and name in ("list", "set", "join"):
             return statistics.reduce(call.m, table, "first", self.keys)
-        value = call_on(call, how, table)
+        value = call_on(call, how, Frame(table))
         result = value.known_table() or (value.table(call.m) if isinstance(value, Dict) else None)
         if result and result.grain is None and not result.within_row:
             return result

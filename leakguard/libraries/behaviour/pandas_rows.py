@@ -16,7 +16,7 @@ from leakguard.flow.registry import frame_attribute, frame_method
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Number, Unknown
-from leakguard.flow.values import NONE, Call, Const, SliceValue, Value
+from leakguard.flow.values import NONE, Call, Const, SliceValue, Value, constant
 from leakguard.libraries.behaviour.pandas_columns import by_columns
 from leakguard.source import ir
 
@@ -34,6 +34,12 @@ def _sort(frame: Frame, call: Call) -> Value:
     if keys and call.name in ("sort_values", "sort"):
         table = ordering.arranged(
             table, names_in(Seq([keys, *call.args[1:]]))[0], "sorted", call.site
+        )
+    if call.name in ("sort_values", "sort", "sort_index"):
+        order = call.arg(None, "ascending")
+        last = order.items[-1] if isinstance(order, Seq) and order.items else order
+        table = table.hinted(
+            newest_first=constant(last) is False or call.constant(None, "descending") is True
         )
     elif call.name.startswith("n") and table.grain is None:
         table = cutting.obscurely(table)
@@ -128,10 +134,11 @@ def _lag(frame: Frame, call: Call) -> Value:
     offset = periods.text() if periods else "1"
     table = ordering.along(table, call.name, call.site)
     table = ordering.from_other_rows(table, offset, own_row_too=call.name != "shift")
-    if call.name == "shift" and not ordering.is_negative(periods):
+    ahead = ordering.is_negative(periods) and not table.hints.newest_first
+    if call.name == "shift" and not ahead:
         # A lag may well take back all that the column looked ahead.
         table = table.map(lambda c: c._replace(marks=without_kind(c.marks, Kind.LOOK_AHEAD)))
-    if ordering.is_negative(periods):
+    if ahead:
         shown = offset if is_known(offset) else "-n"
         table = ordering.looking_ahead(call.m, table, f"`{call.name}({shown})`", call.site)
     return Frame(table)
@@ -148,7 +155,8 @@ def _cumulative(frame: Frame, call: Call) -> Value:
 
 @frame_method("bfill backfill backward_fill interpolate")
 def fill_backwards(frame: Frame, call: Call) -> Value:
-    if by_columns(call) or call.constant(0, "method") in ("pad", "ffill"):
+    newest_first = frame.now.hints.newest_first and call.name != "interpolate"
+    if by_columns(call) or newest_first or call.constant(0, "method") in ("pad", "ffill"):
         return frame.result(call, frame.now)
     name = "`interpolate`" if call.name == "interpolate" else "a backward fill"
     return frame.result(call, ordering.looking_ahead(call.m, frame.now, name, call.site))

@@ -47,7 +47,7 @@ def _array(frame: Frame, call: Call) -> Value:
     return Frame(frame.now.but(array=True))
 
 
-@frame_method("info hist plot boxplot to_string to_markdown to_html memory_usage to_sql duplicated")
+@frame_method("info hist plot boxplot to_string to_markdown to_html memory_usage duplicated")
 def _shown(frame: Frame, call: Call) -> Value:
     return Unknown()
 
@@ -209,13 +209,27 @@ def _pipe(frame: Frame, call: Call) -> Value:
     return (call.arg(0) or NONE).invoke(onward)
 
 
-def call_on(call: Call, function: Value, table: Table) -> Value:
+class Row(Frame):
+    """The row that an `apply` hands to its function; it notes which columns are read."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        self.read: dict[str, Column] = {}
+
+    def item(self, m: Machine, key: Value) -> Value:
+        found = super().item(m, key)
+        if table := found.known_table():
+            self.read[key.text()] = table.merged()
+        return found
+
+
+def call_on(call: Call, function: Value, data: Frame) -> Value:
     """The `function` of an `apply` or the like, given as a name or as something to call."""
     name = constant(function)
     if isinstance(name, str):
-        return Frame(table).method(call.onward(name)) if name in FRAME_METHODS else Unknown()
+        return data.method(call.onward(name)) if name in FRAME_METHODS else Unknown()
     extra = call.kwargs.get("args")
-    onward = call.onward("", Frame(table), *(extra.items if isinstance(extra, Seq) else ()))
+    onward = call.onward("", data, *(extra.items if isinstance(extra, Seq) else ()))
     onward.kwargs = {
         k: v for k, v in call.kwargs.items() if k not in ("axis", "args", "func", "raw")
     }
@@ -246,14 +260,17 @@ def _apply(frame: Frame, call: Call) -> Value:
         table.name is None and "map" not in call.name and not by_columns(call, 1)
     )
     if whole_columns and not by_columns(call, 1):
-        result = call_on(call, function, table).known_table()
+        result = call_on(call, function, Frame(table)).known_table()
         return Frame(result or table.computed())
-    value = call_on(call, function, table.one_row())
+    row = Row(table.one_row())
+    value = call_on(call, function, row)
     result = value.table(m) if isinstance(value, Seq) else value.known_table()
     if result and result.grain == table.grain and result.rows.overlaps(table.rows):
         result = result.but(rows=table.rows, within_row=table.within_row, group=table.group)
         return Frame(result)
-    base = table.collapsed() if by_columns(call, 1) else table
+    base = table
+    if by_columns(call, 1):  # a value that was picked by conditions depends on what they read
+        base = statistics.across(table.but(columns=row.read, rest=None) if row.read else table, "")
     mapped = blending.blend(m, base, Unknown(value.all_marks()))
     cuts = blending.predicts(table) and all(
         isinstance(v, Const) for v in getattr(value, "options", [None])

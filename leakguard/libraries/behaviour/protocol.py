@@ -87,7 +87,8 @@ def note_imbalance(call: Call, settings: dict[str, Value]) -> None:
         handed_on = isinstance(value, Seq | Either) or (
             isinstance(value, Unknown) and not value.marks and value.name.startswith("class_weight")
         )
-        if constant(value) not in (None, False, 1, "None") and not handed_on:
+        is_set = constant(value) is True or constant(value) not in (None, False, 1, "None")
+        if is_set and not handed_on:
             call.m.imbalance.append(Evidence(Basis.CODE, f"`{name}` is set", None, call.site))
 
 

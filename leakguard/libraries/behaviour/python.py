@@ -11,6 +11,7 @@ from leakguard.flow.journal import Store
 from leakguard.flow.objects import Bound, Class, Function, Instance, Super
 from leakguard.flow.registry import function
 from leakguard.flow.rows import NOWHERE
+from leakguard.flow.symbols import tick
 from leakguard.flow.table import Form, Table
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value
@@ -220,3 +221,6 @@ def _shuffle(call: Call) -> Value:
     if isinstance(frame := first(call), Frame):
         frame.change(call.m, frame.now.hinted(shuffled=True))
     return NONE
+
+
+function("enum", "auto")(lambda call: Const(tick()))

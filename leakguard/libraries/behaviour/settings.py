@@ -1,17 +1,17 @@
-"""Where programs keep paths and column names: settings files, arguments and the environment."""
+"""Where programs keep paths and column names: settings files and the environment."""
 
 from __future__ import annotations
 
 import os
 
-from leakguard.flow.containers import Dict, from_python
+from leakguard.flow.containers import from_python
 from leakguard.flow.joining import join
 from leakguard.flow.machine import Machine
 from leakguard.flow.objects import Function
 from leakguard.flow.registry import function, text_method
 from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Unknown
-from leakguard.flow.values import NONE, Call, Const, Value, constant
+from leakguard.flow.values import NONE, Call, Const, Value
 
 
 class OpenFile(Value):
@@ -103,50 +103,6 @@ def _hydra(call: Call) -> Value:
         path = os.path.join(os.path.dirname(main.scope.module.path), folder, file)
         main.defaults[main.node.parameters[0].name] = settings_at(call.m, path, "yaml")
     return NONE
-
-
-def _option(call: Call, flags: list[Value]) -> tuple[str, Value]:
-    """An option's name and value. A default names the likely file, but settles no condition."""
-    spellings = [flag.text() for flag in flags] or [""]
-    longest = next((flag for flag in spellings if flag.startswith("--")), spellings[0])
-    name = call.constant(None, "dest") or longest.lstrip("-").replace("-", "_")
-    default = call.given(None, "default")
-    if default is None or (isinstance(default, Const) and not isinstance(default.value, str)):
-        return str(name), Unknown(name=str(name))
-    return str(name), join([default, Unknown()]) if isinstance(default, Const) else default
-
-
-class Parser(Value):
-    def __init__(self) -> None:
-        self.options = Dict()
-
-    def method(self, call: Call) -> Value:
-        if call.name == "add_argument":
-            name, value = _option(call, call.args)
-            self.options.store[name] = value
-        return self.options if call.name == "parse_args" else self
-
-    def unpack(self, m: Machine, count: int) -> list[Value]:
-        return [self.options, *super().unpack(m, count - 1)]
-
-
-@function("argparse", "ArgumentParser")
-def _parser(call: Call) -> Value:
-    return Parser()
-
-
-@function("click", "option@ argument@")
-def _click_option(call: Call) -> Value:
-    if isinstance(command := call.args[0], Function):
-        name, value = _option(call, call.args[1:])
-        command.defaults[name] = value
-    return NONE
-
-
-@function("typer", "Option Argument")
-def _typer_option(call: Call) -> Value:
-    default = call.arg(0, "default")
-    return default if default and isinstance(constant(default), str) else Unknown()
 
 
 @function("os", "getenv environ.get")

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from typing import Literal
 
 from leakguard.flow import indexing, ordering
 from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine
-from leakguard.flow.registry import frame_method, function
+from leakguard.flow.registry import frame_method, function, text_method
 from leakguard.flow.table import Form, Table
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, UNSET, Call, Value, constant
 from leakguard.libraries.behaviour.python import snapshot
 
 _PATH = ("filepath_or_buffer", "path", "source", "io", "file", "fname", "path_or_buf", "filename")
+_WHOLE_TABLE = re.compile(r"\s*(?:select\s+\*\s+from\s+)?(\w+)[\s;]*", re.IGNORECASE)
 _POLARS_OPTIONS = {"separator": "sep", "skip_rows": "skiprows", "new_columns": "names"}
 
 
@@ -86,6 +88,9 @@ def _read(call: Call) -> Value:
     "pandas polars", "read_sql read_sql_query read_sql_table read_database read_gbq read_html"
 )
 def _query(call: Call) -> Value:
+    whole = _WHOLE_TABLE.fullmatch((call.arg(0, "sql", "table_name") or NONE).text())
+    if whole and (written := call.m.files.read(call.m, f"table {whole[1]}")):
+        return snapshot(written)
     source = call.m.files.source(call.m, f"\0query {_path(call)}\0")
     return Frame(Table.of(source))
 
@@ -95,7 +100,7 @@ def _read_array(call: Call) -> Value:
     return Frame(read_table(call.m, _path(call)).but(array=True))
 
 
-@function("numpy torch joblib pickle dill cloudpickle _pickle sklearn", "load")
+@function("numpy torch joblib pickle dill cloudpickle _pickle sklearn", "load loads")
 def load(call: Call) -> Value:
     path = _path(call)
     if written := call.m.files.read(call.m, path):
@@ -124,6 +129,21 @@ def _write_array(call: Call) -> Value:
         Dict(call.kwargs.items()) if "savez" in call.name else call.arg(1, "arr", "X", "matrix")
     )
     call.m.files.write(call.m, path.removesuffix(ending) + ending, snapshot(content or NONE))
+    return NONE
+
+
+function("pickle dill cloudpickle", "dumps")(lambda call: snapshot(call.arg(0) or NONE))
+
+
+@text_method("write_bytes")
+def _write_bytes(path: str, call: Call) -> Value:
+    call.m.files.write(call.m, path, call.arg(0) or NONE)
+    return NONE
+
+
+@frame_method("to_sql")
+def _write_table(frame: Frame, call: Call) -> Value:
+    call.m.files.write(call.m, f"table {(call.arg(0, 'name') or NONE).text()}", Frame(frame.now))
     return NONE
 
 
