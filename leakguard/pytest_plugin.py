@@ -1,4 +1,4 @@
-"""The pytest plugin. pytest loads it in every run, so until it is asked for it only adds options."""
+"""The pytest plugin. Every pytest run loads it, so unless asked for it only adds options."""
 
 from __future__ import annotations
 

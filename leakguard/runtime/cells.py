@@ -6,7 +6,8 @@ as a number. Anything else is a hash. The caller's data is only ever read.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 CELL_LIMIT = 4_000_000  # of a larger table only some columns are followed
-_MIN_COLUMNS = 2
+_MIN_COLUMNS = 3
 _GLANCE = 128  # rows that are enough to see what kind of values a column has
 _CHUNK = 1 << 16
 _NAN = np.float32("nan").view(np.uint32)
@@ -32,7 +33,7 @@ class Cells(NamedTuple):
         return f"`{self.names[column]}`" if self.names else f"column {self.positions[column]}"
 
     def numbers(self, column: int) -> Array:
-        return self.bits[column].view(np.float32).astype(np.float64)
+        return np.asarray(self.bits[column].view(np.float32), float)
 
     def take(self, rows: Array) -> Cells:
         return self._replace(bits=self.bits.take(rows, axis=1))
@@ -44,8 +45,17 @@ class Cells(NamedTuple):
         )
 
 
+Suspect: TypeAlias = Callable[[Cells, Array], list[int]]  # given a sample, and which rows it is
+
+
 def library_of(data: object) -> str:
-    bases = (base.__module__.partition(".")[0] for base in type(data).__mro__)
+    cls: Any = type(data)
+    return _library(cls)
+
+
+@lru_cache(maxsize=256)
+def _library(cls: type) -> str:
+    bases = (str(base.__module__).partition(".")[0] for base in cls.__mro__)
     return next((name for name in bases if name in ("pandas", "polars", "scipy", "numpy")), "")
 
 
@@ -59,13 +69,16 @@ def shape_of(value: Any) -> tuple[int, ...]:
     return tuple(getattr(value, "shape", ())) if dense else ()
 
 
-def read(data: Any) -> Cells | None:
-    """None for what is empty, or cannot be read without using it up."""
+def read(data: Any, limit: int | None = None, suspect: Suspect | None = None) -> Cells | None:
+    """None for what is empty, or cannot be read without using it up.
+
+    Past `limit` cells only some columns are read, those that `suspect` picks among them.
+    """
     library = library_of(data)
     if library == "scipy" and hasattr(data, "tocsr"):
         return _sparse(data) if data.ndim == 2 and data.shape[0] else None
     if is_frame(data):
-        return _table(data, tuple(map(str, data.columns)))
+        return _table(data, tuple(map(str, data.columns)), limit or CELL_LIMIT, suspect)
     if library in ("pandas", "polars"):
         if not (hasattr(type(data), "to_numpy") and len(data) and len(data.shape) == 1):
             return None
@@ -76,7 +89,7 @@ def read(data: Any) -> Cells | None:
         data = _from_list(data)
     if not isinstance(data, np.ndarray) or not data.ndim or not data.size:
         return None
-    return _table(np.asarray(data).reshape(len(data), -1), None)
+    return _table(np.asarray(data).reshape(len(data), -1), None, limit or CELL_LIMIT, suspect)
 
 
 def read_label(data: Any) -> Cells | None:
@@ -150,18 +163,43 @@ def _from_list(items: Sequence[Any]) -> Array | None:
     return None
 
 
-def _table(data: Any, names: tuple[str, ...] | None) -> Cells | None:
+def _table(
+    data: Any, names: tuple[str, ...] | None, limit: int, suspect: Suspect | None
+) -> Cells | None:
     rows, width = data.shape
     if not rows or not width:
         return None
     positions = np.arange(width)
-    room = max(CELL_LIMIT // rows, _MIN_COLUMNS)
+    room = max(limit // rows, _MIN_COLUMNS)
     if width > room:
-        head = data[:_GLANCE] if isinstance(data, np.ndarray) else data.head(_GLANCE)
-        rich = richness(*_columns(head, positions))
-        positions = np.sort(np.argsort(~rich, kind="stable")[:room])
+        some = spread(rows, 4 * _GLANCE)
+        part = data.iloc[some] if library_of(data) == "pandas" else data[some]
+        sample = Cells(*_columns(part, positions), positions, width)
+        interest = _interest(sample)
+        interest[suspect(sample, some) if suspect else []] = 4
+        positions = np.sort(np.argsort(-interest, kind="stable")[:room])
     bits, numeric = _columns(data, positions)
     return Cells(bits, numeric, positions, width, names and tuple(names[p] for p in positions))
+
+
+def _interest(sample: Cells) -> Array:
+    """One column must tell rows apart. Next come those that look filled or encoded, then scaled."""
+    rich = richness(sample.bits, sample.numeric)
+    numbers = np.sort(sample.bits.view(np.float32), axis=1)
+    repeated = (numbers[:, 1:] == numbers[:, :-1]) & ~is_round(numbers[:, 1:])
+    filled = sample.numeric & (np.count_nonzero(repeated, axis=1) > 2)
+    standard = (np.abs(numbers.mean(axis=1)) < 0.3) & (np.abs(numbers.std(axis=1) - 1) < 0.3)
+    scaled = rich & (standard | ((numbers[:, 0] >= 0) & (numbers[:, -1] <= 1)))
+    interest: Array = np.maximum(3 * filled, rich.astype(int) + scaled)
+    interest[rich.argmax()] = 5
+    return interest
+
+
+def is_round(values: Array) -> Array:
+    """Which values could have been written with three decimals."""
+    scaled = values.astype(float) * 1000
+    close: Array = np.abs(scaled - np.rint(scaled)) <= np.abs(scaled) * 1e-7
+    return close
 
 
 def _columns(data: Any, positions: Array) -> tuple[Array, Array]:
@@ -190,7 +228,7 @@ def _columns(data: Any, positions: Array) -> tuple[Array, Array]:
 def _column(column: Any) -> tuple[Array, bool]:
     if library_of(column) == "pandas" and column.dtype.kind == "O" and column.dtype != object:
         codes, values = column.factorize()  # spares making an object of every cell
-        bits, numeric = _column(np.append(np.asarray(values, dtype=object), None))
+        bits, numeric = _column(np.fromiter([*values, None], object))
         return bits[codes], numeric
     values = column if isinstance(column, np.ndarray) else column.to_numpy()
     if values.dtype.kind in "biuf":

@@ -66,7 +66,7 @@ class Context:
         return guard
 
     def cuts_entities_alike(self, test: Array) -> bool:
-        """Whether each entity gives as many rows, such as its last visit. Chance does not do that."""
+        """Whether each entity gives as many rows, such as its last visit, as chance would not."""
         if self.entities is None:
             return False
         counts = np.bincount(self.entities[test] + 1, minlength=self.entities.max() + 2)[1:]
@@ -231,7 +231,7 @@ def _find(table: Table, whole: Table) -> Array | None:
 
 def _declared(frame: Any, names: frozenset[str], meaning: str) -> Evidence | None:
     name = next((name for name in sorted(names) if name in frame.columns), None)
-    return name and Evidence(Basis.DECLARED, f"`{name}` is declared to be {meaning}", name) or None
+    return Evidence(Basis.DECLARED, f"`{name}` is declared to be {meaning}", name) if name else None
 
 
 def _as_numbers(times: Any) -> Array | None:

@@ -100,7 +100,7 @@ class Roles:
         return everything
 
     def learns(self, estimator: object) -> tuple[Kind, Trait] | None:
-        """What a fitted transformer took from its rows; one without a role shows it by its state."""
+        """What a fitted transformer took from its rows. Without a role, its state must tell."""
         role = self.of(estimator)
         if role is Role.IMPUTER and attributes(estimator).get("strategy") == "constant":
             return None

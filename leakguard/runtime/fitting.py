@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from leakguard.events import Kind, Prediction, Step, Train, Trait, Use
+from leakguard.events import Kind, Prediction, Step, Trait, Use
 from leakguard.libraries.roles import Role
 from leakguard.runtime import choices, estimators, forensics, scoring, splitting
 from leakguard.runtime.calls import Call, Watching
@@ -47,7 +47,7 @@ def watch_fit(memory: Memory, call: Call) -> Watching:
         rows = memory.store.numbering.rows(earlier.rows.ids(), table.ids) if grown else earlier.rows
     if is_model:
         _note_model(memory, call, table, fitted, rows, folds)
-        fitted.first = before and (before.first or before.train)
+        fitted.first = (before.first or before.train) if before else None
     _note_steps(memory, call, table, fitted, rows)
     memory.remember(estimator, fitted)
     _remember_members(memory, call, estimator, fitted, rows)

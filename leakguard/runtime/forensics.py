@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from leakguard.events import Kind, Trait
-from leakguard.runtime.cells import Array, Cells, spread
+from leakguard.runtime.cells import Array, Cells, is_round, spread
 
 MIN_ROWS = 20
+_SAMPLE = 4096
 _MAX_COLUMNS = 128
 _MAX_GROUPED = 32
 _CLOSE = 1e-6  # what float32 leaves of an exact equality
@@ -29,14 +30,24 @@ class Sign(NamedTuple):
 
 
 class _Column:
-    def __init__(self, values: Array) -> None:
-        finite = np.isfinite(values)
-        self.complete = bool(finite.all())
-        self.values = values if self.complete else values[finite]
-        self.size = len(self.values)
-        self.sample = self.values[spread(self.size, 4096)] if self.size else self.values
+    """A glance at a sample settles most columns, so all else is worked out on demand."""
+
+    def __init__(self, bits: Array) -> None:
+        floats = bits.view(np.float32)
+        self.total = floats.sum(dtype=np.float64)
+        self.complete = bool(np.isfinite(self.total))
+        if not self.complete:
+            floats = floats[np.isfinite(floats)]
+            self.total = floats.sum(dtype=np.float64)
+        self.floats, self.size = floats, len(floats)
+        self.sample = (floats[spread(self.size, _SAMPLE)] if self.size else floats).astype(float)
         self.whole_numbers = bool((self.sample == np.rint(self.sample)).all())
-        self.repeats = len(self.sample) - len(np.unique(self.sample))
+        repeats = len(self.sample) - len(np.unique(self.sample))
+        self.repeats = repeats if repeats > 3 or self.size < _SAMPLE else 0  # float32 has a few
+
+    @cached_property
+    def values(self) -> Array:
+        return self.floats.astype(float)
 
     @cached_property
     def groups(self) -> tuple[Array, Array]:
@@ -55,7 +66,7 @@ def statistics(cells: Cells, columns: list[int], *, by_rank: bool) -> Iterator[S
     """`by_rank` adds tests that a value from a similar set of rows would pass by chance."""
     numeric = [column for column in columns if cells.numeric[column]][:_MAX_COLUMNS]
     for position in numeric:
-        column = _Column(cells.numbers(position))
+        column = _Column(cells.bits[position])
         if column.size < MIN_ROWS:
             continue
         scaled = None if column.whole_numbers else _scaling(column)
@@ -73,7 +84,7 @@ def label_means(cells: Cells, columns: list[int], label: Cells) -> Iterator[Sign
         return
     targets = None
     for position in [column for column in columns if cells.numeric[column]][:_MAX_COLUMNS]:
-        column = _Column(cells.numbers(position))
+        column = _Column(cells.bits[position])
         if column.whole_numbers or not column.categorical:
             continue
         targets = _targets(label) if targets is None else targets
@@ -96,41 +107,36 @@ def _targets(label: Cells) -> list[Array]:
 
 
 def _scaling(column: _Column) -> str | None:
-    values, size = column.values, column.size
-    mean, deviation = values.mean(), values.std()
-    if not deviation:
-        return None
+    floats, size = column.floats, column.size
+    mean = column.total / size
     # An independent sample comes this close to both figures about once in a million times.
     near = max(1e-3 / size**0.5, _CLOSE)
-    deviations = (deviation, deviation * (size / (size - 1)) ** 0.5)
-    if abs(mean) < near and any(abs(value - 1) < near for value in deviations):
-        return "the z-score"
-    if not _fine_grained(column):
-        return None
-    if abs(mean) < deviation * _CLOSE / size**0.5:
-        # Not a symmetric design, nor the unit-length columns that come with `load_diabetes`.
-        skewed = abs(np.mean((values / deviation) ** 3)) > 1e-3
-        return "the mean" if skewed and abs(deviation * size**0.5 - 1) > 1e-3 else None
-    if values.min() == 0 and values.max() == 1 and np.count_nonzero(values % 1 == 0) <= size / 20:
-        steps = np.diff(column.groups[0])
-        once = min(column.groups[1][[0, -1]]) == 1
-        return "the range" if once and steps.max() > 3 * np.median(steps) else None
-    if abs(np.median(column.sample)) < 0.1 < deviation < 100:
-        low, middle, high = np.percentile(values, [25, 50, 75])
-        if abs(middle) < _CLOSE and abs(high - low - 1) < _CLOSE:
+    if abs(mean) < near * max(1, np.abs(column.sample).max()):
+        deviation = column.values.std()
+        deviations = (deviation, deviation * (size / (size - 1)) ** 0.5)
+        if abs(mean) < near and any(abs(value - 1) < near for value in deviations):
+            return "the z-score"
+        if abs(mean) < deviation * _CLOSE / size**0.5 and _fine_grained(column):
+            # Not a symmetric design, nor the unit-length columns that come with `load_diabetes`.
+            skewed = abs(np.mean((column.values / deviation) ** 3)) > 1e-3
+            return "the mean" if skewed and abs(deviation * size**0.5 - 1) > 1e-3 else None
+    if column.sample.min() >= 0:
+        if floats.min() == 0 and floats.max() == 1 and _fine_grained(column):
+            distinct, counts = column.groups
+            steps = np.diff(distinct)
+            ends = counts[[0, -1]]
+            if min(ends) == 1 and sum(ends) <= size / 20 and steps.max() > 3 * np.median(steps):
+                return "the range"
+    elif np.count_nonzero(floats < 0) <= size / 2 <= np.count_nonzero(floats <= 0):
+        low, middle, high = np.percentile(column.values, [25, 50, 75])
+        if abs(middle) < _CLOSE and abs(high - low - 1) < _CLOSE and _fine_grained(column):
             return "the median and spread"
     return None
 
 
 def _fine_grained(column: _Column) -> bool:
     """Many values, and not ones that were written with a few decimals."""
-    return len(column.sample) - column.repeats >= 10 and not _round(column.sample).all()
-
-
-def _round(values: Array) -> Array:
-    scaled = values * 1000
-    close: Array = np.abs(scaled - np.rint(scaled)) <= np.abs(scaled) * 1e-7
-    return close
+    return len(column.sample) - column.repeats >= 10 and not is_round(column.sample).all()
 
 
 def _fill(column: _Column, by_rank: bool) -> str | None:
@@ -143,10 +149,10 @@ def _fill(column: _Column, by_rank: bool) -> str | None:
     nearest = np.abs(distinct - mean).argmin()
     fill, count = distinct[nearest], counts[nearest]
     scale = abs(mean) + column.values.std()
-    unusual = count > 4 * np.median(counts) or not _round(fill)
+    unusual = count > 4 * np.median(counts) or not is_round(fill)
     if count > 1 and abs(fill - mean) < 0.2 * _CLOSE * scale and unusual and fill:
         symmetric = np.allclose(distinct - fill, fill - distinct[::-1], atol=_CLOSE * scale)
-        encoded = column.categorical and np.count_nonzero(~_round(distinct)) > 1
+        encoded = column.categorical and np.count_nonzero(~is_round(distinct)) > 1
         if not (symmetric or encoded):
             return "the mean fill"
     spike = counts.argmax()
@@ -156,7 +162,7 @@ def _fill(column: _Column, by_rank: bool) -> str | None:
         return None
     if len(others) % 2 == 0 and np.count_nonzero(others < fill) * 2 == len(others):
         between = abs(np.median(others) - fill) < 0.2 * _CLOSE * abs(fill)
-        if between or (by_rank and not _round(fill)):
+        if between or (by_rank and not is_round(fill)):
             return "the median fill"
     return None
 
@@ -170,7 +176,7 @@ def _clipping(column: _Column) -> str | None:
     for quantile in _CLIP_QUANTILES:
         expected = int(quantile * (column.size - 1)) + 1
         ends = [end for end in (0, -1) if counts[end] == expected > 2]
-        if any(not _round(distinct[end]) for end in ends):
+        if any(not is_round(distinct[end]) for end in ends):
             return "the clipping quantile"
     return None
 

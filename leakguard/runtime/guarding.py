@@ -147,7 +147,7 @@ class _Checked:
         return MethodType(self._function, estimator)
 
     def _inherited(self, estimator: Any) -> Any:
-        return getattr(super(self._owner, estimator), self._name)  # type: ignore[arg-type]
+        return getattr(super(self._owner, estimator), self._name)
 
 
 def _call(
@@ -230,7 +230,7 @@ def _watch_for(estimator: object, call: Call, options: _Options) -> _Watch | Non
         groups=frozenset([options.groups]) if options.groups else declared.groups,
         time=frozenset([options.time]) if options.time else declared.time,
     )
-    memory = Memory(settings._replace(data=declared), by_name=False)
+    memory = Memory(settings._replace(data=declared), guarding=True)
     owner = weakref.ref(estimator, lambda _, watches=_watches: watches.pop(key, None))  # type: ignore[misc]
     _watches[key] = _Watch(owner, memory, configuration, [])
     return _watches[key]

@@ -120,7 +120,7 @@ def _may_score_by_hand(log: Log) -> bool:
     """Whether held-out rows were predicted, and then reached no metric that is watched."""
     scored = {prediction.rows for score in log.scores for prediction in score.predictions}
     return any(
-        prediction.rows.count_shared(prediction.rows) >= 10  # type: ignore[operator]
+        (prediction.rows.count_shared(prediction.rows) or 0) >= 10
         and not prediction.rows.overlaps(prediction.train.rows)
         and not any(map(prediction.rows.overlaps, scored))
         for prediction in log.predictions

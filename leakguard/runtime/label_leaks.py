@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import permutations
 
 import numpy as np
@@ -27,14 +28,22 @@ def find(cells: Cells, columns: list[int], label: Cells) -> str | None:
     cells = cells.pick(columns[:_MAX_COLUMNS]) if len(columns) < len(cells.bits) else cells
     sample = spread(size, _SAMPLE)
     few, few_labels = cells.take(sample), label.take(sample)
-    classes = len(np.unique(few_labels.bits[0]))
-    if classes < 2:
-        return None
-    relation = _gives_class if classes <= _MAX_CLASSES else _gives_number
-    for column in range(min(len(cells.bits), _MAX_COLUMNS)):
-        if relation(few, column, few_labels) and (how := relation(cells, column, label)):
+    for column in suspects(few, few_labels):
+        if how := _relation(few_labels)(cells, column, label):
             return f"{cells.name(column)} {how}"
-    return _formula(few, few_labels) if classes > _MAX_CLASSES and label.numeric[0] else None
+    numbers = _relation(few_labels) is _gives_number and label.numeric[0]
+    return _formula(few, few_labels) if numbers else None
+
+
+def suspects(sample: Cells, label: Cells) -> list[int]:
+    if (label.bits == label.bits[0, 0]).all():
+        return []
+    columns, relation = range(min(len(sample.bits), _MAX_COLUMNS)), _relation(label)
+    return [column for column in columns if relation(sample, column, label)]
+
+
+def _relation(label: Cells) -> Callable[[Cells, int, Cells], str | None]:
+    return _gives_class if len(np.unique(label.bits[0])) <= _MAX_CLASSES else _gives_number
 
 
 def rolling_means(cells: Cells, label: Cells) -> list[int]:
@@ -81,7 +90,8 @@ def _gives_class(cells: Cells, column: int, label: Cells) -> str | None:
     # Classes that merely lie apart leave a gap. A cut goes through where the values are dense.
     gaps, at = np.diff(values), np.flatnonzero(class_changes)
     usual = [
-        np.mean(around) if len(around := _gaps_around(gaps, place)) >= 2 else 0 for place in at
+        np.mean(around) if len(around := _gaps_around(gaps, place)) >= 2 else 0
+        for place in at.tolist()
     ]
     slack = 9 if np.count_nonzero(gaps) > 0.8 * len(gaps) else 1.5  # a grid has even gaps
     if len(bits) >= _MIN_ROWS_FOR_A_CUT and (gaps[at] <= slack * np.array(usual)).all():
@@ -124,7 +134,7 @@ def _formula(cells: Cells, label: Cells) -> str | None:
     probe = spread(len(target), 8)
     for symbol, operation in _OPERATIONS.items():
         results = operation(values[:, None, probe], values[None, :, probe])
-        likely = _close(results, target[probe]).all(axis=2)
+        likely = np.asarray(_close(results, target[probe]).all(axis=2))
         for a, b in permutations(range(len(columns)), 2) if likely.any() else ():
             if likely[a, b] and _close(operation(values[a], values[b]), target).mean() > 0.99:
                 return f"the label is {cells.name(columns[a])} {symbol} {cells.name(columns[b])}"

@@ -32,14 +32,20 @@ def in_same_order(new: Table, known: Table) -> Array | None:
     return None if _contradicted(new, known, found) else found
 
 
+def by_whole_rows(new: Table, known: Table) -> Array | None:
+    """The tables have more equal rows than chance explains."""
+    if not new.has_layout_of(known):
+        return None
+    here, there = new.places_in_common(known)
+    if not len(here):
+        return None
+    return _beyond_chance(keys_of(new, here), keys_of(known, there), known, _MIN_SHARED)
+
+
 def by_value(new: Table, known: Table) -> Array | None:
     """Whole rows may be shared in part. Some columns only count if one table holds the other."""
-    if new.has_layout_of(known):
-        here, there = new.places_in_common(known)
-        if len(here):
-            found = _beyond_chance(keys_of(new, here), keys_of(known, there), known, _MIN_SHARED)
-            if found is not None:
-                return found
+    if (found := by_whole_rows(new, known)) is not None:
+        return found
     here, there = _key_columns(new, known)
     if not len(here):
         return None
@@ -57,13 +63,6 @@ def by_value(new: Table, known: Table) -> Array | None:
         return found
     here, there = np.array(list(shared.items())).T
     return _beyond_chance(keys_of(new, here), keys_of(known, there), known, _NEARLY_ALL)
-
-
-def share_rows(new: Table, known: Table) -> bool:
-    """Whether two tables of one layout have more equal rows than chance explains."""
-    here, there = new.places_in_common(known)
-    keys, known_keys = keys_of(new, here), keys_of(known, there)
-    return _beyond_chance(keys, known_keys, known, _MIN_SHARED) is not None
 
 
 def pair_up(keys: Array, known_keys: Array, reluctance: Array | None = None) -> Array:

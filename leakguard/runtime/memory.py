@@ -9,8 +9,9 @@ from typing import Any
 
 from leakguard.config import Settings
 from leakguard.events import Step, Train, Use
+from leakguard.runtime import label_leaks
 from leakguard.runtime.calls import Call
-from leakguard.runtime.cells import CELL_LIMIT, Array, read, read_label
+from leakguard.runtime.cells import CELL_LIMIT, Array, Cells, read, read_label
 from leakguard.runtime.context import Contexts
 from leakguard.runtime.estimators import Roles
 from leakguard.runtime.journal import Journal
@@ -34,11 +35,13 @@ class Fitted:
 
 
 class Memory:
-    def __init__(self, settings: Settings, *, by_name: bool = True) -> None:
+    def __init__(self, settings: Settings, *, guarding: bool = False) -> None:
         self.settings = settings
+        # A guard reads each fold anew, and has no subsets of columns to recognise.
+        self._limit = CELL_LIMIT // 2 if guarding else None
         self.roles = Roles(settings.described)
-        self.store = Store()
-        self.contexts = Contexts(self.store, settings.data, by_name=by_name)
+        self.store = Store(one_layout=guarding)
+        self.contexts = Contexts(self.store, settings.data, by_name=not guarding)
         self.saved: dict[int, Fitted | None] = {}  # by `state_of`; None if two models share one
         # Kept beside the estimators: an attribute would make one look fitted, and enter pickles.
         self._fitted: dict[int, tuple[weakref.ref[Any], Fitted]] = {}
@@ -54,7 +57,13 @@ class Memory:
         yield from self.inherited
 
     def see(self, data: Any, labels: Any = None, ids: Array | None = None) -> Table | None:
-        cells = read(data)
+        label = read_label(labels)
+
+        def suspect(sample: Cells, rows: Array) -> list[int]:
+            fits = label and label.bits.shape[1] > rows[-1]
+            return label_leaks.suspects(sample, label.take(rows)) if label and fits else []
+
+        cells = read(data, self._limit, suspect)
         if cells is None:
             if data is not None and not hasattr(data, "shape") and not isinstance(data, list):
                 self.journal.notes[f"Data passed as `{type(data).__name__}` was not checked."] = (
@@ -64,7 +73,7 @@ class Memory:
         if len(cells.bits) < cells.width:
             note = f"Of tables with over {CELL_LIMIT:,} cells, only some columns were followed."
             self.journal.notes[note] = None
-        return self.store.see(cells, read_label(labels), ids)
+        return self.store.see(cells, label, ids)
 
     def place(self, table: Table, data: Any, call: Call) -> None:
         """Look for the times and entities of the table's rows."""

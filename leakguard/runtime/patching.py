@@ -14,7 +14,7 @@ from functools import cache, partial, update_wrapper
 from importlib.machinery import ModuleSpec
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 Detour = Callable[..., Any]  # takes the original function, its arguments and its keywords
 _PLACEHOLDER = "<detour>"
@@ -25,6 +25,7 @@ class Patches:
 
     def __init__(self) -> None:
         self._codes: WeakKeyDictionary[FunctionType, CodeType] = WeakKeyDictionary()
+        self._known: WeakSet[type] = WeakSet()
         self._cleanup = ExitStack()
 
     def divert(self, function: object, detour: Detour) -> None:
@@ -58,8 +59,10 @@ class Patches:
         self._cleanup.callback(restore if own else partial(delattr, base, "__init_subclass__"))
         waiting = [base]
         while waiting:
-            notify(cls := waiting.pop())
-            waiting += type.__subclasses__(cls)
+            if (cls := waiting.pop()) not in self._known:
+                self._known.add(cls)
+                notify(cls)
+                waiting += type.__subclasses__(cls)
 
     def on_import(self, names: Collection[str], notify: Callable[[ModuleType], None]) -> None:
         """Tell of each of these modules, now or once it has been imported."""
@@ -77,6 +80,7 @@ class Patches:
             if getattr(vars(function).get("__wrapped__"), "__code__", None) is code:
                 del vars(function)["__wrapped__"]
         self._codes.clear()
+        self._known.clear()
 
 
 class _Target:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from leakguard.runtime.memory import Memory
 
 _MAX_CLASSES = 20
+_GLANCE = 50_000
 _MIN_CLASS = 20
 _UNEVEN = 1.25  # how much more of one class than of another must be kept
 
@@ -166,9 +167,17 @@ def _repeats(table: Table) -> Array:
     return repeated
 
 
+def _has_doubles(table: Table) -> bool:
+    """A quick look at a large table: at one in 64 rows, picked by value so that copies go along."""
+    keys = table.keys[table.keys < 1 << 58]
+    return len(np.unique(keys)) < len(keys)
+
+
 def _copied_classes(table: Table, *, evenly: bool = False) -> Array:
     """Classes whose rows repeat while another's do not, which chance would not bring about."""
     assert table.label
+    if table.size > _GLANCE and not _has_doubles(table):
+        return np.arange(0)
     ordered = np.sort(table.keys)
     doubles = ordered[1:][ordered[1:] == ordered[:-1]]
     # A class that is one row over and over, such as all zeros, was not copied.

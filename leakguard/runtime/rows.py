@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -33,10 +34,11 @@ class Rows:
         present = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")
         return np.flatnonzero(present) + self._low
 
-    def overlaps(self, other: Rows) -> bool:
+    def overlaps(self, other: Any) -> bool:
         return bool(self._shared(other))
 
-    def within(self, other: Rows) -> bool:
+    def within(self, other: Any) -> bool:
+        assert isinstance(other, Rows)
         return self._low >= other._low and self._shared(other) == self._bits
 
     def count_shared(self, other: Rows) -> int:

@@ -170,7 +170,9 @@ def _meet_by_chance(table: Table, trained: Table) -> bool:
     """Equal rows cannot be told apart, so each side may have been given the same one's number."""
     shared = table.rows.count_shared(trained.rows)
     partly = 0 < shared < min(table.size, trained.size)
-    return partly and table.has_layout_of(trained) and not matching.share_rows(table, trained)
+    return (
+        partly and table.has_layout_of(trained) and matching.by_whole_rows(table, trained) is None
+    )
 
 
 def _scored(
@@ -200,7 +202,7 @@ def _note_unseen_split(
 ) -> None:
     """A slice or a mask is no call, so the data must say whether it went by time or entity."""
     for split in (split for journal in memory.journals() for split in journal.log.splits):
-        if table.rows.within(split.test) and trained.rows.overlaps(split.train):  # type: ignore[arg-type]
+        if table.rows.within(split.test) and trained.rows.overlaps(split.train):
             return
     if not (context := memory.contexts.of(trained, table)):
         return

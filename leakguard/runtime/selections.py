@@ -81,7 +81,7 @@ def _picked_by(table: Table, source: Table, scores: Array, call: Call) -> bool:
         return False
     if scores.dtype == bool:
         return bool(np.array_equal(picked, scores) and not picked.all())
-    candidates = scores.any(axis=0) if scores.ndim == 2 else np.ones(len(picked), bool)
+    candidates = np.asarray(scores.any(axis=0)) if scores.ndim == 2 else np.ones(len(picked), bool)
     label = equal_columns(table.label.bits, here, source.cells.bits, there).get(0)
     if label is not None:
         candidates[label] = False
@@ -93,7 +93,7 @@ def _picked_by(table: Table, source: Table, scores: Array, call: Call) -> bool:
 
 
 def _are_top(scores: Array, picked: Array, ways: int) -> bool:
-    count = np.count_nonzero(picked)
+    count = int(np.count_nonzero(picked))
     if comb(len(picked), min(count, len(picked) - count, 8)) < ways:
         return False
     return bool(scores[picked].min() > scores[~picked].max())

@@ -178,7 +178,7 @@ def _column(line: str, offset: int | None) -> int:
 
 
 def _nodes_along(path: Iterable[Site]) -> Iterator[ast.AST]:
-    for filename in {site.filename for site in path}:
+    for filename in {place.filename for place in path}:
         yield from _nodes(filename)
 
 

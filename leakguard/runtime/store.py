@@ -18,7 +18,9 @@ MAX_CELLS = 24_000_000
 
 
 class Store:
-    def __init__(self) -> None:
+    def __init__(self, *, one_layout: bool = False) -> None:
+        """`one_layout` promises that all tables have the same columns, which saves a search."""
+        self._by_value = matching.by_whole_rows if one_layout else matching.by_value
         self.numbering = Numbering()
         self.own: list[Table] = []  # the latest last
         self.shared: list[list[Table]] = []  # those of the fixtures that a test uses
@@ -66,7 +68,7 @@ class Store:
         return table
 
     def number(self, table: Table, ids: Array) -> None:
-        if (missing := np.count_nonzero(ids == UNKNOWN)) == len(ids):
+        if (missing := int(np.count_nonzero(ids == UNKNOWN))) == len(ids):
             ids = self.numbering.fresh(missing)
         elif missing:
             ids = ids.copy()
@@ -79,7 +81,7 @@ class Store:
         ids = np.full(table.size, UNKNOWN) if given is None else given.copy()
         found = Rows(ids[ids != UNKNOWN])
         waiting, wholes = list(self.recent()), self._holding(found)
-        for match in (matching.in_same_order, matching.by_value):
+        for match in (matching.in_same_order, self._by_value):
             for known in list(waiting):
                 related = known.rows.overlaps(found)
                 complete = len(found) == table.size

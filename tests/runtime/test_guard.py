@@ -9,6 +9,7 @@ import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
@@ -207,3 +208,13 @@ def test_no_estimator_check_is_lost(estimator):
         )
     assert len(plain) > 30
     assert guarded >= plain
+
+
+def test_the_one_telling_column_of_a_large_table_is_found():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(50, 5, (30_000, 300)).astype(np.float32))
+    labels = rng.integers(0, 2, 30_000)
+    gaps = frame[299].where(rng.random(30_000) < 0.9)
+    for column, code in ((labels * 2, "LG301"), (gaps.fillna(gaps.astype(float).mean()), "LG102")):
+        frame[299] = column
+        assert codes(lambda: holdout(guard(DummyClassifier()), frame, labels)) == {code}

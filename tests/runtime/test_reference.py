@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 import leakguard
 from leakguard.model_selection import GroupTimeSeriesSplit
 from reference_pipeline import features, settings, splits
-from reference_pipeline.synthetic import generate
 from reference_pipeline.mutants import MUTANTS, import_copy, write_copy
+from reference_pipeline.synthetic import generate
 
 RUN = """
 from reference_pipeline import experiment, settings
