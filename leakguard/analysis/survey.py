@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,6 +20,7 @@ class Survey:
         self._cache = cache
         self._layout = Layout(root, settings.src, lambda *place: disk.answer(("module", *place)))
         self._records: dict[str, dict[str, Any]] = {}
+        self._found: dict[object, str | None] = {}
         self.imports: dict[str, set[str]] = {}
         self.importers: dict[str, list[str]] = {}
 
@@ -77,5 +79,12 @@ class Survey:
     def _imported_by(self, path: str) -> set[str]:
         names = self.fact(path, "imports")
         added = tuple(self.fact(path, "added_paths")) if names else ()
-        found = {self._layout.find(dotted, level, path, added) for dotted, level in names}
+        folder, name = os.path.split(path)
+        found = set()
+        for dotted, level in names:
+            # A folder's files get one answer, except for the file that has the module's name.
+            key = dotted, level, added, path if name in (f"{dotted}.py", "__init__.py") else folder
+            if key not in self._found:
+                self._found[key] = self._layout.find(dotted, level, path, added)
+            found.add(self._found[key])
         return {module for module in found if module and module.endswith(".py")} - {path}
