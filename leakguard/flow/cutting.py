@@ -32,7 +32,9 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
         return table
     if isinstance(key, SliceValue):
         return table if key.whole else _slice(m, table, key)
-    if isinstance(key, Number) or isinstance(constant(key), int | str):
+    if isinstance(label := constant(key), str):  # a key of the index, or a period of it
+        return cut(m, table, "the index", Cut(By.VALUE, ("index",), "==", label))
+    if isinstance(key, Number) or isinstance(label, int):
         return table.one_row()
     index = key.known_table() or (key.table(m) if key.all_marks() or _holds_rows(key) else None)
     if index is None or index.rows is NOWHERE:

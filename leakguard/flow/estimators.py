@@ -68,7 +68,7 @@ class Estimator(Value):
         """What its parameters depend on, and the choice of it."""
         found = self.marks
         for value in self.parameters().values():
-            if not value.known_table():
+            if not ((table := value.known_table()) and table.grain is None):
                 found |= _settings(value, 0)
         return found
 

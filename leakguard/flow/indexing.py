@@ -236,7 +236,7 @@ def renamed(table: Table, key: Value) -> Table:
 
 def _renamed_somehow(table: Table) -> Table:
     """The columns keep their marks, but may now answer to any name."""
-    if not table.columns and not table.dropped:
+    if not (table.columns or table.dropped or any(s.mentioned for s in table.rows.sources)):
         return table
     merged = table.merged()
     rest = Column(merged.marks, frozenset({new_symbol()}), merged.form)

@@ -35,7 +35,7 @@ class Function(Value):
         self.defaults = defaults
         self.name = node.name if isinstance(node, ir.FunctionDef) else "<lambda>"
         self.key = f"{scope.module.path}::{scope.prefix}{self.name}"
-        self.binding = "instance"  # or "class", "static", "property"
+        self.binding = "instance"  # or "class", "static", "property", or a workflow's "step"
         self.owner: Class | None = None
 
     def truth(self) -> bool:
@@ -49,6 +49,8 @@ class Function(Value):
         from leakguard.flow.statements import Exit, run_block
 
         m, node = call.m, self.node
+        if self.binding == "step" and node.parameters and not call.values() and not call.loose:
+            return self  # it is only being set up
         m.called.add(self.key)
         if m.stack.count(node) > 1 or len(m.stack) > _DEEPEST_CALL:
             return unknown_call(call)

@@ -12,6 +12,8 @@ from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Column, Form, Table
 
+_FEWEST_TO_TRAIN_ON = 30
+
 
 def split(
     m: Machine,
@@ -87,12 +89,30 @@ def log_implicit_splits(m: Machine) -> None:
             tests.add(test)
             _log_cut(m, min(apart, key=places.__getitem__), train, test)
     for cut, (_, _, table) in list(m.cuts.items()):
-        if cut.by is By.CHANCE and places.get(cut.opposite(), -1) > places[cut]:
+        if _pairs_up(m, cut, places):
             train, test = table.rows.cut(cut), table.rows.cut(cut.opposite())
             if not any(rows.within(train) or rows.within(test) for rows in tests):
                 _log_cut(m, cut, train, test)
     m.cuts.clear()
     _log_named_sides(m)
+
+
+def _pairs_up(m: Machine, cut: Cut, places: dict[Cut, int]) -> bool:
+    """Whether both sides of a cut were taken, as for a split, with `cut` as the training side."""
+    if cut.opposite() not in places:
+        return False
+    if cut.by is By.CHANCE:
+        return cut.operator == "<" or (
+            cut.operator != ">=" and places[cut.opposite()] > places[cut]
+        )
+    table = m.cuts[cut][2]
+    if cut.operator not in ("<", "<=") or len(table.rows.sources) > 1 or table.grain == ():
+        return False  # of stacked files, the later rows may be unlabelled
+    if cut.by is By.POSITION:
+        return not isinstance(cut.bound, int) or cut.bound >= _FEWEST_TO_TRAIN_ON
+    later = table.rows.cut(cut.opposite())
+    in_time = isinstance(cut.axis, str) and is_known(cut.axis) and may_hold_times(cut.axis)
+    return in_time and any(prediction.rows.within(later) for prediction in m.log.predictions)
 
 
 def _log_named_sides(m: Machine) -> None:

@@ -31,6 +31,8 @@ def train(
     ):
         # The label's own column was prepared with the others; that encodes no other feature.
         marks -= {use for use in lineage(of_kind(marks, Kind.STATISTIC)) if use.step.reads & label}
+    if labels and features.sure is Sure.NONE:  # the label's column was most likely left out
+        marks -= of_kind(labels.all_marks(), Kind.LOOK_AHEAD)
     if labels:
         features = features.but(hints=features.hints.plus(labels.hints))
     stacked = [p for p in predictions_in(marks) if not label.isdisjoint(p.train.label or label)]
@@ -56,6 +58,20 @@ def train(
     if features.rows is not NOWHERE and not trend:
         m.log.trains.append(event)
     return event
+
+
+def presumed(m: Machine, name: str, site: Place, features: Table) -> Train | None:
+    """A model whose fit is out of sight, given a split's test side, was trained on its other."""
+    for split in reversed(m.log.splits):
+        if features.rows.within(split.test):
+            if any(
+                train.rows.overlaps(split.train) for train in m.log.trains if train.site != site
+            ):
+                break
+            event = Train(name, site, split.train, split.lineage, split.label, facts=split.facts)
+            m.log.trains.append(event)
+            return event
+    return None
 
 
 def predict(
@@ -99,7 +115,15 @@ def label_leak(features: Table, labels: Table) -> str | None:
     present = {base for c in features.columns.values() if len(c.bases) == 1 for base in c.bases}
     if features.rest is not None and features.sure is Sure.ALL and same_source:
         gone = features.dropped | features.columns.keys()
-        present |= {base for base in bases if is_known(base) and base not in gone}
+        # A label that was renamed or made into dummies is dropped under a name much like its own.
+        spellings = [own.casefold() for own in features.dropped - {name}]
+        present |= {
+            base
+            for base in bases
+            if is_known(base)
+            and base not in gone
+            and not any(own.startswith(base.casefold()) for own in spellings)
+        }
         present |= {base for base in bases if base.startswith("\0place") and not gone}
     if not bases <= present:
         return None

@@ -26,6 +26,7 @@ class Unknown(Value):
         self.marks = marks
         self.name = name
         self.parent: tuple[Unknown, str] | None = None  # it is `parent[text]`
+        self.one_sample = 0  # the tick at which one round of a loop loaded it
         self.state: dict[object, Value] = {}  # shared with marked copies
 
     @property
@@ -41,13 +42,14 @@ class Unknown(Value):
             if self.parent and (whole := self.parent[0].table(m)):
                 table = whole.select([self.parent[1]])
             else:
-                table = Table.of(Source(self.name, opaque=True))
+                table = Table.of(Source(self.name, opaque=True)).but(within_row=self.one_sample)
             self.state[None] = Frame(table)
         return self.state[None]
 
     def _child(self, key: object, name: str) -> Value:
         if key not in self.state:
-            self.state[key] = Unknown(name=name)
+            child = self.state[key] = Unknown(name=name)
+            child.one_sample = self.one_sample
         return self.state[key].marked(self.marks)
 
     def attribute(self, m: Machine, name: str) -> Value:
@@ -158,7 +160,9 @@ def unknown_call(call: Call, marks: Marks = NO_MARKS) -> Value:
     tables = [table for value in call.values() if (table := value.known_table())]
     table = next((table for table in tables if table.grain is None), None)
     if table is None:
-        return Unknown(marks)
+        result = Unknown(marks)
+        result.one_sample = tick() if call.m.loop_starts else 0
+        return result
     return Frame(obscured(table, marks))
 
 

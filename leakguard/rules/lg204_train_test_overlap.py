@@ -10,6 +10,7 @@ def check(study: Study) -> Iterator[Fault]:
     validated = {
         s.prediction.train.name for s in study.scorings if not s.seen or _as_if_held_out(study, s)
     }
+    labels = [s.prediction.train.label for s in study.scorings if s.seen is False]
     for train in study.log.trains:
         scorings = study.scorings_of[train]
         reported = [s for s in scorings if not s.score.internal]
@@ -20,7 +21,7 @@ def check(study: Study) -> Iterator[Fault]:
             continue
         if fault := next(filter(None, (_as_if_held_out(study, s) for s in reported)), None):
             yield fault
-        elif train.name not in validated and study.log.complete:
+        elif train.name not in validated and study.log.complete and not _aside(train, labels):
             yield Fault(
                 train.site,
                 f"{train.name} is scored only on its own training rows",
@@ -44,6 +45,13 @@ def _scored_apart(train: Train, scorings: list[Scoring]) -> Iterator[Fault]:
                 "Save the held-out rows, and let the evaluation read only those.",
                 [wording.train_stop(train), wording.score_stop(score, "all rows are scored here")],
             )
+
+
+def _aside(train: Train, evaluated: list[frozenset[str]]) -> bool:
+    """A fit of some other column than the program's models predict, such as a VIF's."""
+    return bool(evaluated and train.label) and all(
+        label and label.isdisjoint(train.label) for label in evaluated
+    )
 
 
 def _searched(train: Train) -> bool:

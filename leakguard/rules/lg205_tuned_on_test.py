@@ -23,8 +23,8 @@ def check(study: Study) -> Iterator[Fault]:
                 settled.add((step.site, step.rows))
                 yield Fault(
                     step.site,
-                    f"{wording.sentence(step.name)} picks a model on "
-                    f"{wording.shared(step.rows, prediction.rows)} that it is then scored on",
+                    f"{wording.sentence(step.name)} steers a choice on "
+                    f"{wording.shared(step.rows, prediction.rows)} that then score the result",
                     "Choose on validation rows or inner folds, and report the score of a test set "
                     "that took no part in the choice.",
                     [

@@ -130,6 +130,11 @@ class Study:
         """Whether no model is in sight behind the split."""
         if any(split.train.within(other.test) for other in self.log.splits):
             return False
+        if split.folds and any(
+            use.rows.within(split.test) and use.step.rows.within(split.train)
+            for use in self.log.applied
+        ):
+            return False  # the folds of a hand-written encoder
         trains = [train for train in self.log.trains if train.rows.overlaps(split.train)]
         if any(train.rows.within(split.train) for train in trains):
             return False

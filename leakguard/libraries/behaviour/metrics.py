@@ -69,9 +69,16 @@ def metrics_in(m: Machine, value: Value) -> list[Metric]:
     return [metric_named(name)]
 
 
+class OfClasses(Library):
+    """A scorer that hands its metric what `predict` gives."""
+
+
 @function("sklearn", "make_scorer get_scorer")
 def _scorer(call: Call) -> Value:
-    return call.arg(0, "score_func") or NONE
+    metric = call.arg(0, "score_func") or NONE
+    asks_for_scores = call.kwargs.keys() & {"response_method", "needs_proba", "needs_threshold"}
+    plain = call.name == "make_scorer" and not asks_for_scores and not call.loose
+    return OfClasses(metric.dotted) if plain and isinstance(metric, Library) else metric
 
 
 def _from_estimator(call: Call, metric: Metric) -> Value:

@@ -164,12 +164,13 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
     source = call.arg(0, "X")
     original = source and source.known_table()
     within_row = original.within_row if original else 0
-    if estimator.train is None:
+    event = estimator.train or training.presumed(m, estimator.name, call.site, data.features)
+    if event is None:
         name = new_symbol()
         column = Column(bases=frozenset({name}), form=form)
         return Frame(data.features.only(name, column).but(array=True, within_row=within_row))
     settings = estimator.marks | estimator.store.get("checkpoints", NO_MARKS)
-    predicted = training.predict(m, estimator.train, call.site, data.features, form, settings)
+    predicted = training.predict(m, event, call.site, data.features, form, settings)
     return Frame(predicted.but(within_row=within_row))
 
 

@@ -19,6 +19,7 @@ from leakguard.flow.choosing import ranked
 from leakguard.flow.containers import Seq
 from leakguard.flow.frames import Frame
 from leakguard.flow.imports import Library
+from leakguard.flow.machine import Machine
 from leakguard.flow.registry import function
 from leakguard.flow.rows import NOWHERE, Source
 from leakguard.flow.symbols import new_symbol
@@ -265,6 +266,20 @@ def _setdiff(call: Call) -> Value:
     return (call.arg(0) or NONE).method(call.onward("difference", *call.args[1:2]))
 
 
+class Chunks(Value):
+    """Equal parts. Which of them the program takes each time cannot be told."""
+
+    def __init__(self, table: Table) -> None:
+        self.whole = table
+
+    def something(self, m: Machine) -> Value:
+        return Frame(cutting.obscurely(self.whole))
+
+    def item(self, m: Machine, key: Value) -> Value:
+        part = self.something(m)
+        return Seq([part], exact=False) if isinstance(key, SliceValue) else part
+
+
 @function("numpy", "split array_split")
 def _split(call: Call) -> Value:
     table, borders = _data(call), call.arg(1) or NONE
@@ -273,7 +288,7 @@ def _split(call: Call) -> Value:
     if by_columns(call, 2):
         return Seq([Frame(table.unsure())], exact=False)
     if not (isinstance(borders, Seq) and borders.exact):
-        return Seq([Frame(cutting.obscurely(table))], exact=False)
+        return Chunks(table)
     edges = [NONE, *borders.items, NONE]
     slices = (SliceValue(*pair, NONE) for pair in pairwise(edges))
     return Seq(Frame(cutting.pick(call.m, table, part)) for part in slices)

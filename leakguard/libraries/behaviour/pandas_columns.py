@@ -263,7 +263,7 @@ def _dummies(frame: Frame, call: Call) -> Value:
         return Frame(
             table.drop(listed).assign({name + new_symbol(): table.column(name) for name in listed})
         )
-    return Frame(table.unsure())
+    return Frame(table.unsure() if table.columns else table)
 
 
 @function("pandas polars", "concat")

@@ -67,7 +67,7 @@ def _end(frame: Frame, call: Call) -> Value:
     return Frame(cutting.pick(call.m, frame.now, SliceValue(unary(call.m, "-", count), NONE, NONE)))
 
 
-@frame_method("take")
+@frame_method("take xs")
 def _take(frame: Frame, call: Call) -> Value:
     if by_columns(call, 1):
         return Frame(frame.now.unsure())

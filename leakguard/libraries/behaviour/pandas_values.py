@@ -241,6 +241,9 @@ def call_on(call: Call, function: Value, data: Frame) -> Value:
 )
 def _apply(frame: Frame, call: Call) -> Value:
     m, table = call.m, frame.now
+    if table.grain and by_columns(call, 1):  # a summary's rows are rows like any other
+        result = _apply(Frame(table.but(grain=None)), call).known_table()
+        return Frame(result.but(grain=table.grain)) if result else Unknown()
     function = call.arg(0, "func", "arg", "function") or NONE
     if call.name.startswith("agg") and isinstance(function, Seq | Dict):
         return Frame(statistics.reduce(m, table, "agg"))

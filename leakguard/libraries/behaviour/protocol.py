@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from leakguard.events import Basis, Evidence, Kind
-from leakguard.flow import blending, registry
+from leakguard.flow import blending, cutting, registry
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.estimators import Estimator, clone
 from leakguard.flow.frames import Frame
 from leakguard.flow.imports import Library
 from leakguard.flow.joining import Either
 from leakguard.flow.registry import estimator_method, function
+from leakguard.flow.rows import union
 from leakguard.flow.table import NO_MARKS
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
@@ -65,7 +66,10 @@ def fit_and_apply(library: Library, role: Role, call: Call) -> Value:
         other = call.table(1, "y")
         paired = library.dotted.startswith("scipy") and other
         reads = table.identity() | other.identity() if other and paired else frozenset()
-        return Unknown(m.learn(Kind.SELECTION, library.name, table.rows, m.here, reads=reads))
+        rows = table.rows
+        if paired and other and (one_class := cutting.class_of(rows)):  # a test between classes
+            rows, reads = union([rows, other.rows]), frozenset({str(one_class.axis)})
+        return Unknown(m.learn(Kind.SELECTION, library.name, rows, m.here, reads=reads))
     fixed = library.name in ("boxcox", "yeojohnson") and call.given(1, "lmbda")
     if fixed or call.constant(None, "axis") == 1 or table.within_row or blending.predicts(table):
         return Frame(blending.blend_all(m, table.computed(), call.args[1:]))
@@ -139,7 +143,11 @@ def takes_data(names: str) -> Callable[[Callable[[Estimator, Call, Bundle], Valu
 def _set_params(estimator: Estimator, call: Call) -> Value:
     note_imbalance(call, call.kwargs)
     for name, value in call.kwargs.items():
-        call.m.put(estimator.store, name, value)
+        step, nested, inner = name.partition("__")
+        if nested and estimator.role is Role.PIPELINE:
+            estimator.item(call.m, Const(step)).method(call.onward(call.name, **{inner: value}))
+        else:
+            call.m.put(estimator.store, name, value)
     return estimator
 
 
@@ -163,3 +171,8 @@ def _validated(call: Call) -> Value:
     place = 1 if call.name == "validate_data" else 0
     features, labels = call.arg(place, "X") or NONE, call.given(place + 1, "y")
     return Seq([features, labels], fixed=True) if labels else features
+
+
+function("feature_engine", "SklearnTransformerWrapper")(
+    lambda call: call.arg(0, "transformer") or NONE
+)

@@ -164,6 +164,7 @@ def _super(call: Call) -> Value:
 
 @function("builtins", "staticmethod@ classmethod@ property@")
 @function("functools", "cached_property@")
+@function("zenml", "step@")
 def _binding(call: Call) -> Value:
     if isinstance(method := first(call), Function):
         method.binding = call.name.removesuffix("method").removeprefix("cached_")

@@ -10,10 +10,12 @@ from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine
 from leakguard.flow.registry import frame_method, function, text_method
+from leakguard.flow.symbols import is_known
 from leakguard.flow.table import Form, Table
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, UNSET, Call, Value, constant
 from leakguard.libraries.behaviour.python import snapshot
+from leakguard.libraries.behaviour.settings import OpenFile
 
 _PATH = ("filepath_or_buffer", "path", "source", "io", "file", "fname", "path_or_buf", "filename")
 _WHOLE_TABLE = re.compile(r"\s*(?:select\s+\*\s+from\s+)?(\w+)[\s;]*", re.IGNORECASE)
@@ -41,7 +43,9 @@ def read_table(
     table = written and written.table(m)
     if table:
         return table.but(array=False, within_row=False)
-    return Table.of(m.files.source(m, path, format, options))
+    table = Table.of(m.files.source(m, path, format, options))
+    # One of many files that a loop reads is, as often as not, one sample.
+    return table.one_row() if m.loop_starts and not is_known(path) else table
 
 
 @function("pandas polars dask cudf modin", "read_csv scan_csv read_table read_parquet scan_parquet")
@@ -125,6 +129,7 @@ def _write(frame: Frame, call: Call) -> Value:
 def _write_array(call: Call) -> Value:
     path = _path(call)
     ending = {"save": ".npy", "savetxt": ""}.get(call.name, ".npz")
+    ending = "" if isinstance(call.arg(0), OpenFile) else ending
     content = (
         Dict(call.kwargs.items()) if "savez" in call.name else call.arg(1, "arr", "X", "matrix")
     )

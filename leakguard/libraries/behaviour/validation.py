@@ -12,7 +12,7 @@ from leakguard.flow.registry import estimator_attribute, function
 from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Table
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Value
-from leakguard.libraries.behaviour.metrics import metrics_in
+from leakguard.libraries.behaviour.metrics import OfClasses, metrics_in
 from leakguard.libraries.behaviour.protocol import COMPOSITES
 from leakguard.libraries.behaviour.splitters import as_rows, folds_of, side_of, sides
 from leakguard.libraries.roles import Role
@@ -53,7 +53,8 @@ def fold_scores(
         marks = fitted.method(call.onward("score", features, labels)).all_marks()
     else:
         predicted = fitted.method(call.onward("predict", features)).known_table()
-        column = predicted.merged().computed(form=Form.PLAIN) if predicted else Column()
+        form = None if isinstance(how, OfClasses) else Form.PLAIN
+        column = predicted.merged().computed(form=form) if predicted else Column()
         marks = NO_MARKS.union(
             *(
                 scoring.score(m, call.name, call.site, metric, column, labels.known_table())

@@ -5,14 +5,14 @@ from leakguard.libraries.roles import Role
 TABLE = {
     "category_encoders": {
         Role.TARGET_ENCODER: """
-            GLMMEncoder JamesSteinEncoder MEstimateEncoder QuantileEncoder SummaryEncoder
+            CountTargetEncoder GLMMEncoder JamesSteinEncoder MEstimateEncoder QuantileEncoder SummaryEncoder
             TargetEncoder WOEEncoder
         """,
         Role.CROSS_FITTED_ENCODER: "CatBoostEncoder LeaveOneOutEncoder",
         Role.TRANSFORMER: "CountEncoder",
         Role.STATELESS: """
             BackwardDifferenceEncoder BaseNEncoder BinaryEncoder GrayEncoder HashingEncoder
-            HelmertEncoder OneHotEncoder OrdinalEncoder PolynomialEncoder RankHotEncoder
+            HelmertEncoder MultiHotEncoder OneHotEncoder OrdinalEncoder PolynomialEncoder RankHotEncoder
             SumEncoder
         """,
     },
@@ -34,6 +34,12 @@ TABLE = {
         Role.TARGET_ENCODER: "DecisionTreeDiscretiser",
         Role.STATELESS: "ArbitraryDiscretiser",
     },
+    "feature_engine.scaling": {Role.TRANSFORMER: "MeanNormalizationScaler"},
+    "feature_engine.creation": {
+        Role.TARGET_ENCODER: "DecisionTreeFeatures",
+        Role.STATELESS: "CyclicalFeatures MathFeatures RelativeFeatures",
+    },
+    "feature_engine.datetime": {Role.STATELESS: "DatetimeFeatures DatetimeSubtraction"},
     "feature_engine.outliers": {
         Role.TRANSFORMER: "OutlierTrimmer Winsorizer",
         Role.STATELESS: "ArbitraryOutlierCapper",

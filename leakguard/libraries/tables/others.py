@@ -5,7 +5,9 @@ from leakguard.libraries.roles import Role
 TABLE = {
     "scipy.stats": {
         Role.TRANSFORMER: "boxcox boxcox_normmax rankdata yeojohnson zscore",
-        Role.SELECTOR: "kendalltau pearsonr pointbiserialr spearmanr",
+        Role.SELECTOR: """
+            f_oneway kendalltau kruskal mannwhitneyu pearsonr pointbiserialr spearmanr ttest_ind
+        """,
     },
     "scipy.stats.mstats": {
         Role.TRANSFORMER: "winsorize",

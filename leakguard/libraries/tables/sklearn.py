@@ -29,7 +29,7 @@ TABLE = {
         Role.STATELESS: "SparseCoder",
     },
     "sklearn.manifold": {
-        Role.TRANSFORMER: "Isomap LocallyLinearEmbedding MDS SpectralEmbedding TSNE",
+        Role.TRANSFORMER: "ClassicalMDS Isomap LocallyLinearEmbedding MDS SpectralEmbedding TSNE",
     },
     "sklearn.random_projection": {
         Role.STATELESS: "GaussianRandomProjection SparseRandomProjection",
@@ -186,7 +186,7 @@ TABLE = {
             jaccard_score matthews_corrcoef multilabel_confusion_matrix
             precision_recall_fscore_support precision_score recall_score top_k_accuracy_score
         """,
-        Role.ROC_METRIC: "det_curve roc_auc_score roc_curve",
+        Role.ROC_METRIC: "confusion_matrix_at_thresholds det_curve roc_auc_score roc_curve",
         Role.PRECISION_RECALL_METRIC: "average_precision_score precision_recall_curve",
         Role.PROBABILITY_METRIC: "brier_score_loss d2_log_loss_score log_loss",
         Role.REGRESSION_METRIC: """
