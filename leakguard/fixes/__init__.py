@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     Reader = Callable[[str], Document]
     Codes = Callable[[str], frozenset[str]]  # the rules that are selected for a file
 
-MAX_PLANS = 50  # a file; each costs a pass over it, and `--fix` reaches the rest in later rounds
-
 _FITS = r"\.fit(?:_transform)?\b|\b(?:minmax_|maxabs_|robust_)?scale\("
 _STATISTICS = r"^(?![\s\S]*(?:groupby|value_counts|\.map\(|\.apply\(|cut\(|\.merge\())"
 # What a statement must show for a repair to be worth parsing its file. Most findings end here.
@@ -75,14 +73,18 @@ def _plans(findings: list[Finding], read: Reader, codes: Codes) -> Iterator[tupl
         from leakguard.fixes.repairs import Repairs
         from leakguard.fixes.script import Unsafe
 
-        repairs = None
-        for number in numbers[:MAX_PLANS]:
+        repairs: Repairs | None = None
+        by_span: dict[object, list[Finding]] = {}
+        for number in numbers:
+            by_span.setdefault(findings[number].span, []).append(findings[number])
+        for number in numbers:
             finding = findings[number]
-            neighbours = [findings[it] for it in numbers if findings[it].span == finding.span]
             try:
                 repairs = repairs or Repairs(read(path), codes(path))
-                yield number, repairs.fix_for(finding, neighbours)
+                yield number, repairs.fix_for(finding, by_span[finding.span])
             except Unsafe as obstacle:
                 yield number, str(obstacle)
             except Exception as error:  # a fault here must cost the repair, not the finding
                 yield number, f"an internal error in leakguard ({type(error).__name__}: {error})"
+            if not repairs:  # the file cannot be repaired at all
+                break

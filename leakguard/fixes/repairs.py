@@ -15,6 +15,9 @@ from leakguard.fixes.unit import Unit
 from leakguard.source.document import Cell, Document
 from leakguard.source.lines import Source
 
+_WINDOW = 60
+_ROWS_PLANNED = 100_000  # in one file: each plan costs a pass over it
+
 
 class Repairs:
     """The repairs for one file."""
@@ -24,9 +27,12 @@ class Repairs:
         self._codes = codes
         self._script = Script([cell.text for cell in document.cells], document.notebook)
         self._module = Scope(self._script, None, None)
+        self._plans_left = _ROWS_PLANNED // len(self._script.lines)
 
     def fix_for(self, finding: Finding, neighbours: Sequence[Finding]) -> Fix:
         """`neighbours` are the findings on the same statement. Raises `Unsafe`."""
+        self._plans_left -= 1
+        require(self._plans_left >= 0, "the file has too many findings for its length")
         script, message = self._repair(finding, neighbours)
         script.require_valid(self._script)
         edits = [
@@ -146,13 +152,14 @@ def _edits(path: str, cell: Cell, text: str) -> Iterator[Edit]:
         start = end
 
 
-def _aligned(
-    old: list[str], new: list[str], roughly: bool = True
-) -> Iterator[tuple[list[str], list[str]]]:
-    """Matching common lines, such as blank ones, is slow, and so is left for the changed runs."""
-    matcher = SequenceMatcher(None, old, new, autojunk=roughly)
-    for change, first, last, begin, stop in matcher.get_opcodes():
-        if change == "replace" and roughly:
-            yield from _aligned(old[first:last], new[begin:stop], roughly=False)
-        else:
-            yield old[first:last], new[begin:stop]
+def _aligned(old: list[str], new: list[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """Matching is quadratic, so it sees only the lines that follow each difference."""
+    i = j = 0
+    while i < len(old) or j < len(new):
+        before, after = old[i : i + 1], new[j : j + 1]
+        if before != after:
+            before, after = old[i : i + _WINDOW], new[j : j + _WINDOW]
+            _, _, removed, _, added = SequenceMatcher(None, before, after, False).get_opcodes()[0]
+            before, after = before[:removed], after[:added]
+        yield before, after
+        i, j = i + len(before), j + len(after)
