@@ -133,8 +133,9 @@ def _holds_times(name: str, values: Column) -> bool:
     distinct = values.drop_duplicates().head(_GLANCE)
     if values.dtype.kind not in "iuf":
         return _mostly(_DATE.search(str(value)[:40]) for value in distinct)
-    # A small number under "time" or "month" may be a duration or a season.
-    return names.says_date(name) or _mostly(
+    # A small number under "time" or "month" may be a duration or a season, and under "date" a day
+    # of the month.
+    return (names.says_date(name) and values.max() > 31) or _mostly(
         number >= 1e8 or 19000101 <= number <= 21001231 or _is_year_month(number)
         for number in distinct
     )

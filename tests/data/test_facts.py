@@ -74,6 +74,8 @@ def test_repeated_entities(name, values, expected):
         ("month", ["may", "jun", "jul"], None),
         ("year", [2001, 2005, 2012], None),
         ("time", [4, 6, 7], None),
+        ("arrival_date", [1, 15, 31], None),
+        ("timestamp", [0, 60, 120], True),
         ("time", ["09:30", "10:45", "12:00"], None),
         ("time", ["Lunch", "Dinner", "Dinner"], None),
         ("birth_date", ["1980-01-31", "1990-02-28", "2000-03-31"], None),
