@@ -8,7 +8,7 @@ from leakguard.flow.masks import AMONG, test_of
 from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side, union
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import NO_MARKS, Form, Sure, Table
-from leakguard.flow.unknowns import Number
+from leakguard.flow.unknowns import Mask, Number
 from leakguard.flow.values import UNSET, SliceValue, Value, constant, is_none
 
 _END = 1e12  # places counted from the end lie past all that are counted from the start
@@ -32,6 +32,8 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
         return table
     if isinstance(key, SliceValue):
         return table if key.whole else _slice(m, table, key)
+    if isinstance(key, Mask):
+        return cut(m, table, "a mask", key.cut)
     if isinstance(label := constant(key), str):  # a key of the index, or a period of it
         return cut(m, table, "the index", Cut(By.VALUE, ("index",), "==", label))
     if isinstance(key, Number) or isinstance(label, int):

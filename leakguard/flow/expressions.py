@@ -9,7 +9,7 @@ from leakguard.flow import blending, choosing, operators
 from leakguard.flow.container_methods import entries_of
 from leakguard.flow.containers import Dict, Others, Seq
 from leakguard.flow.frames import Frame
-from leakguard.flow.imports import undefined
+from leakguard.flow.imports import Lazy, undefined
 from leakguard.flow.joining import join
 from leakguard.flow.loops import repeat, rounds
 from leakguard.flow.machine import Machine, Place, Scope
@@ -34,7 +34,7 @@ def _name(m: Machine, node: ir.Name) -> Value:
     while scope:
         value: Value | None = scope.names.get(name)
         if value is not None:
-            return value
+            return (value.resolve() or Unknown()) if type(value) is Lazy else value
         scope = scope.parent
     top = m.scope.top
     value = top.names[name] = undefined(top, name) or Unknown(name=name)

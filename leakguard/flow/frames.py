@@ -8,7 +8,7 @@ from leakguard.flow.journal import Store
 from leakguard.flow.machine import Machine, of_kind
 from leakguard.flow.rows import NOWHERE
 from leakguard.flow.table import Marks, Table
-from leakguard.flow.unknowns import obscured
+from leakguard.flow.unknowns import Unknown, obscured
 from leakguard.flow.values import NONE, Call, Const, Value
 
 
@@ -67,6 +67,8 @@ class Frame(Value):
             return handler(self, call)
         if anywhere := registry.ANY_METHODS.get(call.name):
             return anywhere(self, call)
+        if call.name in ("predict", "predict_proba"):  # what an unknown call gave back was a model
+            return Unknown().method(call)
         if self.now.grain is not None or self.now.within_row:
             return Frame(blending.blend_all(call.m, self.now, call.values()))
         return Frame(obscured(self.now, self.all_marks() | call.marks()))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import builtins
 import os
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 
 from leakguard.flow import registry
 from leakguard.flow.estimators import unknown_class
@@ -70,7 +71,10 @@ class ProjectModule(Value):
             return Library(dotted)
         if self.scope and name in self.scope.names:
             found: Value = self.scope.names[name]
-            return found
+            if type(found) is not Lazy:
+                return found
+            if value := found.resolve():  # None while `from . import name` is asking for it
+                return value
         if self.scope is None or self.path.endswith("__init__.py"):
             inside = self.path if self.scope else os.path.join(self.path, "__init__.py")
             if path := m.project.find_module(name, 1, inside):
@@ -80,6 +84,21 @@ class ProjectModule(Value):
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         if self.scope:
             m.put(self.scope.names, name, value)
+
+
+class Lazy(Value):
+    """What an imported module imports in turn. It is loaded only if it is used, or checking
+    each module of a package would run all the others."""
+
+    def __init__(self, load: Callable[[], Value]) -> None:
+        self.load: Callable[[], Value] | None = load
+        self.value: Value | None = None
+
+    def resolve(self) -> Value | None:
+        load, self.load = self.load, None
+        if load:
+            self.value = load()
+        return self.value
 
 
 def load(m: Machine, dotted: str, path: str) -> Value:
@@ -97,30 +116,44 @@ def load(m: Machine, dotted: str, path: str) -> Value:
     return m.modules[path]
 
 
-def find(m: Machine, dotted: str, level: int = 0) -> Value:
-    path = m.project.find_module(dotted, level, m.scope.module.path)
+def _find(m: Machine, importer: str, dotted: str, level: int = 0) -> Value:
+    path = m.project.find_module(dotted, level, importer)
     return load(m, dotted, path) if path else Library(dotted or "unknown")
 
 
+def _bind(m: Machine, name: str, load: Callable[[], Value]) -> None:
+    scope = m.scope
+    lazily = scope.parent is None and scope.module.path != m.entry and m.arm is None
+    m.put(scope.names, name, Lazy(load) if lazily else load())
+
+
 def run_import(m: Machine, node: ir.Import) -> None:
+    importer = m.scope.module.path
+
+    def imported(dotted: str, alias: str | None) -> Value:
+        module = _find(m, importer, dotted)
+        return module if alias else _find(m, importer, dotted.partition(".")[0])
+
     for dotted, alias in node.names:
-        package = dotted.partition(".")[0]
-        module = find(m, dotted)
-        m.put(m.scope.names, alias or package, module if alias else find(m, package))
+        _bind(m, alias or dotted.partition(".")[0], partial(imported, dotted, alias))
 
 
 def run_import_from(m: Machine, node: ir.ImportFrom) -> None:
-    module = find(m, node.module, node.level)
+    source = partial(_find, m, m.scope.module.path, node.module, node.level)
     for name, alias in node.names:
         if name != "*":
-            m.put(m.scope.names, alias or name, module.attribute(m, name))
-        elif isinstance(module, Library):
+            _bind(m, alias or name, partial(_member, m, source, name))
+        elif isinstance(module := source(), Library):
             m.scope.top.stars.append(module.dotted)
         elif isinstance(module, ProjectModule) and module.scope:
             m.scope.top.stars += module.scope.stars
             for own, value in list(module.scope.names.items()):
                 if not own.startswith("_"):
                     m.put(m.scope.names, own, value)
+
+
+def _member(m: Machine, source: Callable[[], Value], name: str) -> Value:
+    return source().attribute(m, name)
 
 
 @cache

@@ -18,7 +18,7 @@ from leakguard.flow.table import (
     Table,
     merge_columns,
 )
-from leakguard.flow.unknowns import Number, Unknown
+from leakguard.flow.unknowns import Mask, Number, Unknown
 from leakguard.flow.values import UNSET, Const, SliceValue, Value, constant
 
 _NAN = "\0numpy.nan\0"
@@ -36,7 +36,7 @@ def _names_columns(table: Table, key: Value) -> bool:
             for item in key.items
             if not any(isinstance(constant(other), str) for other in key.items[-1:] + key.items[:1])
         ) and not (table.array and all(isinstance(constant(item), int) for item in key.items))
-    if isinstance(key, SliceValue | Number):
+    if isinstance(key, SliceValue | Number | Mask):
         return False
     index = key.known_table()
     if index is not None:
@@ -251,7 +251,7 @@ def put(m: Machine, table: Table, key: Value, value: Value) -> Table:
         and not isinstance(constant(key.items[0]), str)
     ):
         return put_at(m, table, key, value, by_label=False)
-    if isinstance(key, Unknown) and not key.became and not table.array:
+    if type(key) is Unknown and not key.became and not table.array:
         return assigned(m, table, key, value)
     if _names_columns(table, key) or (not table.array and isinstance(constant(key), int)):
         return assigned(m, table, key, value)

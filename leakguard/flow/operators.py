@@ -12,7 +12,7 @@ from leakguard.flow.containers import Dict, Others, Seq, names_in
 from leakguard.flow.joining import Either
 from leakguard.flow.machine import Machine
 from leakguard.flow.symbols import is_known, may_equal
-from leakguard.flow.unknowns import Number, Unknown
+from leakguard.flow.unknowns import Mask, Number, Unknown
 from leakguard.flow.values import UNSET, Const, Value, constant, is_none, marks_of
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -184,7 +184,7 @@ def compare(m: Machine, operator: str, left: Value, right: Value) -> Value:
             return Const(COMPARISONS[operator](a, b))
     if operator in ("==", "!=") and (is_none(left) or is_none(right)):
         return compare(m, "is" if operator == "==" else "is not", left, right)
-    return Unknown(marks)
+    return Unknown(marks) if marks else Mask(marks)
 
 
 def _identical(left: Value, right: Value) -> bool | None:

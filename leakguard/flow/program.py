@@ -46,7 +46,7 @@ def run_program(
             continue
         m.entry, m.budget = entry, BUDGET
         scope = m.scope = Scope(module)
-        m.modules = {}
+        m.modules, m.statement = {}, module.body[0]
         try:
             _run(m, partial(run_module, m, scope, "__main__"))
             logs += _run_uncalled(m, scope, called_elsewhere)

@@ -151,6 +151,12 @@ class RowSet:
     def sources(self) -> list[Source]:
         return list(dict.fromkeys(source for source, _ in self.paths))
 
+    @property
+    def signs(self) -> list[Hashable]:
+        """What any rows within these share with them."""
+        sources = self.sources
+        return [*self.cuts, *sources] if len(sources) == 1 else [*self.cuts]
+
     def overlaps(self, other: Any) -> bool | None:
         if not (self.paths and other.paths):
             return None

@@ -17,6 +17,7 @@ from leakguard.flow.objects import Class, Function
 from leakguard.flow.operators import update
 from leakguard.flow.rows import By, side
 from leakguard.flow.symbols import tick
+from leakguard.flow.table import NO_MARKS
 from leakguard.flow.targets import assign, name_sides
 from leakguard.flow.values import NONE, Call, Const
 from leakguard.source import ir
@@ -32,15 +33,14 @@ def run_module(m: Machine, scope: Scope, name: str) -> None:
     scope.names.update(__name__=Const(name), __file__=Const(scope.module.path))
     if scope.module.gaps:
         m.log.complete = False
-    before = getattr(m, "scope", scope), getattr(m, "statement", None)
-    m.scope = scope
+    before = m.scope, m.statement, m.arm, m.control, m.loop_starts, m.repeats
+    m.scope, m.arm, m.control, m.loop_starts, m.repeats = scope, None, NO_MARKS, [], 1
     try:
         # A notebook goes on after a cell that raises, and so does the person who runs a script.
         for statement in scope.module.body:
             run_block(m, (statement,))
     finally:
-        m.scope = before[0]
-        m.statement = before[1] or getattr(m, "statement", None)  # type: ignore[assignment]
+        m.scope, m.statement, m.arm, m.control, m.loop_starts, m.repeats = before
 
 
 def run_block(m: Machine, block: ir.Block) -> Exit | None:

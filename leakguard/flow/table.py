@@ -99,6 +99,7 @@ class Table:
         "rest",
         "rows",
         "sure",
+        "unnamed",
         "within_row",
     )
 
@@ -111,6 +112,7 @@ class Table:
     ) -> None:
         self.rows = rows
         self.columns = columns
+        self.unnamed = _unknown_names(columns)
         self.rest = rest  # stands for the columns that the code has not named
         self.dropped: frozenset[str] = frozenset()  # names that are not among those
         self.sure = Sure.ALL
@@ -133,10 +135,13 @@ class Table:
         copy.dropped, copy.sure, copy.marks = self.dropped, self.sure, self.marks
         copy.grain, copy.group, copy.within_row = self.grain, self.group, self.within_row
         copy.parts, copy.hints, copy.array = self.parts, self.hints, self.array
+        copy.unnamed = self.unnamed
         for name, value in changes.items():
             setattr(copy, name, value)
-        if copy.columns is not self.columns and len(copy.columns) > _MOST_UNNAMED:
-            copy.columns = _compacted(copy.columns)
+        if "columns" in changes and "unnamed" not in changes:
+            copy.unnamed = _unknown_names(copy.columns)
+        if len(copy.unnamed) > _MOST_UNNAMED:
+            return copy.but(columns=_compacted(copy.columns, copy.unnamed))
         return copy
 
     @property
@@ -169,12 +174,8 @@ class Table:
             own = self._unnamed(name)
         elif not is_known(name):
             return own
-        known = is_known(name)
-        maybe = [
-            column.marks
-            for other, column in self.columns.items()
-            if ("\0" in other or not known) and other != name and may_equal(name, other)
-        ]
+        others = self.unnamed if is_known(name) else self.columns
+        maybe = [self.columns[other].marks for other in others if may_equal(name, other)]
         return own.plus(NO_MARKS.union(*maybe)) if maybe else own
 
     def _unnamed(self, name: str) -> Column:
@@ -205,11 +206,14 @@ class Table:
         )
 
     def assign(self, columns: Mapping[str, Column]) -> Table:
-        return self.but(columns={**self.columns, **columns})
+        unnamed = self.unnamed + _unknown_names(
+            name for name in columns if name not in self.columns
+        )
+        return self.but(columns={**self.columns, **columns}, unnamed=unnamed)
 
     def map(self, change: Callable[[Column], Column]) -> Table:
         columns = {name: change(column) for name, column in self.columns.items()}
-        return self.but(columns=columns, rest=self.rest and change(self.rest))
+        return self.but(columns=columns, rest=self.rest and change(self.rest), unnamed=self.unnamed)
 
     def computed(self, marks: Marks = NO_MARKS, form: Form | None = None) -> Table:
         """Each column replaced by a function of itself, and of what `marks` stand for."""
@@ -254,11 +258,12 @@ class Table:
         return names | bases if len(bases) == 1 else names
 
 
-def _compacted(columns: Mapping[str, Column]) -> Mapping[str, Column]:
+def _unknown_names(columns: Iterable[str]) -> tuple[str, ...]:
+    return tuple([name for name in columns if "\0" in name])
+
+
+def _compacted(columns: Mapping[str, Column], unnamed: tuple[str, ...]) -> Mapping[str, Column]:
     """Columns of unknown name multiply in loops; the older ones become one."""
-    unnamed = [name for name in columns if "\0" in name]
-    if len(unnamed) <= _MOST_UNNAMED:
-        return columns
     older = dict.fromkeys(unnamed[: -_MOST_UNNAMED // 2])
     name = new_symbol()
     merged = Column(merge_columns(columns[own] for own in older).marks, frozenset({name}))

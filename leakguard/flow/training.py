@@ -31,7 +31,8 @@ def train(
     ):
         # The label's own column was prepared with the others; that encodes no other feature.
         marks -= {use for use in lineage(of_kind(marks, Kind.STATISTIC)) if use.step.reads & label}
-    if labels and features.sure is Sure.NONE:  # the label's column was most likely left out
+    if labels and features.sure is Sure.NONE and labels.name not in labels.merged().bases:
+        # A label that looks ahead was most likely left out of the features.
         marks -= of_kind(labels.all_marks(), Kind.LOOK_AHEAD)
     if labels:
         features = features.but(hints=features.hints.plus(labels.hints))
@@ -129,7 +130,9 @@ def label_leak(features: Table, labels: Table) -> str | None:
         return None
     if bases == {name}:
         return f"{called} is among the features"
-    shown = ", ".join(f"`{base}`" for base in sorted(bases) if is_known(base))
+    own_names = {min(c.bases): own for own, c in features.columns.items() if len(c.bases) == 1}
+    names = sorted(own_names.get(base, base) for base in bases)
+    shown = ", ".join(f"`{own}`" for own in names if is_known(own))
     return f"{called} is computed from the features {shown}".rstrip()
 
 

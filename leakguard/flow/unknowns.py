@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from leakguard.flow import registry
-from leakguard.flow.rows import NOWHERE, By, RowSet, Source, side, side_named
+from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, Source, side, side_named
 from leakguard.flow.symbols import is_known, new_symbol, tick
 from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Table
 from leakguard.flow.values import Call, Const, Value, constant
@@ -129,6 +129,19 @@ class Unknown(Value):
 
     def all_marks(self) -> Marks:
         return self.marks | self.became.all_marks() if self.became else self.marks
+
+
+class Mask(Unknown):
+    """The outcome of comparing unknown things. As a key it picks rows, and its inverse the rest."""
+
+    def __init__(self, marks: Marks, cut: Cut | None = None) -> None:
+        super().__init__(marks)
+        self.cut = cut or side(By.OPAQUE, tick())
+
+    def operator(
+        self, m: Machine, operator: str, other: Value | None, swapped: bool
+    ) -> Value | None:
+        return Mask(self.marks, self.cut.opposite()) if operator == "~" else None
 
 
 class Number(Value):

@@ -63,10 +63,8 @@ def _searched(train: Train) -> bool:
 
 def _as_if_held_out(study: Study, scoring: Scoring) -> Fault | None:
     train, rows = scoring.prediction.train, scoring.prediction.rows
-    split = next((split for split in study.log.splits if rows.within(split.test)), None)
-    part_of_training = train.rows.within(rows) is False and not any(
-        rows.within(split.train) for split in study.log.splits
-    )
+    split = study.split_holding_out(rows)
+    part_of_training = train.rows.within(rows) is False and not study.on_a_training_side(rows)
     if not split and not part_of_training:
         return None
     trace = [Stop("split", split.site, f"{split.name} holds rows out here")] if split else []

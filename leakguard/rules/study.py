@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 from leakguard.events import (
@@ -23,6 +25,7 @@ from leakguard.events import (
     Trait,
     Use,
 )
+from leakguard.rules.nesting import Nesting
 
 # Correlations and resampled groups matter only where the column that they go by is the label.
 _ABOUT_THE_LABEL = (Kind.SELECTION, Kind.OVERSAMPLING, Kind.UNDERSAMPLING)
@@ -82,7 +85,20 @@ def kind_of(step: Step, label: frozenset[str]) -> Kind | None:
 
 def in_order(lineage: frozenset[Use]) -> list[Use]:
     """Sets iterate by address, and results must not depend on that."""
-    return sorted(lineage, key=lambda use: use.step.serial)
+    ordered = []
+    for _, group in groupby(sorted(lineage, key=_serial), _serial):
+        tied = list(group)
+        ordered += sorted(tied, key=_place) if len(tied) > 1 else tied
+    return ordered
+
+
+def _serial(use: Use) -> int:
+    return use.step.serial
+
+
+def _place(use: Use) -> tuple[object, ...]:
+    span = use.site.statement()
+    return span.filename, span.cell or 0, span.row, use.step.name
 
 
 class Study:
@@ -105,18 +121,36 @@ class Study:
         return found
 
     @cached_property
+    def _training_sides(self) -> Nesting[Split]:
+        return Nesting((split.train, split) for split in self.log.splits)
+
+    @cached_property
+    def _test_sides(self) -> Nesting[Split]:
+        return Nesting((split.test, split) for split in self.log.splits)
+
+    def split_holding_out(self, rows: Rows) -> Split | None:
+        return next((alike[0] for alike in self._test_sides.around(rows)), None)
+
+    def on_a_training_side(self, rows: Rows) -> bool:
+        return bool(self._training_sides.around(rows))
+
+    @cached_property
     def holdouts(self) -> list[Holdout]:
         found = [holdout for train in self.log.trains for holdout in self._holdouts_of(train)]
-        found += [Holdout(s.test, s, None, None) for s in self.log.splits if self._unused(s)]
+        used = {holdout.split.train for holdout in found if holdout.split}
+        alone = [s for s in self.log.splits if s.train not in used and self._unused(s)]
+        found += [Holdout(split.test, split, None, None) for split in alone]
         # A hold-out set says more than a fold, and a scored one more than an unscored one.
         return sorted(found, key=lambda holdout: (holdout.folds, holdout.scoring is None))
 
     def _holdouts_of(self, train: Train) -> Iterator[Holdout]:
         honest = [scoring for scoring in self.scorings_of[train] if scoring.seen is False]
         covered: list[Rows] = []
-        # Of splits that cut alike, the last one before the model is the one that fed it.
-        for split in sorted(self.log.splits, key=lambda split: _distance(split, train)):
-            if split.test not in covered and train.rows.within(split.train):
+        for alike in self._training_sides.around(train.rows):
+            # Of splits that cut alike, the last one before the model is the one that fed it.
+            before = bisect(alike, train.serial, key=lambda split: split.serial)
+            split = alike[max(before - 1, 0)]
+            if split.test not in covered:
                 scoring = next((s for s in honest if s.prediction.rows.overlaps(split.test)), None)
                 covered.append(split.test)
                 yield Holdout(split.test, split, train, scoring)
@@ -128,7 +162,7 @@ class Study:
 
     def _unused(self, split: Split) -> bool:
         """Whether no model is in sight behind the split."""
-        if any(split.train.within(other.test) for other in self.log.splits):
+        if self.split_holding_out(split.train):
             return False
         if split.folds and any(
             use.rows.within(split.test) and use.step.rows.within(split.train)
@@ -136,8 +170,6 @@ class Study:
         ):
             return False  # the folds of a hand-written encoder
         trains = [train for train in self.log.trains if train.rows.overlaps(split.train)]
-        if any(train.rows.within(split.train) for train in trains):
-            return False
         if any(s.seen and s.prediction.rows.within(split.test) for s in self.scorings):
             return True  # the model ignores the split, so only the split shows what it was given
         return not any(train.serial > split.serial for train in trains) and not any(
@@ -175,9 +207,7 @@ class Study:
         for scoring in self.scorings:
             score, prediction, seen = scoring
             rows = prediction.rows
-            if not score.internal and (
-                seen is False or any(rows.within(split.test) for split in self.log.splits)
-            ):
+            if not score.internal and (seen is False or self.split_holding_out(rows)):
                 watched = any(map(rows.overlaps, prediction.train.watched))
                 found[rows, seen is False and not watched] = scoring
         return found
@@ -340,7 +370,3 @@ def _out_of_fold(leak: Leak) -> bool:
     return leak.holdout.folds and (
         Trait.CROSS_FITTED in use.step.traits or use.rows.overlaps(use.step.rows) is False
     )
-
-
-def _distance(split: Split, train: Train) -> tuple[bool, int]:
-    return split.serial > train.serial, abs(train.serial - split.serial)
