@@ -28,6 +28,7 @@ IN_SOME_RELEASES = {
     "sklearn.manifold.ClassicalMDS",
     "sklearn.metrics.confusion_matrix_at_thresholds",
     "sklearn.metrics.d2_brier_score",
+    "sklearn.metrics.metric_at_thresholds",
 }
 # Nothing that these learn reaches a feature or a score. FrozenEstimator plays its content's role.
 WITHOUT_A_ROLE = """
