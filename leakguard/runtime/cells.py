@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 CELL_LIMIT = 4_000_000  # of a larger table only some columns are followed
+_SPARSE_COLUMNS = 128  # a narrower sparse matrix is read as if it were dense
 _MIN_COLUMNS = 3
 _GLANCE = 128  # rows that are enough to see what kind of values a column has
 _CHUNK = 1 << 16
@@ -76,7 +77,11 @@ def read(data: Any, limit: int | None = None, suspect: Suspect | None = None) ->
     """
     library = library_of(data)
     if library == "scipy" and hasattr(data, "tocsr"):
-        return _sparse(data) if data.ndim == 2 and data.shape[0] else None
+        if data.ndim != 2 or not data.shape[0]:
+            return None
+        if data.shape[1] > _SPARSE_COLUMNS:
+            return _sparse(data)
+        return _table(data.tocsr(), None, limit or CELL_LIMIT, suspect)
     if is_frame(data):
         return _table(data, tuple(map(str, data.columns)), limit or CELL_LIMIT, suspect)
     if library in ("pandas", "polars"):
@@ -205,6 +210,9 @@ def is_round(values: Array) -> Array:
 def _columns(data: Any, positions: Array) -> tuple[Array, Array]:
     library = library_of(data)
     whole = len(positions) == data.shape[1]
+    if library == "scipy":
+        dense = (data if whole else data[:, positions]).toarray()
+        return _numbers(dense.real.T), np.ones(len(positions), bool)
     if library == "pandas":
         data = data if whole else data.iloc[:, positions]
         if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in data.dtypes):

@@ -52,7 +52,10 @@ class Sweep:
         if Trait.SEARCH in self.step.traits:
             return candidate.settings == self.last.settings
         if self.step.kind is Kind.CHECKPOINT:
-            return can_stop_early(self.path) if candidate == self.last else candidate in self.best
+            if candidate == self.last:
+                return can_stop_early(self.path)
+            if candidate in self.best or self.best[0].settings == self.last.settings:
+                return candidate in self.best
         return any(candidate[:2] == best[:2] for best in self.best) and can_choose(self.path)
 
     def count(self, candidate: Candidate, value: float | None) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from leakguard.libraries import role_of
 from leakguard.libraries.roles import Role
 from leakguard.runtime.cells import Cells, library_of
 
+_NO_SETTING = re.compile("^_|_$|^(warm_start|verbose|n_jobs)$")
 _MODELS = (Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK)
 _STEPS = {
     Role.TRANSFORMER: (Kind.TRANSFORMER, Trait.NONE),
@@ -188,20 +190,22 @@ def attributes(thing: object) -> Mapping[str, Any]:
     return getattr(thing, "__dict__", {})
 
 
-def settings_of(value: Any, depth: int = 0) -> str:
+def settings_of(value: Any, around: tuple[int, ...] = ()) -> str:
     """Text that is equal for estimators that were built alike."""
-    if isinstance(value, list | tuple) and depth < 6:
-        return "[" + ",".join(settings_of(item, depth + 1) for item in value[:50]) + "]"
-    if isinstance(value, dict) and depth < 6:
-        return settings_of(sorted(value.items(), key=lambda item: str(item[0])), depth)
-    if hasattr(type(value), "fit") and depth < 6:
-        state = {k: v for k, v in attributes(value).items() if not re.search("^_|_$", k)}
-        return type(value).__name__ + settings_of(state, depth + 1)
     if isinstance(value, bool | str | None):
         return str(value)
-    return (
-        repr(float(value)) if isinstance(value, int | float | np.number) else type(value).__name__
-    )
+    if isinstance(value, int | float | np.integer | np.floating):
+        return repr(float(value))
+    if id(value) in around:
+        return "..."
+    if hasattr(type(value), "fit"):
+        parts = [item for item in attributes(value).items() if not _NO_SETTING.search(item[0])]
+    elif isinstance(value, dict | list | tuple):
+        parts = list(islice(value.items() if isinstance(value, dict) else enumerate(value), 50))
+    else:
+        return str(getattr(value, "__name__", type(value).__name__))
+    inside = sorted(f"{key}={settings_of(part, (*around, id(value)))}" for key, part in parts)
+    return f"{type(value).__name__}({', '.join(inside)})"
 
 
 def state_of(estimator: object) -> int:
@@ -229,7 +233,7 @@ def watched_sets(model: object, options: Mapping[str, Any]) -> list[tuple[Any, A
     options = {name.rpartition("__")[2]: value for name, value in options.items()}
     state = {**(attributes(model).get("kwargs") or {}), **attributes(model), **options}
     if options.get("X_val") is not None:
-        return [(options["X_val"], options.get("y_val"))] if state.get("early_stopping") else []
+        return [(options["X_val"], options.get("y_val"))] if state.get("do_early_stopping_") else []
     sets = options.get("eval_set") or []
     if (features := options.get("eval_X")) is not None:
         several = isinstance(features, tuple)

@@ -92,7 +92,9 @@ def compare(
         own = _signs(mine, trained.label, {sign.column for sign in whole + alone}, by_rank=True)
         rows = memory.store.numbering.rows(first.ids, second.ids)
         of_both.update(_uses([s for s in whole if s not in own], both, rows, call).values())
-        of_judged.update(_uses([s for s in alone if s in own], theirs, second.rows, call).values())
+        # Both ends of the range of all rows may fall among the judged ones by chance.
+        alone = [sign for sign in alone if sign in own or sign.what != forensics.RANGE]
+        of_judged.update(_uses(alone, theirs, second.rows, call).values())
     return of_both, of_judged
 
 

@@ -139,11 +139,17 @@ def _note_model(
     fitted.labels = scoring.labels_of(memory, table.label)
     watched = estimators.watched_sets(memory.roles.final(estimator), call.kwargs)
     train.watched = tuple(seen.rows for data in watched if (seen := memory.see(*data)))
+    for split in memory.journal.log.splits if train.watched else ():
+        split.monitor |= split.test in train.watched and not split.folds
     train.stacked_on |= {
         Prediction(call.site, member.train, table.rows)
         for member in map(memory.fitted, estimators.prefitted_members(estimator))
         if member and member.train
     }
+    weights = attributes(estimator).get("coef_")
+    if isinstance(weights, np.ndarray) and weights.size == len(table.columns) == table.cells.width:
+        step = Step(Kind.SELECTION, "the size of the coefficients", call.site, rows)
+        memory.journal.selections.append(Selection(step, table, np.abs(weights).ravel()))
     if folds is not None:
         splitting.note_folds(memory, call, estimator, table, folds, None, internal=True)
         step = Step(Kind.CHOICE, type(estimator).__name__, call.site, table.rows, Trait.SEARCH)

@@ -14,6 +14,7 @@ import numpy as np
 from leakguard.events import Kind, Trait
 from leakguard.runtime.cells import Array, Cells, is_round, spread
 
+RANGE = "the range"
 MIN_ROWS = 20
 _SAMPLE = 4096
 _MAX_COLUMNS = 128
@@ -76,6 +77,8 @@ def statistics(cells: Cells, columns: list[int], *, by_rank: bool) -> Iterator[S
                 yield Sign(position, what)
         if column.categorical and (what := _per_category(cells, position, column)):
             yield Sign(position, what, traits=Trait.GROUPED)
+        elif column.repeats and not scaled and _filled_by_group(cells, column):
+            yield Sign(position, "the fill with group means")
 
 
 def label_means(cells: Cells, columns: list[int], label: Cells) -> Iterator[Sign]:
@@ -126,7 +129,7 @@ def _scaling(column: _Column) -> str | None:
             steps = np.diff(distinct)
             ends = counts[[0, -1]]
             if min(ends) == 1 and sum(ends) <= size / 20 and steps.max() > 3 * np.median(steps):
-                return "the range"
+                return RANGE
     elif np.count_nonzero(floats < 0) <= size / 2 <= np.count_nonzero(floats <= 0):
         low, middle, high = np.percentile(column.values, [25, 50, 75])
         if abs(middle) < _CLOSE and abs(high - low - 1) < _CLOSE and _fine_grained(column):
@@ -197,6 +200,22 @@ def _per_category(cells: Cells, position: int, column: _Column) -> str | None:
         if not np.allclose(values[:99], column.values[:99]) and _are_means(column, values):
             return "the group mean"
     return None
+
+
+def _filled_by_group(cells: Cells, column: _Column) -> bool:
+    if not column.complete or column.whole_numbers or column.repeats > 0.6 * len(column.sample):
+        return False
+    distinct, counts = column.groups
+    filled = ((counts > 1) & ~is_round(distinct))[column.membership]
+    if len(np.unique(column.values[filled])) < 2 or filled.mean() > 0.7:
+        return False
+    for other in cells.bits[:_MAX_GROUPED]:
+        if len(np.unique(other[:200])) <= 50:
+            groups = np.unique(other, return_inverse=True)[1]
+            means = np.bincount(groups, column.values) / np.bincount(groups)
+            if np.isclose(means[groups[filled]], column.values[filled], _CLOSE, 0).mean() > 0.9:
+                return True
+    return False
 
 
 def _are_means(column: _Column, target: Array) -> bool:

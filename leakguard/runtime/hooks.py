@@ -152,10 +152,9 @@ def _divert_own_classes(call: Call) -> None:
     splitter = call.kwargs.get("cv") or getattr(call.argument(0), "__dict__", {}).get("cv")
     if splitter is not None:
         _divert_splitter(type(splitter))
-    if call.action is Action.SPLIT:
-        for cls in call.caller.global_values():
-            if issubclass(type(cls), type) and _is_own_estimator(cls):
-                _divert_estimator(cls)
+    for cls in call.caller.global_values():
+        if issubclass(type(cls), type) and _is_own_estimator(cls):
+            _divert_estimator(cls)
 
 
 def _is_own_estimator(cls: type) -> bool:
@@ -179,8 +178,9 @@ def _detour(
 ) -> Any:
     __tracebackhide__ = True
     outermost = _thread.outermost if _thread.depth == 1 else None
-    if outermost and outermost.action is action is Action.CROSS_VALIDATE:
-        return original(*args, **kwargs)  # `cross_val_score` leaves its folds to `cross_validate`
+    # `cross_val_score` leaves its folds to `cross_validate`, and a search to its base class.
+    if outermost and outermost.action is action and _continues(outermost, args):
+        return original(*args, **kwargs)
     caller = None if _thread.depth else find_caller()
     if caller is None:
         if action is Action.FIT and args:
@@ -203,6 +203,11 @@ def _detour(
         _thread.outermost = None
     _advance(watching)
     return call.result
+
+
+def _continues(call: Call, args: tuple[Any, ...]) -> bool:
+    same_object = bool(args) and args[0] is call.argument(0)
+    return call.action is Action.CROSS_VALIDATE or (call.action is Action.FIT and same_object)
 
 
 def _narrow(

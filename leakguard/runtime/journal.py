@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from leakguard import rules
-from leakguard.events import Log, Prediction, Score, Split, Train
+from leakguard.events import Log, Prediction, Score, Site, Split, Train
 from leakguard.finding import Finding
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from leakguard.runtime.resampling import Draw, Resampling
     from leakguard.runtime.scoring import Answer
     from leakguard.runtime.selections import Selection
-    from leakguard.runtime.sites import Site
     from leakguard.runtime.tables import Table
 
 _Event = TypeVar("_Event", Split, Train, Prediction, Score)
@@ -100,7 +100,13 @@ def judge(journals: Sequence[Journal], codes: frozenset[str], *, finished: bool)
     log.trains = list(dict.fromkeys([*log.trains, *(found.train for found in log.predictions)]))
     gaps = {site: text for journal in journals for site, text in journal.gaps.items()}
     log.complete = finished and not gaps and not _may_score_by_hand(log)
-    findings = rules.evaluate(log, codes)
+    try:
+        findings = rules.evaluate(log, codes)
+    except Exception as error:  # a fault of ours must not end the user's program
+        if os.environ.get("LEAKGUARD_DEBUG"):
+            raise
+        events: list[Score | Train | Split] = [*log.scores, *log.trains, *log.splits]
+        findings, gaps[events[0].site] = [], f"the run was not checked: {error!r}"
     found = {(finding.code, finding.statement) for finding in findings}
     # A later test set may have made a settled LG101 or LG102 the milder LG107.
     found.update(

@@ -32,7 +32,9 @@ def find(cells: Cells, columns: list[int], label: Cells) -> str | None:
         if how := _relation(few_labels)(cells, column, label):
             return f"{cells.name(column)} {how}"
     numbers = _relation(few_labels) is _gives_number and label.numeric[0]
-    return _formula(few, few_labels) if numbers else None
+    if numbers:
+        return _formula(few, few_labels) or _weighted_sum(few, few_labels)
+    return _lone_giveaway(few, few_labels)
 
 
 def suspects(sample: Cells, label: Cells) -> list[int]:
@@ -139,6 +141,36 @@ def _formula(cells: Cells, label: Cells) -> str | None:
             if likely[a, b] and _close(operation(values[a], values[b]), target).mean() > 0.99:
                 return f"the label is {cells.name(columns[a])} {symbol} {cells.name(columns[b])}"
     return None
+
+
+def _weighted_sum(cells: Cells, label: Cells) -> str | None:
+    """With weights that a person typed. Those of `make_regression` are drawn at random."""
+    columns = np.flatnonzero(cells.numeric)[:_MAX_PAIRED]
+    values = cells.bits[columns, :200].view(np.float32).astype(float)
+    values = np.vstack([values, np.ones(values.shape[1])]).T
+    target = label.numbers(0)[:200]
+    if len(target) < 3 * len(columns) or not np.isfinite(values.sum() + target.sum()):
+        return None
+    weights = np.linalg.lstsq(values, target, rcond=None)[0].round(2)
+    if np.count_nonzero(weights[:-1]) < 2 or not _close(values @ weights, target).all():
+        return None
+    names = ", ".join(cells.name(column) for column in columns[weights[:-1] != 0][:4])
+    return f"the label is a weighted sum of {names}"
+
+
+def _lone_giveaway(cells: Cells, label: Cells) -> str | None:
+    """One column sets two classes very far apart, while several others hardly tell them apart."""
+    first = label.bits[0] == label.bits[0, 0]
+    if len(np.unique(label.bits[0])) != 2 or min(first.sum(), (~first).sum()) < 2 * _MIN_CLASS:
+        return None
+    columns = np.flatnonzero(cells.numeric)[:_MAX_COLUMNS]
+    values = cells.bits[columns].view(np.float32)
+    one, other = values[:, first], values[:, ~first]
+    noise = np.maximum(one.std(axis=1), other.std(axis=1))
+    distance = np.nan_to_num(np.abs(one.mean(axis=1) - other.mean(axis=1)) / noise)
+    if len(columns) < 3 or distance.max() < 10 or np.sort(distance)[-2] > 3:
+        return None
+    return f"{cells.name(columns[distance.argmax()])} has one value for each class, plus noise"
 
 
 def _close(values: Array, target: Array) -> Array:

@@ -170,7 +170,8 @@ def _rich_pairs(small: Table, large: Table) -> list[tuple[int, int]]:
             if np.sum(index.take(np.searchsorted(index, sought), mode="clip") == sought) == best:
                 pairs.append((int(columns[row]), int(there)))
                 break
-    return pairs[:_KEY_COLUMNS]
+    # Each column of a window comes from the same series, and one of them will do.
+    return sorted({there: (here, there) for here, there in pairs[::-1]}.values())[:_KEY_COLUMNS]
 
 
 def _contradicted(new: Table, known: Table, found: Array) -> bool:

@@ -188,8 +188,20 @@ def _copied_classes(table: Table, *, evenly: bool = False) -> Array:
     )
     rates = np.bincount(classes, _repeats(table)) / counts
     least = 0 if evenly else rates[counts >= _MIN_CLASS].min(initial=1)
-    copied: Array = values[(counts >= _MIN_CLASS) & (rates > max(0.15, 10 * least))]
+    likely = np.flatnonzero((counts >= _MIN_CLASS) & (rates > max(0.15, 10 * least)))
+    distinct = ~_repeats(table)
+    copied: Array = values[
+        [c for c in likely if _chance_of_equal(table, distinct & (classes == c)) * counts[c] < 0.03]
+    ]
     return copied
+
+
+def _chance_of_equal(table: Table, rows: Array) -> float:
+    """That two of these rows are equal, were their columns independent."""
+    columns = table.cells.bits[:64, np.flatnonzero(rows)[:1000]]
+    size = columns.shape[1]
+    counts = (np.unique(column, return_counts=True)[1] for column in columns)
+    return float(np.prod([count @ (count - 1) / max(size * (size - 1), 1) for count in counts]))
 
 
 def _uneven_draw(table: Table, draws: list[Draw]) -> Draw | None:

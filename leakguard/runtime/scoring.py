@@ -113,8 +113,12 @@ def watch_metric(memory: Memory, call: Call) -> Watching:
     metric = metric_of(call.module, call.name)
     score = _log(memory, call, call.name, metric, predictions, label, first and first.fitted)
     score.thresholded = cut is not None
+    # Probabilities that are all 0 or 1 look like classes, and they are if the model is never wrong.
+    perfect = score.thresholded and np.array_equal(truth, output)
     predicted_classes = len(answers) == 1 and answers[0].table.held_classes
-    score.from_classes = predicted_classes or (score.thresholded and not _is_float(output))
+    score.from_classes = predicted_classes or (
+        score.thresholded and not (_is_float(output) and perfect)
+    )
     if first:
         candidate = first.candidate._replace(cut=cut)
         if call.name in ("roc_curve", "precision_recall_curve") and (scores := read(output)):
@@ -182,6 +186,8 @@ def _scored(
     train, trained = prediction.train, fitted.table()
     if not trained or prediction.rows.overlaps(trained.rows):
         return
+    for split in memory.journal.log.splits:
+        split.monitor = split.monitor and split.test != prediction.rows
     if not table.compared or table.compared[0]() is not trained:
         table.compared = (
             weakref.ref(trained),

@@ -62,10 +62,11 @@ def recognise(memory: Memory, table: Table, call: Call) -> None:
         return
     found = [entry for journal in memory.journals() for entry in reversed(journal.selections)]
     for step, source, scores in found:
-        if table.rows.overlaps(source.rows) and _picked_by(table, source, scores, call):
+        picks = table.cells.width != source.cells.width or table.cells.names != source.cells.names
+        if picks and table.rows.overlaps(source.rows) and _picked_by(table, source, scores, call):
             table.shape_lineage = frozenset({Use(step, table.rows, call.site)})
             return
-    if not found and _picked_by_correlation(table, call):
+    if _picked_by_correlation(table, call):
         site = FitSite(call.site)
         step = Step(Kind.SELECTION, "the correlation with the label", site, table.rows)
         table.shape_lineage = frozenset({Use(step, table.rows, site)})

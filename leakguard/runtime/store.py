@@ -189,6 +189,10 @@ class Store:
 
 def _origins(table: Table, known: Table) -> dict[int, int]:
     same = table.same_columns(known)
+    if same and known.source:  # in these rows the step may have changed nothing
+        for here, there in table.same_columns(known.source).items():
+            if here in same and known.columns[same[here]] != known.source.columns[there]:
+                del same[here]
     # The columns of a large table that were not followed are taken to be like those that were.
     followed = len(known.columns)
     if len(same) == followed < known.cells.width and table.has_layout_of(known):

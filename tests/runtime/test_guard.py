@@ -214,7 +214,7 @@ def test_the_one_telling_column_of_a_large_table_is_found():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(50, 5, (30_000, 300)).astype(np.float32))
     labels = rng.integers(0, 2, 30_000)
-    gaps = frame[299].where(rng.random(30_000) < 0.9)
-    for column, code in ((labels * 2, "LG301"), (gaps.fillna(gaps.astype(float).mean()), "LG102")):
+    gaps = frame[299].astype(float).where(rng.random(30_000) < 0.9)
+    for column, code in ((labels * 2, "LG301"), (gaps.fillna(gaps.mean()), "LG102")):
         frame[299] = column
         assert codes(lambda: holdout(guard(DummyClassifier()), frame, labels)) == {code}

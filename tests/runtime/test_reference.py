@@ -19,18 +19,18 @@ from reference_pipeline import experiment, settings
 from reference_pipeline.synthetic import generate
 
 def test_it(tmp_path):
-    chosen = settings.Settings(effort=settings.QUICK)
-    experiment.run(generate(3000), chosen, experiment.ExperimentLog(tmp_path / "log", "x", chosen))
+    chosen = settings.Settings(effort=settings.Effort(2, 1, 0.1, 1, 2))
+    experiment.run(generate(2000), chosen, experiment.ExperimentLog(tmp_path / "log", "x", chosen))
 """
 BOTH = {"LG201", "LG202"}  # a split at random ignores time and customers alike
 
 
 def audit_copy(folder, edits):
     experiment = import_copy(write_copy(folder, edits), "experiment")
-    chosen = settings.Settings(effort=settings.QUICK)
+    chosen = settings.Settings(effort=settings.Effort(2, 1, 0.1, 1, 2))  # the least that runs
     with leakguard.audit() as report:
         log = experiment.ExperimentLog(folder / "log.jsonl", "mutant", chosen)
-        experiment.run(generate(3000), chosen, log)
+        experiment.run(generate(2000), chosen, log)
     return report
 
 
