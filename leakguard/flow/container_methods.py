@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from leakguard.events import Kind, Trait
 from leakguard.flow import registry
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.joining import join
@@ -18,7 +19,7 @@ def sequence_method(sequence: Seq, call: Call) -> Value:
     first = call.arg(0, "labels", "other") or NONE
     match name:
         case "append" | "add":
-            sequence.change(m, [*items, _in_this_arm(call, first)])
+            sequence.change(m, [*items, _again(call, sequence, _in_this_arm(call, first))])
         case "insert" if len(call.args) == 2:
             sequence.change(m, [*items, call.args[1]], exact=sequence.exact or bool(items))
         case "extend" | "update":
@@ -70,6 +71,25 @@ def _in_this_arm(call: Call, value: Value) -> Value:
     if table and table.within_row and arm and call.m.loop_starts:
         return Frame(table.but(rows=table.rows.cut(arm)))
     return value
+
+
+def _again(call: Call, sequence: Seq, value: Value) -> Value:
+    """An array's row that is collected twice, as it is or changed, is augmented."""
+    from leakguard.flow.frames import Frame
+
+    table, earlier = value.known_table(), sequence.items and sequence.items[-1].known_table()
+    if not (table and earlier and table.array and sequence.since < table.within_row):
+        return value
+    if (
+        (earlier.within_row, earlier.rows) != (table.within_row, table.rows)
+        or table.name
+        or earlier.name
+    ):
+        return value
+    marks = call.m.learn(
+        Kind.OVERSAMPLING, "the second `append`", table.rows, call.site, Trait.BOOTSTRAP
+    )
+    return Frame(table.but(marks=table.marks | call.m.applied(marks, table.rows)))
 
 
 def _as_items(call: Call, value: Value) -> tuple[list[Value], bool]:

@@ -42,6 +42,8 @@ def _identity(value: Value) -> object:
 
 
 class Seq(Value):
+    mergeable = True  # its items are all that there is to it
+
     def __init__(
         self,
         items: Iterable[Value],

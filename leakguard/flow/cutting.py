@@ -22,15 +22,26 @@ def cut(m: Machine, table: Table, name: str, *cuts: Cut, site: Place | None = No
     return table.narrowed(table.rows.cut(*cuts))
 
 
-def obscurely(table: Table, key: Value | None = None) -> Table:
+def obscurely(table: Table, key: Value | None = None, by: By = By.OPAQUE) -> Table:
     """Some of the rows; which, cannot be told."""
-    return table.narrowed(table.rows.cut(side(By.OPAQUE, key.text() if key else tick())))
+    return table.narrowed(table.rows.cut(side(by, key.text() if key else tick())))
 
 
 def pick(m: Machine, table: Table, key: Value) -> Table:
     if table.rows is NOWHERE or table.within_row:
         return table
     if isinstance(key, SliceValue):
+        if constant(key.step) == -1:
+            table = table.but(parts=()).hinted(newest_first=not table.hints.newest_first)
+        elif constant(key.step) not in (None, 1):
+            start = constant(key.lower) or 0
+            every = Cut(
+                By.OPAQUE,
+                ("every", key.step.text()),
+                "==",
+                start if start is not UNSET else key.lower.text(),
+            )
+            return cut(m, table, "a slice", every)
         return table if key.whole else _slice(m, table, key)
     if isinstance(key, Mask):
         return cut(m, table, "a mask", key.cut)

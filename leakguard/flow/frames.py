@@ -7,7 +7,7 @@ from leakguard.flow import blending, indexing, registry
 from leakguard.flow.journal import Store
 from leakguard.flow.machine import Machine, of_kind
 from leakguard.flow.rows import NOWHERE
-from leakguard.flow.table import Marks, Table
+from leakguard.flow.table import Marks, Sure, Table
 from leakguard.flow.unknowns import Unknown, obscured
 from leakguard.flow.values import NONE, Call, Const, Value
 
@@ -99,7 +99,10 @@ class Frame(Value):
         table = self.now
         if table.grain is not None:
             return [self.something(m)], False
-        if table.name is None and not table.array and not table.within_row and table.columns:
+        framed = table.columns or (
+            table.sure is Sure.ALL and not any(s.opaque for s in table.rows.sources)
+        )
+        if table.name is None and not table.array and not table.within_row and framed:
             return indexing.column_names(table).elements(m)
         return [Frame(table.one_row())], False
 

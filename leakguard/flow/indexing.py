@@ -7,7 +7,8 @@ from leakguard.flow import blending, cutting
 from leakguard.flow.containers import Others, Seq, names_in
 from leakguard.flow.joining import Either
 from leakguard.flow.machine import Machine, of_kind, without_kind
-from leakguard.flow.rows import NOWHERE, By, union
+from leakguard.flow.masks import SetAt
+from leakguard.flow.rows import NOWHERE, By, RowSet, union
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import (
     EVERY_PAIR,
@@ -40,7 +41,7 @@ def _names_columns(table: Table, key: Value) -> bool:
         return False
     index = key.known_table()
     if index is not None:
-        by_name = index.grain is not None or (index.within_row and not table.array)
+        by_name = (index.grain is not None or bool(index.within_row)) and not table.array
         return by_name and table.grain is None and index.merged().form is not Form.POSITIONS
     unseen = all(source.opaque for source in table.rows.sources) and not table.columns
     return not (table.array or unseen or (table.name and is_known(table.name)))
@@ -97,15 +98,48 @@ def placed(m: Machine, table: Table, key: Value) -> Table:
         return trimmed
     if place is None or (table.name and not key.all_marks()):
         return table
+    if exactly := _counted_out(table, key):
+        return exactly
     if isinstance(place, int) or (isinstance(key, Number) and not key.marks):
-        name = f"\0place {key.text().strip(chr(0))}\0"
-        if isinstance(place, int) and table.rest is None and table.sure is Sure.ALL:
-            known = [own for own in table.columns if is_known(own)]
-            if len(known) == len(table.columns) and -len(known) <= place < len(known):
-                return table.select([known[place]])
-        column = table.columns.get(name) or table.merged()._replace(bases=frozenset({name}))
+        name = _place_name(key.text().strip("\0"))
+        own = table.rest is not None and table.sure is Sure.ALL and not table.dropped
+        column = table.merged()._replace(bases=frozenset({name if own else new_symbol()}))
         return table.only(name, column.computed())
     return _selected_by(table.unsure(), key.all_marks())
+
+
+def _place_name(place: object) -> str:
+    return f"\0place {place}\0"
+
+
+def _counted_out(table: Table, key: Value) -> Table | None:
+    """The columns at literal places, where those can be told apart from the others."""
+    place = constant(key)
+    if isinstance(key, SliceValue):
+        bounds = [constant(bound) for bound in (key.lower, key.upper, key.step)]
+    else:
+        bounds = [place, place + 1 or None, None] if isinstance(place, int) else [UNSET]
+    if (
+        table.sure is not Sure.ALL
+        or bounds[-1]
+        or not all(isinstance(b, int | None) for b in bounds)
+    ):
+        return None
+    if table.rest is None:
+        counted = all(name.startswith("\0place") for name in table.unnamed)
+        names = list(table.columns)[slice(*bounds)] if counted else []
+        return table.but(columns={name: table.columns[name] for name in names}) if names else None
+    start, end = bounds[0] or 0, bounds[1]
+    if table.dropped or start < 0 or not isinstance(key, SliceValue):
+        return None
+    marks = table.merged().marks
+    if end is None:  # whatever else it holds, it holds the last column
+        last = {_place_name(-1): Column(marks, frozenset({_place_name(-1)}))}
+        return table.unsure(Sure.NAMED).but(columns=last, rest=Column(marks))
+    names = [_place_name(each) for each in range(start, min(end, start + 41))]
+    if not 0 < len(names) <= 40:
+        return None
+    return table.but(columns={name: Column(marks, frozenset({name})) for name in names}, rest=None)
 
 
 def _by_added_columns(table: Table, key: Value) -> Table | None:
@@ -338,7 +372,14 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
     numbered = index is not None and isinstance(value, Number) and bool(value.counter)
     # A column of fold numbers keeps the folds, for a later mask to take them out again.
     own = [cut for cut in target.rows.cuts - table.rows.cuts if cut.by is By.FOLD and numbered]
-    folds = tuple((target.rows, cut) for cut in own[:1])
+    flags: tuple[tuple[RowSet, object], ...] = tuple((target.rows, cut) for cut in own[:1])
+    if (
+        index
+        and index.merged().form is Form.POSITIONS
+        and constant(value) is not UNSET
+        and not flags
+    ):
+        flags = ((target.rows, SetAt(constant(value))),)
 
     def overwritten(old: Column, *, made: bool = False) -> Column:
         form = new.form if origin and origin.grain is None else old.form
@@ -349,7 +390,7 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
         if index and index.merged().test and made:
             # A column of constants, set by conditions, is computed from what they read.
             bases |= (index.merged().bases | new.bases) or {new_symbol()}
-        return Column(marks, bases, Form.THRESHOLDED if cut_by_hand else form, (), folds)
+        return Column(marks, bases, Form.THRESHOLDED if cut_by_hand else form, (), flags)
 
     if key is None:
         result = table.map(overwritten)

@@ -93,7 +93,7 @@ def join(values: Sequence[Value]) -> Value:
             table = join_tables(table, other)
         loose = marks_of(option for option in options if not option.known_table())
         return Frame(table.computed(loose) if loose else table)
-    if all(type(option) is Seq for option in options):
+    if all(isinstance(option, Seq) and option.mergeable for option in options):
         return Seq.joined(options)  # type: ignore[arg-type]
     known = [option for option in options if not isinstance(option, Unknown | Number)]
     if not known:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from typing import NamedTuple
 
 from leakguard.events import Basis, Evidence
 from leakguard.flow.containers import Seq, names_in
@@ -14,6 +15,12 @@ from leakguard.flow.values import UNSET, Value, constant
 
 SWAPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 AMONG = object()  # the axis of a cut whose bound is itself a set of rows
+
+
+class SetAt(NamedTuple):
+    """The flag of a constant that was written at some positions only."""
+
+    value: object
 
 
 def among(rows: RowSet) -> Cut:
@@ -38,7 +45,7 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
     if origin and fineness(origin) > fineness(table):
         table, origin, operator = origin, table, SWAPPED[operator]
     own = table.merged()
-    name = table.name or tick()
+    name = table.name or min(table.identity(), default=None) or tick()
     if origin and origin.grain == table.grain and not origin.within_row:
         hits = operator in ("==", "!=") and predicts(table) != predicts(origin)
         test = Cut(By.VALUE, (name, origin.name or tick()), operator, 0)
@@ -60,9 +67,8 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
             text = "the labels are drawn with a skewed probability"
             m.memory["skewed", min(own.bases)] = Evidence(Basis.CODE, text, None, m.here)
         return _with_test(result, (Cut(By.CHANCE, own.bases, operator, bound),))
-    for _, fold in own.flags:
-        if isinstance(fold, Cut) and operator in ("==", "!="):
-            return _with_test(result, (fold if operator == "==" else fold.opposite(),))
+    if operator in ("==", "!=") and (kept := _earlier_test(own, value)):
+        return _with_test(result, (kept if operator == "==" else kept.opposite(),), form)
     if value is not UNSET and own.flags:
         plain = operator in ("==", "!=")
         test_flag = COMPARISONS[operator]
@@ -73,6 +79,18 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
         ):
             return _with_test(result, (among(parts),))
     return _with_test(result, (Cut(By.VALUE, name, operator, bound),), form)
+
+
+def _earlier_test(column: Column, value: object) -> Cut | None:
+    """The rows in which a column equals `value`, if it only records an earlier cut."""
+    for rows, flag in column.flags:
+        if isinstance(flag, Cut):
+            return flag
+        if isinstance(flag, SetAt):
+            return among(rows) if flag.value == value else among(rows).opposite()
+    if column.test and isinstance(value, int) and value in (0, 1):
+        return column.test[0] if value else column.test[0].opposite()
+    return None
 
 
 def flagged(table: Table, holds: Callable[[object], bool], *, unflagged: bool) -> RowSet | None:

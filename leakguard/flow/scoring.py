@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from leakguard.events import Metric, Prediction, Score, Train
+from leakguard.events import Kind, Metric, Prediction, Score, Train
 from leakguard.flow.choosing import choices
 from leakguard.flow.facts import LabelFacts
-from leakguard.flow.machine import Machine, Place, lineage
+from leakguard.flow.machine import Machine, Place, lineage, of_kind
 from leakguard.flow.rows import NOWHERE, RowSet, Source
 from leakguard.flow.table import Column, Form, Mark, Marks, Table
 from leakguard.flow.values import Call, Value
@@ -28,6 +28,9 @@ def score(
 ) -> Marks:
     """Log a score, and give the marks of its value."""
     predictions = predictions_in(predicted.marks)
+    if truth and (rescaled := lineage(of_kind(truth.all_marks(), Kind.TRANSFORMER))):
+        for prediction in predictions:
+            prediction.lineage |= rescaled
     labels = next((p.train.labels for p in predictions if p.train.labels), None)
     event = Score(
         name,

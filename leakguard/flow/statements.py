@@ -13,7 +13,7 @@ from leakguard.flow.joining import commit
 from leakguard.flow.journal import MISSING, Changes
 from leakguard.flow.loops import rounds
 from leakguard.flow.machine import Machine, Scope
-from leakguard.flow.objects import Class, Function
+from leakguard.flow.objects import Bound, Class, Function
 from leakguard.flow.operators import update
 from leakguard.flow.rows import By, side
 from leakguard.flow.symbols import tick
@@ -151,6 +151,11 @@ def _while(m: Machine, node: ir.While) -> None:
         run_block(m, node.body)
     finally:
         m.loop_starts.pop()
+    if isinstance(node.test, ir.Compare) and isinstance(node.test.left, ir.Name):
+        outer = m.control  # a patience that a score resets decides when training ends
+        m.control = choosing.choices(evaluate(m, node.test.left).all_marks())
+        choosing.keep_checkpoint(m)
+        m.control = outer
 
 
 def _with(m: Machine, node: ir.With) -> Exit | None:
@@ -178,13 +183,19 @@ def _function(m: Machine, node: ir.FunctionDef) -> None:
         m.put(m.scope.names, node.name, function)
 
 
-def _decorate(m: Machine, function: Function, decorator: ir.Expr) -> None:
+def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> None:
     """Most decorators leave the data flow as it is; a few say how the function is called."""
     node = decorator.function if isinstance(decorator, ir.Call) else decorator
-    if isinstance(node, ir.Attribute) and node.name in ("setter", "deleter"):
+    if (
+        isinstance(function, Function)
+        and isinstance(node, ir.Attribute)
+        and node.name in ("setter", "deleter")
+    ):
         function.binding = "setter"
         return
     value = evaluate(m, node)
+    if isinstance(value, Function | Bound):  # the project's own may file it in a registry
+        evaluate(m, decorator).invoke(Call(m, m.here, "", [function], {}))
     if isinstance(value, imports.Library) and (
         handler := registry.function_named(f"{value.dotted}@")
     ):
@@ -208,6 +219,9 @@ def _class(m: Machine, node: ir.ClassDef) -> None:
     for function in cls.functions():
         if function.scope is body:
             function.owner, function.scope = cls, outer
+    m.statement = node
+    for decorator in node.decorators:
+        _decorate(m, cls, decorator)
     m.put(outer.names, node.name, cls)
 
 

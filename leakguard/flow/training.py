@@ -35,6 +35,7 @@ def train(
         # A label that looks ahead was most likely left out of the features.
         marks -= of_kind(labels.all_marks(), Kind.LOOK_AHEAD)
     if labels:
+        marks |= of_kind(labels.all_marks(), Kind.TRANSFORMER)
         features = features.but(hints=features.hints.plus(labels.hints))
     stacked = [p for p in predictions_in(marks) if not label.isdisjoint(p.train.label or label)]
     event = Train(

@@ -22,6 +22,8 @@ _COMMON_METHODS = frozenset(
 class Unknown(Value):
     """It becomes a table or an estimator when the program uses it as one."""
 
+    columnar = True
+
     def __init__(self, marks: Marks = NO_MARKS, name: str = "") -> None:
         self.marks = marks
         self.name = name
@@ -103,7 +105,7 @@ class Unknown(Value):
         if not isinstance(key, Const | Unknown | Number) or key.known_table():
             return self.as_frame(m).item(m, key)
         child = self._child(("item", key.text()), key.text() if is_known(key.text()) else "")
-        column = isinstance(constant(key), str) and not side_named(key.text())
+        column = self.columnar and isinstance(constant(key), str) and not side_named(key.text())
         if isinstance(child, Unknown) and column:
             child.parent = self, key.text()
         return child.marked(key.all_marks())
@@ -129,6 +131,12 @@ class Unknown(Value):
 
     def all_marks(self) -> Marks:
         return self.marks | self.became.all_marks() if self.became else self.marks
+
+
+class Archive(Unknown):
+    """A file of arrays by name, each with rows of its own."""
+
+    columnar = False
 
 
 class Mask(Unknown):

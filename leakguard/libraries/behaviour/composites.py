@@ -10,7 +10,7 @@ from leakguard.flow.joining import options_of
 from leakguard.flow.machine import Machine
 from leakguard.flow.objects import Function
 from leakguard.flow.registry import estimator_attribute, estimator_method, function
-from leakguard.flow.table import Table
+from leakguard.flow.table import Sure, Table
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Const, SliceValue, Value, constant
 from leakguard.libraries.behaviour.protocol import COMPOSITES, SAMPLERS
@@ -130,6 +130,7 @@ def _union(union: Estimator, call: Call) -> Value:
     if call.name == "fit":
         return union
     result = stacking.beside(m, outputs) if outputs else table.unsure()
+    result = result.unsure(Sure.NAMED)
     if any(_by_type(entry[2]) for entry in entries if len(entry) > 2):
         # Selectors share out all the columns among the parts; none is left out by name.
         result = result.but(dropped=table.dropped, sure=table.sure)
@@ -172,7 +173,7 @@ def _steps(estimator: Estimator, m: Machine) -> Value:
 def _step(estimator: Estimator, call: Call) -> Value:
     m, key = call.m, call.args[0]
     if estimator.role is not Role.PIPELINE:
-        return Unknown(estimator.marks)
+        return Unknown(estimator.marks | key.all_marks())
     if isinstance(constant(key), str):
         return _named(estimator, m).item(m, key)
     found = _steps(estimator, m).item(m, key)

@@ -5,15 +5,16 @@ from __future__ import annotations
 from itertools import islice, product
 
 from leakguard.flow import blending, statistics
-from leakguard.flow.choosing import ranked
+from leakguard.flow.choosing import ranked, selections
 from leakguard.flow.container_methods import entries_of
 from leakguard.flow.containers import Dict, Others, Seq
 from leakguard.flow.frames import Frame, Listed
 from leakguard.flow.indexing import column_names
 from leakguard.flow.joining import join, options_of
+from leakguard.flow.machine import Machine
 from leakguard.flow.registry import estimator_method, function
 from leakguard.flow.symbols import tick
-from leakguard.flow.table import Table
+from leakguard.flow.table import Marks, Table
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
 from leakguard.libraries.behaviour.python import first
@@ -75,15 +76,28 @@ def _collect(call: Call) -> Value:
 @function("builtins", "sorted")
 def _sorted(call: Call) -> Value:
     value = _collect(call)
-    marks = ranked(call.m, _keyed_marks(call))
-    return (
-        value.like(value.items, exact=False).marked(marks)
-        if isinstance(value, Seq)
-        else value.marked(marks)
-    )
+    keyed = _keyed_marks(call)
+    marks = ranked(call.m, keyed) | selections(keyed)
+    return Ranked(value, marks) if isinstance(value, Seq) else value.marked(marks)
 
 
-def _keyed_marks(call: Call) -> frozenset:  # type: ignore[type-arg]
+class Ranked(Seq):
+    """To walk a list that is sorted by score picks nothing; to take from it does."""
+
+    def __init__(self, sequence: Seq, ranking: Marks) -> None:
+        super().__init__(
+            sequence.items,
+            exact=False,
+            marks=sequence.contents.marks | sequence.marks,
+            since=sequence.since,
+        )
+        self.ranking = ranking
+
+    def item(self, m: Machine, key: Value) -> Value:
+        return super().item(m, key).marked(self.ranking)
+
+
+def _keyed_marks(call: Call) -> Marks:
     marks = call.marks()
     if key := call.given(None, "key"):
         elements = first(call).elements(call.m)[0]

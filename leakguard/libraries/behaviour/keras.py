@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from leakguard.events import Guard, Metric
 from leakguard.flow import splitting
+from leakguard.flow.choosing import ranked
+from leakguard.flow.containers import Seq
 from leakguard.flow.estimators import Estimator
 from leakguard.flow.registry import estimator_method, function
 from leakguard.flow.symbols import tick
+from leakguard.flow.table import NO_MARKS
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, UNSET, Call, Value, constant
 from leakguard.libraries.behaviour.boosting import callbacks
@@ -15,6 +18,7 @@ from leakguard.libraries.behaviour.metrics import metrics_in
 from leakguard.libraries.behaviour.models import WATCHERS
 from leakguard.libraries.behaviour.protocol import inputs
 from leakguard.libraries.behaviour.splitters import side_of, sides
+from leakguard.libraries.roles import Role
 
 
 @estimator_method("compile")
@@ -105,3 +109,24 @@ def _flow(generator: Estimator, call: Call) -> Value:
     if "subset" in call.kwargs:
         return Unknown()
     return inputs(call) or Unknown()
+
+
+@estimator_method("search")
+def _search(tuner: Estimator, call: Call) -> Value:
+    """A tuner trains many networks, and keeps the one that does best on the validation data."""
+    if "validation_data" not in call.kwargs:
+        return Unknown()
+    network = Estimator(tuner.name, Role.NETWORK, {})
+    network.method(call.onward("fit", *call.args, **call.kwargs))
+    choice = ranked(call.m, network.store.get("fitted scores", NO_MARKS))
+    call.m.put(tuner.store, "fitted best", network.marked(choice))
+    call.m.put(tuner.store, "fitted choice", choice)
+    return NONE
+
+
+estimator_method("get_best_models")(
+    lambda tuner, call: Seq([tuner.attribute(call.m, "best_model")])
+)
+estimator_method("get_best_hyperparameters")(
+    lambda tuner, call: tuner.attribute(call.m, "best_params_")
+)

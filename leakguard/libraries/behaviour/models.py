@@ -72,7 +72,7 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
     )
     m.put(estimator.store, "fitted train", event)
     m.put(estimator.store, "checkpoints", NO_MARKS)
-    if estimator.role is Role.NETWORK:
+    if estimator.role is Role.NETWORK or call.name == "partial_fit":
         m.memory[event] = estimator
     for bundle in steering + logged:
         predicted = training.predict(m, event, call.site, bundle.features, Form.PLAIN)

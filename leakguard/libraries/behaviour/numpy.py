@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from leakguard.events import Basis, Evidence
+from leakguard.events import Basis, Evidence, Kind
 from leakguard.flow import (
     blending,
     cutting,
@@ -68,7 +68,7 @@ def _array(call: Call) -> Value:
     "log log1p log2 log10 exp expm1 sqrt cbrt square power abs absolute fabs sign sin cos tan tanh "
     "arctan arctan2 arcsin arcsinh radians floor ceil clip maximum minimum nan_to_num digitize "
     "searchsorted boxcox1p inv_boxcox expit logit sigmoid softmax dot matmul isfinite isinf "
-    "interp reciprocal logical_not",
+    "interp take reciprocal logical_not",
 )
 def _elementwise(call: Call) -> Value:
     table = max(
@@ -174,6 +174,18 @@ def _unique(call: Call) -> Value:
     if table and call.name == "unique" and not call.kwargs:
         return Frame(table).method(call.onward("unique"))
     return Unknown()
+
+
+@function("numpy scipy", "svd svds cov")
+def _decompose(call: Call) -> Value:
+    table = _data(call)
+    if table is None or table.within_row or table.grain is not None:
+        return Unknown(call.marks())
+    marks = call.m.learn(Kind.TRANSFORMER, f"`{call.name}`", table.rows, call.site)
+    if call.name == "cov":
+        return Unknown(marks)
+    left = Frame(table.unsure().computed(call.m.applied(marks, table.rows)))
+    return Seq([left, Unknown(marks), Unknown(marks)], fixed=True)
 
 
 @function("numpy", "corrcoef")

@@ -2,7 +2,18 @@
 
 from __future__ import annotations
 
-from leakguard.flow import blending, cutting, indexing, ordering, registry, splitting, stacking
+import re
+
+from leakguard.flow import (
+    blending,
+    cutting,
+    indexing,
+    ordering,
+    registry,
+    splitting,
+    stacking,
+    statistics,
+)
 from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine, counts_in
@@ -172,6 +183,20 @@ def _assign(frame: Frame, call: Call) -> Value:
     return Frame(table)
 
 
+@frame_method("eval")
+def _eval(frame: Frame, call: Call) -> Value:
+    table = frame.now
+    target, formula = re.fullmatch(
+        r"(?s)\s*(?:(\w+)\s*=(?!=))?(.*)", (call.arg(0, "expr") or NONE).text()
+    ).groups()  # type: ignore[union-attr]
+    computed = statistics.across(
+        table.select(re.findall(r"(?<![@\w.])[^\W\d]\w*\b(?!\()", formula)), ""
+    )
+    if target is None:
+        return Frame(computed)
+    return frame.result(call, indexing.assigned(call.m, table, Const(target), Frame(computed)))
+
+
 @frame_method("insert")
 def _insert(frame: Frame, call: Call) -> Value:
     frame.set_item(call.m, call.arg(1, "column") or Unknown(), call.arg(2, "value") or NONE)
@@ -292,6 +317,10 @@ def _merge(frame: Frame, call: Call) -> Value:
     many = call.constant(None, "validate") in ("one_to_many", "1:m")
     table = frame.now
     for other in stacking.tables_in(call.m, right):
+        if call.constant(None, "how") in ("anti", "left_anti"):
+            return Frame(cutting.remove(call.m, table, other.rows))
+        if call.given(None, "indicator") and other.rows.within(table.rows):
+            table = cutting.obscurely(table)  # the rows that are not in `other` are picked next
         if call.constant(None, "direction", "strategy") in ("forward", "nearest"):
             other = ordering.looking_ahead(call.m, other, f"a forward `{call.name}`", call.site)
         table = stacking.joined(

@@ -9,6 +9,7 @@ from leakguard.flow.frames import Frame
 from leakguard.flow.imports import Library
 from leakguard.flow.machine import Machine
 from leakguard.flow.registry import frame_method, function
+from leakguard.flow.rows import By
 from leakguard.flow.symbols import new_symbol
 from leakguard.flow.table import Column, Table, merge_columns
 from leakguard.flow.unknowns import Unknown
@@ -30,7 +31,7 @@ class Groups(Value):
         return Unknown() if name in ("groups", "indices", "ngroups") else self.item(m, Const(name))
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
-        one = cutting.obscurely(self.grouped)
+        one = cutting.obscurely(self.grouped, by=By.CALL)
         one.group = (new_symbol(),)  # each group may get a model of its own
         one.hints = one.hints._replace(entities=None, unique=())
         return [Seq([Unknown(), Frame(one)], fixed=True)], False

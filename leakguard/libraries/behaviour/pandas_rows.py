@@ -14,7 +14,7 @@ from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine, without_kind
 from leakguard.flow.registry import frame_attribute, frame_method
 from leakguard.flow.symbols import is_known, tick
-from leakguard.flow.table import Table
+from leakguard.flow.table import Form, Table
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, SliceValue, Value, constant
 from leakguard.libraries.behaviour.pandas_columns import by_columns
@@ -74,6 +74,22 @@ def _take(frame: Frame, call: Call) -> Value:
     return Frame(cutting.pick(call.m, frame.now, call.arg(0, "indices") or NONE))
 
 
+@frame_method("difference")
+def _difference(frame: Frame, call: Call) -> Value:
+    other = call.table(0, "other")
+    if frame.now.grain is not None or other is None or other.grain is not None:
+        return Frame(frame.now.computed(call.marks()))
+    return Frame(cutting.remove(call.m, frame.now, other.rows))
+
+
+@frame_method("repeat")
+def _repeat(frame: Frame, call: Call) -> Value:
+    table = frame.now
+    if table.merged().form is not Form.POSITIONS:
+        return Frame(table)
+    return Frame(cutting.sample(call.m, table, "`repeat`", call.site, replace=True, size=None))
+
+
 @frame_method("sample")
 def _sample(frame: Frame, call: Call) -> Value:
     replace = call.constant(2, "replace", "with_replacement") is True
@@ -117,6 +133,8 @@ def _dropna(frame: Frame, call: Call) -> Value:
 @frame_method("drop_duplicates unique")
 def _distinct(frame: Frame, call: Call) -> Value:
     table = frame.now
+    if call.constant(None, "keep") in (False, "none"):
+        return frame.result(call, cutting.obscurely(table))
     subset = call.given(0, "subset")
     keys = names_in(subset)[0] if subset else [*table.columns] if table.rest is None else []
     entities = [key for key in keys if is_known(key) and is_entity_name(key)]
@@ -227,14 +245,10 @@ class Accessor(Value):
         self.of = table
 
     def attribute(self, m: Machine, name: str) -> Value:
-        from leakguard.flow.table import Form
-
         return Frame(self.of.computed(form=Form.PLAIN))
 
     def method(self, call: Call) -> Value:
         if call.name in ("to_datetime", "to_date", "strptime"):
-            from leakguard.flow.table import Form
-
             return Frame(self.of.computed(form=Form.TIMES))
         return self.attribute(call.m, call.name)
 

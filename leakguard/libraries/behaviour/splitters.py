@@ -126,13 +126,19 @@ def fold_positions(call: Call, splitter: Estimator, features: Table, labels: Tab
     event = folds_of(call, splitter, features, labels)
     if constant(splitter.parameter(0, "n_splits")) == 1:
         event.folds = False
-    for cut in sides(event)[0].cuts - features.rows.cuts if event.folds else ():
+    for cut in (
+        sides(event)[0].cuts - features.rows.cuts
+        if event.folds and Guard.TIME not in event.guard
+        else ()
+    ):
         call.m.memory["folds", cut.axis] = tick()
     pair = Seq((Frame(splitting.positions(features, rows)) for rows in sides(event)), fixed=True)
     return Folds(pair, event)
 
 
 class Folds(Seq):
+    mergeable = False
+
     def __init__(self, pair: Seq, event: Split) -> None:
         super().__init__([pair], exact=False)
         self.event = event

@@ -12,7 +12,7 @@ from leakguard.flow.machine import Machine
 from leakguard.flow.registry import frame_method, function, text_method
 from leakguard.flow.symbols import is_known
 from leakguard.flow.table import Form, Table
-from leakguard.flow.unknowns import Unknown
+from leakguard.flow.unknowns import Archive, Unknown
 from leakguard.flow.values import NONE, UNSET, Call, Value, constant
 from leakguard.libraries.behaviour.python import snapshot
 from leakguard.libraries.behaviour.settings import OpenFile
@@ -85,7 +85,12 @@ def _read(call: Call) -> Value:
         )
     elif index and call.constant(None, "parse_dates") is True:
         table = ordering.in_time(table, "the rows are indexed by a date", call.site)
-    return Frame(table.unsure() if "usecols" in options else table)
+    if wanted := call.given(None, "usecols", "columns"):
+        by_name = isinstance(wanted, Seq) and all(
+            isinstance(constant(i), str) for i in wanted.items
+        )
+        table = indexing.columns(call.m, table, wanted) if by_name and not index else table.unsure()
+    return Frame(table)
 
 
 @function(
@@ -111,7 +116,10 @@ def load(call: Call) -> Value:
         return snapshot(written)
     if path.endswith(".npy"):
         return Frame(Table.of(call.m.files.source(call.m, path)).but(array=True))
-    return Unknown(name=path)
+    return Archive(name=path) if path.endswith(".npz") else Unknown(name=path)
+
+
+function("scipy h5py", "loadmat File")(lambda call: Archive())
 
 
 @frame_method("to_csv to_parquet to_pickle to_feather to_excel to_hdf to_json")

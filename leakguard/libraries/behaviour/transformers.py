@@ -110,6 +110,12 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
         estimator.package not in ("category_encoders", "feature_engine")
         and "pandas" not in estimator.store
     )
+    if (
+        isinstance(source, Frame)
+        and source.now.array
+        and constant(estimator.parameter(None, "copy")) is False
+    ):
+        source.overwrite(m, result)
     return Frame(result).marked(choice)
 
 
@@ -208,3 +214,9 @@ def _embedding(call: Call) -> Value:
         if table
         else Unknown()
     )
+
+
+@function("shap", "Explainer TreeExplainer LinearExplainer")
+def _explainer(call: Call) -> Value:
+    model = call.arg(0, "model")
+    return Unknown(learned(model, call.m) if isinstance(model, Estimator) else NO_MARKS)

@@ -127,13 +127,13 @@ def _search(search: Estimator, call: Call) -> Value:
 COMPOSITES[Role.SEARCH] = _search
 
 
-@estimator_attribute("best_estimator_")
+@estimator_attribute("best_estimator_ best_model")
 def _best(search: Estimator, m: Machine) -> Value:
     best: Value = search.store.get("fitted best") or Unknown()
     return best.marked(search.marks)
 
 
-@estimator_attribute("best_params_ best_index_")
+@estimator_attribute("best_params_ best_params best_index_")
 def _best_parameters(search: Estimator, m: Machine) -> Value:
     return Unknown(search.store.get("fitted choice", NO_MARKS))
 

@@ -186,11 +186,13 @@ TABLE = {
             jaccard_score matthews_corrcoef multilabel_confusion_matrix
             precision_recall_fscore_support precision_score recall_score top_k_accuracy_score
         """,
-        Role.ROC_METRIC: "confusion_matrix_at_thresholds det_curve roc_auc_score roc_curve",
+        Role.ROC_METRIC: "confusion_matrix_at_thresholds det_curve metric_at_thresholds "
+        "roc_auc_score roc_curve",
         Role.PRECISION_RECALL_METRIC: "average_precision_score precision_recall_curve",
-        Role.PROBABILITY_METRIC: "brier_score_loss d2_log_loss_score log_loss",
+        Role.PROBABILITY_METRIC: "brier_score_loss d2_brier_score d2_log_loss_score log_loss",
         Role.REGRESSION_METRIC: """
-            d2_absolute_error_score d2_pinball_score d2_tweedie_score dcg_score
+            d2_absolute_error_score d2_pinball_score d2_tweedie_score coverage_error label_ranking_average_precision_score label_ranking_loss
+            dcg_score
             explained_variance_score max_error mean_absolute_error mean_absolute_percentage_error
             mean_gamma_deviance mean_pinball_loss mean_poisson_deviance mean_squared_error
             mean_squared_log_error mean_tweedie_deviance median_absolute_error ndcg_score r2_score
