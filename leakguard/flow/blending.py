@@ -30,8 +30,18 @@ def as_column(m: Machine, table: Table, column: Column, origin: Table | None) ->
         marks = frozenset(mark for mark in marks if not isinstance(mark, Prediction | Score))
     if table.grain == () or (table.grain and origin is None):
         return Column(marks)
+    _note_own_column(table, marks)
     by_group = origin is not None and bool(origin.grain)
     return Column(m.applied(marks, table.rows), frozenset({new_symbol()} if by_group else ()))
+
+
+def _note_own_column(table: Table, marks: Marks) -> None:
+    if table.name and table.grain is None:
+        own = table.identity()
+        for mark in marks:
+            step = mark.step if isinstance(mark, Use) and mark.rows is NOWHERE else None
+            if step and Trait.GROUPED not in step.traits and step.reads and step.reads <= own:
+                step.traits |= Trait.OWN_COLUMN
 
 
 def _moved(m: Machine, marks: Marks, table: Table) -> Marks:
@@ -59,10 +69,6 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
 
         return blend(m, origin, Frame(table))
     _note_smoothing(table, origin)
-    if keep_bases and origin.grain == () and table.name and table.name == origin.name:
-        for use in of_kind(origin.all_marks(), Kind.STATISTIC):
-            if isinstance(use, Use) and use.rows is NOWHERE and use.step.reads <= table.identity():
-                use.step.traits |= Trait.OWN_COLUMN
     weights = _weights(m, table, origin.all_marks()) if origin.grain is not None else NO_MARKS
 
     def mixed(own: Column, theirs: Column) -> Column:
@@ -72,7 +78,9 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
         form = own.form if own.form is theirs.form or origin.grain is not None else Form.PLAIN
         return Column(marks, own.bases if keep_bases else own.bases | extra.bases, form)
 
-    if table.name is None and origin.name is None:
+    if table.name and is_known(table.name) and origin.name is None:
+        aligned = origin.has(table.name) and not origin.array
+    elif table.name is None and origin.name is None:
         aligned = origin.rest is not None or not origin.columns.keys().isdisjoint(table.columns)
     else:
         aligned = False

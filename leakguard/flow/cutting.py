@@ -58,7 +58,7 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
     if index.within_row and index.rows.cuts <= table.rows.cuts:
         return table.but(within_row=index.within_row)
     if not index.rows.cuts and set(index.rows.sources).isdisjoint(table.rows.sources):
-        return obscurely(table, key)
+        return obscurely(table, key, By.CALL).unsure()  # they may as well be names of columns
     if column.form is not Form.POSITIONS and index.rows == table.rows:
         return cut(m, table, "a mask", *test_of(m, index))
     picked = table.narrowed(table.rows.at(index.rows))
@@ -229,7 +229,7 @@ def sample(
     if replace and not (common and matched):
         traits = Trait.NONE if column else Trait.BOOTSTRAP
         marks = m.learn(Kind.OVERSAMPLING, name, table.rows, site, traits, reads)
-        drawn = table
+        drawn = table if column else cut(m, table, name, side(By.CHANCE, tick()), site=site)
     else:
         drawn = cut(m, table, name, side(By.CHANCE, tick()), site=site)
         in_proportion = not one_class and size is None  # the same share of each group

@@ -93,6 +93,14 @@ class Frame(Value):
     ) -> Value | None:
         if other is not None and other.defers:
             return None
+        if (
+            swapped
+            and other
+            and self.now.grain == ()
+            and operator in ("-", "/")
+            and type(other) is Unknown
+        ):
+            other.table(m)  # what a statistic is taken off is data
         return Frame(blending.operate(m, self.now, operator, other, swapped=swapped))
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:

@@ -63,7 +63,11 @@ def get(m: Machine, table: Table, key: Value) -> Table:
 
 
 def _look_up(m: Machine, summary: Table, key: Value, index: Table) -> Table:
-    if index.grain is not None and index.grain == summary.grain and index.merged().test:
+    alike = index.grain is not None and index.grain == summary.grain
+    column = index.merged()
+    if column.form is Form.POSITIONS or (
+        alike and (column.test or (summary.grain and index.rows != summary.rows))
+    ):
         return cutting.pick(m, summary, key)
     return blending.blend(m, summary, key)
 

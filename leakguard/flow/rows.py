@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from datetime import date
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -88,15 +89,26 @@ def _meet(one: Cut, other: Cut) -> bool | None:
             return False if comparable else None
         case "in", "in":
             return bool(a & b) if isinstance(a, frozenset) and isinstance(b, frozenset) else False
-        case ("<" | "<=") as below, (">" | ">=" | "==") as above:
-            if comparable or a == b:
-                return a > b or (a == b and below == "<=" and above != ">")
-            return False  # people who cut at two bounds mean the parts to be apart
+        case (("<" | "<="), (">" | ">=")):
+            # People who cut at two bounds mean the parts to be apart, unless they plainly are not.
+            return comparable and _well_past(a, b)
+        case (("<" | "<=") as below, "=="):
+            return (a > b or (a == b and below == "<=")) if comparable or a == b else False
         case "==", (">" | ">=") as above:
             return (a > b or (a == b and above == ">=")) if comparable or a == b else False
         case (("<" | "<="), ("<" | "<=")) | ((">" | ">="), (">" | ">=")):
             return True
     return None
+
+
+def _well_past(one: Any, other: Any) -> bool:
+    """Whether there is room between two bounds; there is none between 2014 and 2015."""
+    if not isinstance(one, str):
+        return bool(one > other + 1 if isinstance(one + other, int) else one > other)
+    try:
+        return (date.fromisoformat(one[:10]) - date.fromisoformat(other[:10])).days > 1
+    except ValueError:
+        return False
 
 
 def _comparable(one: object, other: object) -> bool:

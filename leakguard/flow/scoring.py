@@ -53,6 +53,15 @@ def metric_call(call: Call, metric: Metric, name: str | None = None) -> Marks:
     first = call.table(0, "y_true", "y", "target")
     second = call.table(1, "y_pred", "y_score", "y_prob", "y_proba", "probas_pred")
     predicts = [bool(table and predictions_in(table.merged().marks)) for table in (first, second)]
+    if (
+        first
+        and first.name
+        and all(predicts)
+        and first.merged().bases.isdisjoint(
+            name for p in predictions_in(first.merged().marks) for name in p.train.label
+        )
+    ):
+        return frozenset()  # two models are compared with each other
     if predicts == [True, False]:
         first, second = second, first
     predicted = second.merged() if second else Column()

@@ -22,6 +22,11 @@ def is_known(text: str) -> bool:
     return "\0" not in text
 
 
+def is_blank(text: str) -> bool:
+    """Whether no part of the text is known."""
+    return not _PLACEHOLDER.sub("", text)
+
+
 def known_end(text: str) -> str:
     return text.rpartition("\0")[2]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, final
 
 from leakguard.events import Evidence, Kind, Prediction, Score, Step, Trait, Use
 from leakguard.flow.rows import NOWHERE, Cut, RowSet, Source
-from leakguard.flow.symbols import is_known, may_equal, new_symbol, tick
+from leakguard.flow.symbols import is_blank, is_known, may_equal, new_symbol, tick
 
 # A `Use` whose rows are NOWHERE is a step's result that has not been put into any rows yet.
 Mark = Use | Prediction | Score
@@ -176,7 +176,12 @@ class Table:
             return own
         others = self.unnamed if is_known(name) else self.columns
         maybe = [self.columns[other].marks for other in others if may_equal(name, other)]
-        return own.plus(NO_MARKS.union(*maybe)) if maybe else own
+        if not maybe:
+            return own
+        marks = NO_MARKS.union(*maybe)
+        if is_known(name) or is_blank(name):  # a list of features seldom names a model's output
+            marks = frozenset(mark for mark in marks if not isinstance(mark, Prediction))
+        return own.plus(marks)
 
     def _unnamed(self, name: str) -> Column:
         bases = frozenset({name})
@@ -296,7 +301,8 @@ def _reading(mark: Mark, column: frozenset[str]) -> Mark:
         return mark  # it stays within its own column, so it cannot carry the label into another
     name = step.name
     if step.kind is Kind.STATISTIC and is_known(only := min(column)):
-        name = f"{name} of `{only}`"
+        statistic, by, keys = name.partition(" by ")
+        name = f"{statistic} of `{only}`{by}{keys}"
     named = Step(step.kind, name, step.site, step.rows, step.traits, column, serial=step.serial)
     return Use(named, mark.rows, mark.site)
 

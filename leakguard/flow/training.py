@@ -107,7 +107,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
         return None  # slices with different bounds set one row beside another
     called = f"the label `{name}`" if is_known(name) else "the label"
     for own, column in features.columns.items():
-        if column.bases >= bases and not _stands_for_all(column):
+        if column.bases >= bases and (same_source or own == name) and not _stands_for_all(column):
             if own == name:
                 return f"{called} is among the features"
             feature = f"`{own}`" if is_known(own) else "a feature"
@@ -127,7 +127,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
             and not any(own.startswith(base.casefold()) for own in spellings)
         }
         present |= {base for base in bases if base.startswith("\0place") and not gone}
-    if not bases <= present:
+    if not (same_source and bases <= present):
         return None
     if bases == {name}:
         return f"{called} is among the features"

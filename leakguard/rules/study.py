@@ -76,8 +76,8 @@ class Leak(NamedTuple):
 def kind_of(step: Step, label: frozenset[str]) -> Kind | None:
     """What a step amounts to for a model of `label`; None if it is harmless."""
     reads_label = not step.reads.isdisjoint(label)
-    if step.kind is Kind.STATISTIC and reads_label and Trait.OWN_COLUMN not in step.traits:
-        return Kind.TARGET_ENCODING
+    if step.kind is Kind.STATISTIC and reads_label:
+        return None if Trait.OWN_COLUMN in step.traits else Kind.TARGET_ENCODING
     if step.kind in _ABOUT_THE_LABEL and step.reads and not reads_label:
         return None
     return step.kind
@@ -254,6 +254,7 @@ class Study:
                 step = use.step
                 if (
                     kind_of(step, train.label) in (Kind.TRANSFORMER, Kind.STATISTIC)
+                    and Trait.PER_ENTITY not in step.traits
                     and step.rows.overlaps(train.rows) is False
                     and step.rows.overlaps(prediction.rows)
                 ):

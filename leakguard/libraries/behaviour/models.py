@@ -162,7 +162,7 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
     scores = call.name != "predict" or estimator.role in (Role.NETWORK, Role.MODEL)
     form = Form.CLASSES if classes else Form.SCORES if scores else Form.PLAIN
     source = call.arg(0, "X")
-    original = source and source.known_table()
+    original = source and source.table(m)
     within_row = original.within_row if original else 0
     event = estimator.train or training.presumed(m, estimator.name, call.site, data.features)
     if event is None:

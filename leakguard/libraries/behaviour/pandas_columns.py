@@ -115,7 +115,7 @@ def _frame(call: Call) -> Value:
             table = Table.of(Source()).select(map(str, data.store))
             return Frame(table)
         return Frame(stacking.loose_values(marks))
-    table = table.but(array=False, within_row=False)
+    table = table.but(array=False)
     if index and (times := index.known_table()) and times.merged().form is Form.TIMES:
         table = ordering.in_time(table, "the rows are indexed by time", call.site)
     if name := call.given(None, "name"):

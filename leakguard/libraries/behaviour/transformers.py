@@ -104,7 +104,7 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
     if estimator.role in (Role.TARGET_ENCODER, Role.CROSS_FITTED_ENCODER):
         result = result.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
     source = call.arg(0, "X")
-    original = source and source.known_table()
+    original = source and source.table(m)
     result.within_row = original.within_row if original else 0
     result.array = (
         estimator.package not in ("category_encoders", "feature_engine")

@@ -84,7 +84,14 @@ def _cross_validate(call: Call) -> Value:
         table = predicted.known_table()
         return Frame(table.but(rows=features.rows, hints=features.hints)) if table else Unknown()
     return Unknown(
-        fold_scores(call, fitted, held_out, answers, call.given(None, "scoring"), internal=False)
+        fold_scores(
+            call,
+            fitted,
+            held_out,
+            answers,
+            call.given(None, "scoring"),
+            internal=call.name.endswith("curve"),
+        )
     )
 
 
