@@ -59,7 +59,7 @@ def imports(code: str) -> list[tuple[str, int]]:
         from leakguard.source.magics import module_run_by
 
         for name in filter(None, map(module_run_by, re.findall(r"(?m)^[ \t]*(%run .*)", code))):
-            found[name.lstrip("."), len(name) - len(name.lstrip("."))] = None
+            found[name, 0] = None
     return list(found)
 
 

@@ -10,7 +10,7 @@ from leakguard.analysis.cache import Cache
 from leakguard.analysis.graph import reachable, reversed_graph
 from leakguard.config import Settings
 from leakguard.source.disk import Disk, Question, stamp, stamped_size
-from leakguard.source.document import Unreadable
+from leakguard.source.document import SUFFIXES, Unreadable
 from leakguard.source.layout import Layout
 
 
@@ -87,4 +87,4 @@ class Survey:
             if key not in self._found:
                 self._found[key] = self._layout.find(dotted, level, path, added)
             found.add(self._found[key])
-        return {module for module in found if module and module.endswith(".py")} - {path}
+        return {module for module in found if module and module.endswith(SUFFIXES)} - {path}

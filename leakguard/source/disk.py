@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Mapping
 
-from leakguard.source.document import Document, Unreadable, read_bytes, read_document
+from leakguard.source.document import SUFFIXES, Document, Unreadable, read_bytes, read_document
 from leakguard.source.limits import MAX_CODE
 
 Question = tuple[str, ...]  # the kind, which names a method of `Disk`, and its arguments
@@ -68,6 +68,8 @@ class Disk:
 
     def _module(self, folder: str, name: str) -> str:
         names, path = self._listing(folder), os.path.join(folder, name)
+        if name.endswith(SUFFIXES):
+            return path if name in names else ""
         if name in names and "__init__.py" in self._listing(path):
             return os.path.join(path, "__init__.py")
         if f"{name}.py" in names:

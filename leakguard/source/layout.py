@@ -7,6 +7,8 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 
+from leakguard.source.document import SUFFIXES
+
 # A folder or a script that is named after one of these does not stand for it.
 LIBRARIES = frozenset({
     "numpy", "pandas", "scipy", "sklearn", "polars", "imblearn", "category_encoders",
@@ -15,6 +17,7 @@ LIBRARIES = frozenset({
     "kedro", "pytest", "leakguard",
 })  # fmt: skip
 _STANDARD = sys.stdlib_module_names
+_PATH = "__leakguard_path_"
 
 
 class Layout:
@@ -29,6 +32,8 @@ class Layout:
         """`added` holds the folders that the importer puts on `sys.path`, as it spells them."""
         names = dotted.split(".") if dotted else []
         folder = importer.rpartition(os.sep)[0] or os.sep
+        if dotted.startswith(_PATH):
+            return self._file(dotted.removeprefix(_PATH), folder)
         if level:
             for _ in range(level - 1):
                 folder = os.path.dirname(folder)
@@ -68,6 +73,15 @@ class Layout:
             yield ancestor  # a module of a package may be run as a script
             yield os.path.join(ancestor, "src")
 
+    def _file(self, encoded: str, folder: str) -> str | None:
+        spelled = bytes.fromhex(encoded).decode(errors="replace").replace("\\", "/")
+        for base in (folder, self._root):
+            parent, name = os.path.split(os.path.normpath(os.path.join(base, spelled)))
+            for file in (name,) if name.endswith(SUFFIXES) else (name + it for it in SUFFIXES):
+                if is_inside(parent, self._root) and (found := self._lookup(parent, file)):
+                    return found
+        return None
+
     def _package(self, folder: str) -> str:
         return self._lookup(folder, "__init__") or folder
 
@@ -78,6 +92,11 @@ class Layout:
                 return None
             folder = os.path.join(folder, name)
         return found
+
+
+def name_of_path(path: str) -> str:
+    """A module name that stands for a file's path, which need be no identifier."""
+    return _PATH + path.encode(errors="replace").hex()
 
 
 def is_inside(path: str, folder: str) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 
+from leakguard.source.layout import name_of_path
+
 _RUN_PYTHON = r"(?:time|timeit|prun|memit|capture|lprun|mprun|snakeviz|px)"
 _OPTIONS = r"(?:[ \t]+(?:-[nrpflsTD][ \t]*[\w./]+|--?[a-zA-Z][\w-]*))*"
 _BARE = (
@@ -21,7 +23,7 @@ _AUTOMAGIC = re.compile(
     re.VERBOSE,
 )
 _TIMED = re.compile(rf"%{{0,2}}(?!capture){_RUN_PYTHON}{_OPTIONS}[ \t]+(?=[^\s\#%!-])")
-_RUN = re.compile(r"""%run(?:[ \t]+-\w)*[ \t]+["']?([\w./]+?)(?:\.py|\.ipynb)?["']?(?:\s|$)""")
+_RUN = re.compile(r"""%run(?:[ \t]+-\w)*[ \t]+(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))""")
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:\#[^\n]*)?\n)*+[ \t]*(%%?)(\w+)([^\n]*)")
 _EXPORTED = rf"""(?s)get_ipython\(\)\.(\w*magic)\((\s*u?["']{_RUN_PYTHON}\b.*)\)"""
 _OTHER_LANGUAGES = frozenset({
@@ -78,16 +80,9 @@ def read_line(text: str, start: int, notebook: bool) -> tuple[str, int, int] | N
 
 
 def module_run_by(magic: str) -> str | None:
-    """`%run ../helpers.py` defines the names that `from ..helpers import *` would."""
-    from keyword import iskeyword
-
-    if not (run := _RUN.match(magic)):
-        return None
-    parts = [part for part in run[1].split("/") if part != "."]
-    names = parts[parts.count("..") :]
-    if not names or not all(name.isidentifier() and not iskeyword(name) for name in names):
-        return None
-    return "." * (parts.count("..") + 1) + ".".join(names)
+    """`%run helpers.py` defines the names that a star import of that file would."""
+    run = _RUN.match(magic)
+    return run and name_of_path(run[1] or run[2] or run[3])
 
 
 def exported_cell(code: str) -> str | None:

@@ -128,6 +128,13 @@ def test_a_script_that_a_cell_runs_defines_its_names(folder):
     assert folder.found("helper.py") == ["helper.py:4 LG101"]
 
 
+@pytest.mark.parametrize("magic", ['%run -i "./01 set-up.ipynb"', "%run './01 set-up'"])
+def test_a_notebook_that_a_cell_runs_defines_its_names(folder, magic):
+    folder.notebook("01 set-up.ipynb", folder.helper)
+    folder.notebook("a.ipynb", folder.caller.replace("from helper import scaled", magic))
+    assert folder.found("01 set-up.ipynb") == ["01 set-up.ipynb[1]:4 LG101"]
+
+
 def test_a_wholly_indented_cell(folder):
     folder.notebook("a.ipynb", [f"  {line}\r\n" for line in folder.leak.splitlines()])
     [finding] = folder.analyse().findings
