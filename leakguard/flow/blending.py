@@ -10,6 +10,7 @@ from leakguard.flow.machine import Machine, of_kind, without_kind
 from leakguard.flow.rows import NOWHERE
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Table
+from leakguard.flow.unknowns import Noise
 from leakguard.flow.values import Const, Value
 
 
@@ -59,6 +60,9 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
     if origin is None:
         if isinstance(other, Const) and not other.marks:
             return table.computed()
+        if isinstance(other, Noise):
+            noise = {new_symbol()}
+            return table.map(lambda c: c.computed()._replace(bases=c.bases | noise))
         marks = other.all_marks()
         if any(isinstance(mark, Prediction) for mark in marks) and table.grain is None:
             return table.computed(marks)

@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 class Source:
     """Where rows come from: a file, a generator, or something that cannot be seen."""
 
-    __slots__ = ("imbalance", "mentioned", "name", "opaque", "reading", "side", "times")
+    __slots__ = ("imbalance", "made_up", "mentioned", "name", "opaque", "reading", "side", "times")
 
-    def __init__(self, name: str = "", *, opaque: bool = False) -> None:
+    def __init__(self, name: str = "", *, opaque: bool = False, made_up: bool = False) -> None:
         self.name = name
         self.opaque = opaque  # it might share rows with any other source
+        self.made_up = made_up  # drawn at random, so all draws of one size count as its columns
         self.side = side_named(name)
         self.mentioned: dict[str, None] = {}  # the columns that the code names, in order
         self.times: set[str] = set()  # the columns that it parses as times

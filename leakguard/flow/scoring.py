@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.events import Kind, Metric, Prediction, Score, Train
+from leakguard.events import Kind, Metric, Prediction, Score, Train, Use
 from leakguard.flow.choosing import choices
 from leakguard.flow.facts import LabelFacts
 from leakguard.flow.machine import Machine, Place, lineage, of_kind
@@ -14,6 +14,12 @@ from leakguard.flow.values import Call, Value
 def predictions_in(marks: Marks) -> tuple[Prediction, ...]:
     found = (mark for mark in marks if isinstance(mark, Prediction))
     return tuple(sorted(found, key=lambda prediction: prediction.train.serial))
+
+
+def rescaling(labels: Table) -> frozenset[Use]:
+    """The transformers that were fitted on a label column and applied to it."""
+    uses = lineage(of_kind(labels.all_marks(), Kind.TRANSFORMER))
+    return frozenset(use for use in uses if use.step.reads & labels.identity())
 
 
 def score(
@@ -28,7 +34,7 @@ def score(
 ) -> Marks:
     """Log a score, and give the marks of its value."""
     predictions = predictions_in(predicted.marks)
-    if truth and (rescaled := lineage(of_kind(truth.all_marks(), Kind.TRANSFORMER))):
+    if truth and (rescaled := rescaling(truth)):
         for prediction in predictions:
             prediction.lineage |= rescaled
     labels = next((p.train.labels for p in predictions if p.train.labels), None)

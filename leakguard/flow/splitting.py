@@ -109,7 +109,10 @@ def _pairs_up(m: Machine, cut: Cut, places: dict[Cut, int]) -> bool:
     if cut.operator not in ("<", "<=") or len(table.rows.sources) > 1 or table.grain == ():
         return False  # of stacked files, the later rows may be unlabelled
     if cut.by is By.POSITION:
-        return not isinstance(cut.bound, int) or cut.bound >= _FEWEST_TO_TRAIN_ON
+        head = table.rows.cut(cut)
+        simulated = table.rows.sources[0].made_up
+        trained = not simulated or any(train.rows.within(head) for train in m.log.trains)
+        return trained and (not isinstance(cut.bound, int) or cut.bound >= _FEWEST_TO_TRAIN_ON)
     later = table.rows.cut(cut.opposite())
     in_time = isinstance(cut.axis, str) and is_known(cut.axis) and may_hold_times(cut.axis)
     return in_time and any(prediction.rows.within(later) for prediction in m.log.predictions)

@@ -72,6 +72,8 @@ def _copies(m: Machine, tables: list[Table], site: Place) -> Marks:
         for other in tables[:place]:
             one_class = cutting.class_of(table.rows)
             again = table.rows == other.rows or (one_class and table.rows.within(other.rows))
+            if any(source.made_up for source in table.rows.sources):
+                again = again and table.merged().bases == other.merged().bases
             if again and (table.array or table.columns.keys() == other.columns.keys()):
                 return m.learn(Kind.OVERSAMPLING, "the concatenation", table.rows, site)
     return NO_MARKS

@@ -7,7 +7,7 @@ from leakguard.flow.choosing import choices
 from leakguard.flow.facts import LabelFacts, RowFacts
 from leakguard.flow.machine import Machine, Place, lineage, of_kind
 from leakguard.flow.rows import NOWHERE, By, RowSet
-from leakguard.flow.scoring import predictions_in
+from leakguard.flow.scoring import predictions_in, rescaling
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Sure, Table
 
@@ -35,7 +35,7 @@ def train(
         # A label that looks ahead was most likely left out of the features.
         marks -= of_kind(labels.all_marks(), Kind.LOOK_AHEAD)
     if labels:
-        marks |= of_kind(labels.all_marks(), Kind.TRANSFORMER)
+        marks |= rescaling(labels)
         features = features.but(hints=features.hints.plus(labels.hints))
     stacked = [p for p in predictions_in(marks) if not label.isdisjoint(p.train.label or label)]
     event = Train(
@@ -105,6 +105,8 @@ def label_leak(features: Table, labels: Table) -> str | None:
         return None
     if any(cut.by is By.POSITION for cut in features.rows.cuts ^ labels.rows.cuts):
         return None  # slices with different bounds set one row beside another
+    if not is_known(name) and all(source.made_up for source in labels.rows.sources):
+        return None  # a simulation of a known function
     called = f"the label `{name}`" if is_known(name) else "the label"
     for own, column in features.columns.items():
         if column.bases >= bases and (same_source or own == name) and not _stands_for_all(column):

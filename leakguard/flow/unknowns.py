@@ -133,6 +133,15 @@ class Unknown(Value):
         return self.marks | self.became.all_marks() if self.became else self.marks
 
 
+class Noise(Value):
+    """Random numbers, as many as it takes. What they are added to is no function of its row."""
+
+    def operator(
+        self, m: Machine, operator: str, other: Value | None, swapped: bool
+    ) -> Value | None:
+        return None if other and other.known_table() else self
+
+
 class Archive(Unknown):
     """A file of arrays by name, each with rows of its own."""
 

@@ -113,6 +113,8 @@ def _adapted_layers(network: Estimator) -> Marks:
 def _prefitted(estimator: Estimator) -> list[Value]:
     """The fitted models that a calibrator or a stack builds on without refitting them."""
     inner = estimator.parameter(0, "estimator", "base_estimator", "estimators") or NONE
+    if estimator.name == "FixedThresholdClassifier":  # it learns nothing itself
+        return []
     if isinstance(inner, Estimator) and "frozen" in inner.store:
         return [inner]
     if constant(estimator.parameter(None, "cv")) != "prefit":

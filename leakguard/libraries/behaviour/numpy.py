@@ -24,7 +24,7 @@ from leakguard.flow.registry import function
 from leakguard.flow.rows import NOWHERE, Source
 from leakguard.flow.symbols import new_symbol
 from leakguard.flow.table import NO_MARKS, Column, Form, Sure, Table
-from leakguard.flow.unknowns import Number, Unknown
+from leakguard.flow.unknowns import Noise, Number, Unknown
 from leakguard.flow.values import NONE, Call, SliceValue, Value, constant
 from leakguard.libraries.behaviour.pandas_columns import Shape, by_columns
 
@@ -358,20 +358,20 @@ def _choice(call: Call) -> Value:
 @function(
     "numpy torch",
     "rand randn random random_sample uniform normal standard_normal randint integers binomial "
-    "poisson lognormal exponential gamma beta",
+    "poisson lognormal exponential gamma beta multivariate_normal",
 )
 def _noise(call: Call) -> Value:
     """Random numbers: for some table's rows, or the rows of a made-up data set."""
     sizes = [call.kwargs["size"]] if "size" in call.kwargs else call.args
     table = next(filter(None, map(_counted, sizes)), None)
     if table is None:
-        if not sizes:
-            return Number()
+        if "size" not in call.kwargs and (not sizes or any(v.known_table() for v in call.values())):
+            return Noise()
         size = (
             sizes[-1] if "size" in call.kwargs or call.name not in ("rand", "randn") else sizes[0]
         )
         key = "rows", (size.items[0] if isinstance(size, Seq) and size.items else size).text()
-        table = Table.of(call.m.memory.setdefault(key, Source()))
+        table = Table.of(call.m.memory.setdefault(key, Source(made_up=True)))
     name = new_symbol()
     result = Table(table.rows, {name: Column(bases=frozenset({name}), form=Form.NOISE)})
     result.array = True

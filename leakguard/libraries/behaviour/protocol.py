@@ -13,7 +13,7 @@ from leakguard.flow.imports import Library
 from leakguard.flow.joining import Either
 from leakguard.flow.registry import estimator_method, function
 from leakguard.flow.rows import union
-from leakguard.flow.table import NO_MARKS
+from leakguard.flow.table import EVERY_PAIR, NO_MARKS
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
 from leakguard.libraries.behaviour.bundles import Bundle, bundle_of
@@ -66,7 +66,7 @@ def fit_and_apply(library: Library, role: Role, call: Call) -> Value:
         other = call.table(1, "y")
         paired = library.dotted.startswith("scipy") and other
         reads = table.identity() | other.identity() if other and paired else frozenset()
-        rows = table.rows
+        rows, reads = table.rows, reads if other else EVERY_PAIR
         if paired and other and (one_class := cutting.class_of(rows)):  # a test between classes
             rows, reads = union([rows, other.rows]), frozenset({str(one_class.axis)})
         return Unknown(m.learn(Kind.SELECTION, library.name, rows, m.here, reads=reads))

@@ -55,6 +55,8 @@ def role_given(estimator: Estimator, data: Bundle) -> Role | None:
 def fit_step(estimator: Estimator, call: Call, table: Table, kind: Kind) -> None:
     harmless = _learns_nothing(estimator) or table.within_row or blending.predicts(table)
     marks = NO_MARKS if harmless else step_of(estimator, call, kind, table.rows)
+    for use in marks if kind is Kind.TRANSFORMER else ():
+        use.step.reads = table.identity()  # type: ignore[union-attr]
     call.m.put(estimator.store, "fitted marks", marks)
     call.m.put(estimator.store, "fitted on", table)
 
