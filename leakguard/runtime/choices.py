@@ -41,19 +41,18 @@ class Sweep:
     decisive: bool = False  # several candidates were scored, and not all the same
     curve: Array | None = None  # the scores behind a curve, highest first, if few are equal
 
-    def chose(self, candidate: Candidate, call: Call) -> bool:
+    def chose(self, candidate: Candidate, call: Call, memory: Memory) -> bool:
         if self.curve is not None and candidate.cut and candidate.stage is self.last.stage:
             # Whatever the criterion, a variable that equals a score came from these rows.
             edge = self.curve[candidate.cut - 1 : candidate.cut + 1]
             if any(value in edge for value in map(np.float32, call.caller.local_floats())):
                 return True
-        if not self.decisive:
-            return False
         if Trait.SEARCH in self.step.traits:
             return candidate.settings == self.last.settings
         if self.step.kind is Kind.CHECKPOINT:
             if candidate == self.last:
-                return can_stop_early(self.path)
+                copies = [f for f in memory.saved.values() if f and f.first is candidate.first]
+                return can_stop_early(self.path) or (candidate in self.best and len(copies) > 1)
             if candidate in self.best or self.best[0].settings == self.last.settings:
                 return candidate in self.best
         return any(candidate[:2] == best[:2] for best in self.best) and can_choose(self.path)
@@ -82,11 +81,8 @@ def note_score(
     if own is None:
         score.lineage = frozenset(
             Use(sweep.step, rows, call.site)
-            for journal in memory.journals()
-            for sweep in journal.sweeps.values()
-            if sweep.path != path
-            and sweep.step.rows.overlaps(rows)
-            and sweep.chose(candidate, call)
+            for sweep in _steering(memory, rows)
+            if sweep.path != path and sweep.chose(candidate, call, memory)
         )
         own = Sweep(_step(score, rows), path, candidate, first_score=score)
         _add(memory, (path, rows, score.name), own)
@@ -117,6 +113,19 @@ def note_curve(
     if len(np.unique(scores)) > 0.8 * len(scores):
         sweep.curve = np.sort(scores)[::-1]
     _add(memory, (call.site, rows), sweep)
+
+
+def _steering(memory: Memory, rows: Rows) -> list[Sweep]:
+    """In nested folds each choice replaces the last, which was made on other folds' test rows."""
+    sweeps = [sweep for journal in memory.journals() for sweep in journal.sweeps.values()]
+    latest = {(sweep.step.site, sweep.path): sweep.step.rows for sweep in sweeps}
+    return [
+        sweep
+        for sweep in sweeps
+        if sweep.decisive
+        and sweep.step.rows.overlaps(rows)
+        and latest[sweep.step.site, sweep.path].overlaps(rows)
+    ]
 
 
 def _step(score: Score, rows: Rows) -> Step:

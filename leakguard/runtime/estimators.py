@@ -4,7 +4,7 @@ random state that it is given."""
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -201,7 +201,8 @@ def settings_of(value: Any, around: tuple[int, ...] = ()) -> str:
     if hasattr(type(value), "fit"):
         parts = [item for item in attributes(value).items() if not _NO_SETTING.search(item[0])]
     elif isinstance(value, dict | list | tuple):
-        parts = list(islice(value.items() if isinstance(value, dict) else enumerate(value), 50))
+        items: Iterable[Any] = value.items() if isinstance(value, dict) else enumerate(value)
+        parts = list(islice(items, 50))
     else:
         return str(getattr(value, "__name__", type(value).__name__))
     inside = sorted(f"{key}={settings_of(part, (*around, id(value)))}" for key, part in parts)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import permutations
+from itertools import pairwise, permutations, starmap
 
 import numpy as np
 
@@ -89,21 +89,24 @@ def _gives_class(cells: Cells, column: int, label: Cells) -> str | None:
     values = bits.view(np.float32).astype(float)
     if label.numeric[0] and _is_label_with_noise(values, target.view(np.float32)):
         return "is the label with a little noise"
-    # Classes that merely lie apart leave a gap. A cut goes through where the values are dense.
-    gaps, at = np.diff(values), np.flatnonzero(class_changes)
-    usual = [
-        np.mean(around) if len(around := _gaps_around(gaps, place)) >= 2 else 0
-        for place in at.tolist()
-    ]
-    slack = 9 if np.count_nonzero(gaps) > 0.8 * len(gaps) else 1.5  # a grid has even gaps
-    if len(bits) >= _MIN_ROWS_FOR_A_CUT and (gaps[at] <= slack * np.array(usual)).all():
+    places = np.flatnonzero(class_changes).tolist()
+    parts = np.split(values, [place + 1 for place in places])
+    if len(bits) >= _MIN_ROWS_FOR_A_CUT and all(starmap(_were_cut, pairwise(parts))):
         return "is cut at a threshold to make the label"
     return None
 
 
-def _gaps_around(gaps: Array, place: int) -> Array:
-    before, after = gaps[:place], gaps[place + 1 :]
-    return np.append(before[before > 0][-5:], after[after > 0][:5])
+def _were_cut(below: Array, above: Array) -> bool:
+    """Classes that merely lie apart thin out and leave a gap. A cut goes through the thick."""
+    steps = np.append(np.diff(np.unique(below)[-20:]), np.diff(np.unique(above)[:20]))
+    if len(steps) < 2:
+        return False
+    on_grid = len(np.unique(below)) < 0.8 * len(below)
+    narrow = above[0] - below[-1] <= (1.5 if on_grid else 14) * np.median(steps)
+    thick = (
+        below[-1] - below.mean() < 1.9 * below.std() or above.mean() - above[0] < 1.9 * above.std()
+    )
+    return bool(narrow and thick)
 
 
 def _is_label_with_noise(values: Array, target: Array) -> bool:

@@ -197,6 +197,8 @@ def _origins(table: Table, known: Table) -> dict[int, int]:
     followed = len(known.columns)
     if len(same) == followed < known.cells.width and table.has_layout_of(known):
         return dict.fromkeys(range(len(table.columns)), 0) | same
+    if known.source and len(same) == followed == 1 and table.lagged:  # windows over one series
+        return dict.fromkeys(np.flatnonzero(table.rich).tolist(), 0)
     return same
 
 
