@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from leakguard.events import Kind, Trait
 from leakguard.flow import registry
+from leakguard.flow.choosing import ranked
 from leakguard.flow.containers import Dict, Seq
+from leakguard.flow.frames import Frame
 from leakguard.flow.joining import join
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
@@ -35,8 +37,6 @@ def sequence_method(sequence: Seq, call: Call) -> Value:
             sequence.change(m, [i for i in items if i is not found], exact=sequence.exact)
             return found
         case "sort" | "reverse":
-            from leakguard.flow.choosing import ranked
-
             marks = ranked(m, sequence.all_marks())
             sequence.change(m, [item.marked(marks) for item in items], exact=False)
         case "clear":
@@ -50,8 +50,6 @@ def sequence_method(sequence: Seq, call: Call) -> Value:
         case "index" | "count" | "get_loc":
             return Number(first.all_marks())
         case _ if any(item.known_table() for item in items) and name in registry.FRAME_METHODS:
-            from leakguard.flow.frames import Frame
-
             table = sequence.table(m)
             return Frame(table).method(call) if table else Unknown()
         case _ if name in _COPIES:

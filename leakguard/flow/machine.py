@@ -50,7 +50,10 @@ class Scope:
         self.owner: tuple[Any, Value] | None = None  # a method's class and `self`, for `super()`
 
 
-class OutOfBudgetError(Exception):
+BUDGET = 400_000  # the steps that one entry file may take
+
+
+class PastLimitError(Exception):
     pass
 
 
@@ -87,7 +90,7 @@ class Machine:
     def spend(self, amount: int = 1) -> None:
         self.budget -= amount
         if self.budget < 0:
-            raise OutOfBudgetError
+            raise PastLimitError(f"its calls and loops run past the limit of {BUDGET:,} steps")
 
     def learn(
         self,

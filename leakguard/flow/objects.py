@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.joining import join
 from leakguard.flow.journal import Store
-from leakguard.flow.machine import Scope
+from leakguard.flow.machine import PastLimitError, Scope
 from leakguard.flow.registry import INHERITED
 from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Number, Unknown, unknown_call
@@ -18,7 +18,7 @@ from leakguard.source import ir
 if TYPE_CHECKING:
     from leakguard.flow.machine import Machine
 
-_DEEPEST_CALL = 60
+_DEEPEST_CALL = 200
 
 
 class Function(Value):
@@ -52,8 +52,10 @@ class Function(Value):
         if self.binding == "step" and node.parameters and not call.values() and not call.loose:
             return self  # it is only being set up
         m.called.add(self.key)
-        if m.stack.count(node) > 1 or len(m.stack) > _DEEPEST_CALL:
+        if m.stack.count(node) > 1:  # two levels of a recursion show all that it does
             return unknown_call(call)
+        if len(m.stack) > _DEEPEST_CALL:
+            raise PastLimitError(f"its calls are nested more than {_DEEPEST_CALL} deep")
         m.spend()
         scope = Scope(self.scope.module, self.scope, f"{self.scope.prefix}{self.name}.")
         self._bind(call, scope.names)

@@ -8,7 +8,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from leakguard.flow.choosing import selections
 from leakguard.flow.containers import Dict, Others, Seq, names_in
+from leakguard.flow.frames import Frame
 from leakguard.flow.joining import Either
 from leakguard.flow.machine import Machine
 from leakguard.flow.symbols import is_known, may_equal
@@ -130,8 +132,6 @@ def _sequences(operator: str, left: Value, right: Value) -> Value | None:
 
 def update(m: Machine, operator: str, current: Value, value: Value) -> Value:
     """`+=` changes a list or a frame in place."""
-    from leakguard.flow.frames import Frame
-
     result = binary(m, operator, current, value)
     if isinstance(current, Seq) and isinstance(result, Seq) and not current.fixed:
         current.change(m, result.items, exact=result.contents.exact)
@@ -166,8 +166,6 @@ def compare(m: Machine, operator: str, left: Value, right: Value) -> Value:
     if operator in ("in", "not in"):
         found = _contains(right, left, keep_if_absent=operator == "not in")
         if found is None:
-            from leakguard.flow.choosing import selections
-
             return Unknown(selections(right.all_marks()))
         return Const(found is (operator == "in"))
     if isinstance(left, Others) and operator == "!=":

@@ -11,7 +11,7 @@ from leakguard.events import Log
 from leakguard.flow.containers import Seq
 from leakguard.flow.files import Files
 from leakguard.flow.handoff import FileRef
-from leakguard.flow.machine import Machine, OutOfBudgetError, Place, Scope
+from leakguard.flow.machine import BUDGET, Machine, PastLimitError, Place, Scope
 from leakguard.flow.objects import Class, Function
 from leakguard.flow.rows import RowSet
 from leakguard.flow.splitting import log_implicit_splits
@@ -22,8 +22,6 @@ from leakguard.flow.values import Call, Value, is_none
 if TYPE_CHECKING:
     from leakguard.finding import Span
     from leakguard.source.project import Project
-
-BUDGET = 400_000  # statements run for one entry file
 
 
 class Outcome(NamedTuple):
@@ -50,11 +48,11 @@ def run_program(
         try:
             _run(m, partial(run_module, m, scope, "__main__"))
             logs += _run_uncalled(m, scope, called_elsewhere)
-        except OutOfBudgetError:
+        except PastLimitError as error:
             m.log.complete = False
             m.control, m.repeats = NO_MARKS, 1
             where = Place(module, module.body[0]).span()
-            problems.append((where, f"its calls and loops run past the limit of {BUDGET:,} steps"))
+            problems.append((where, f"this program was not checked to its end: {error}"))
     written = frozenset(file for file, _ in m.files.written)
     return Outcome(logs, frozenset(m.called), frozenset(m.files.unfed), written, problems)
 

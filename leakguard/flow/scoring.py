@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from leakguard.events import Kind, Metric, Prediction, Score, Train, Use
 from leakguard.flow.choosing import choices
+from leakguard.flow.estimators import Estimator
 from leakguard.flow.facts import LabelFacts
 from leakguard.flow.machine import Machine, Place, lineage, of_kind
 from leakguard.flow.rows import NOWHERE, RowSet, Source
 from leakguard.flow.table import Column, Form, Mark, Marks, Table
+from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import Call, Value
 
 
@@ -117,9 +119,6 @@ def tally(m: Machine, test: Table, *, alone: bool) -> None:
 
 def unknown_use(call: Call) -> Value | None:
     """An unknown function that is given predictions and labels, or a model, may score them."""
-    from leakguard.flow.estimators import Estimator
-    from leakguard.flow.unknowns import Unknown
-
     tables = [t for value in call.values() if (t := value.known_table()) and t.grain is None]
     predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
     if len(predicted) == 1 and len(tables) > 1:

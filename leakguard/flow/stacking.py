@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.data.names import is_entity_name
+from leakguard.data.names import is_entity_name, words
 from leakguard.events import Basis, Evidence, Kind, Prediction
 from leakguard.flow import blending, cutting, ordering
 from leakguard.flow.containers import Dict, Seq
@@ -153,8 +153,6 @@ def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_man
 
 def _describes_entities(table: Table, key: str) -> bool:
     """Whether the file is named for the entity, as `customers.csv` is for `customer_id`."""
-    from leakguard.data.names import words
-
     noun = words(key)[-2:][0]
     named = [words(source.name.rpartition("/")[2]) for source in table.rows.sources]
     plain = {"csv", "parquet", "info", "data", "details", "master", "dim", *words(key)}
@@ -200,9 +198,9 @@ def table_of_items(m: Machine, sequence: Seq) -> Table | None:
 
 
 def row_held(tables: list[Table], since: int) -> int:
-    """A list that was begun while one row was in hand belongs to that row; an older one collects."""
+    """A list begun while one row was in hand belongs to that row; an older one collects rows."""
     ticks = [table.within_row for table in tables if table.grain is None]
-    return max(ticks) if ticks and min(ticks) and max(ticks) < since else 0
+    return max(ticks) if ticks and all(ticks) and max(ticks) < since else 0
 
 
 def _of_lone_values(sequence: Seq, marks: Marks) -> Table:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from leakguard.data.names import is_entity_name, may_hold_times
 from leakguard.events import Basis, Evidence, Kind, Trait
 from leakguard.flow import scoring
+from leakguard.flow.blending import predicts
 from leakguard.flow.choosing import ranked
 from leakguard.flow.cutting import class_of
 from leakguard.flow.machine import Machine
@@ -131,8 +132,6 @@ def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> Hints:
 def across(table: Table, statistic: str) -> Table:
     """A statistic of each row's own values, which learns nothing from other rows."""
     if statistic in ("argmax", "idxmax") and table.merged().form in (Form.SCORES, Form.PLAIN):
-        from leakguard.flow.blending import predicts
-
         if predicts(table):
             return table.collapsed().computed(form=Form.CLASSES)
     if statistic in ("any", "all"):

@@ -16,8 +16,6 @@ from leakguard.flow.values import NONE, Call, Const, SliceValue, Value, constant
 from leakguard.libraries.behaviour.protocol import COMPOSITES, SAMPLERS
 from leakguard.libraries.roles import Role
 
-_DEEPEST = 40
-
 
 def _entries(estimator: Estimator) -> list[tuple[Value, ...]]:
     """Each part as (name, estimator) or, for a column transformer, (name, estimator, columns)."""
@@ -59,7 +57,7 @@ def _through(part: Value, call: Call, data: Value, labels: Value, *, fitting: bo
 def _pipeline(pipeline: Estimator, call: Call) -> Value:
     m = call.m
     steps = [entry[1] for entry in _entries(pipeline)]
-    if not steps or len(m.stack) > _DEEPEST:
+    if not steps or pipeline in m.stack:
         return pipeline if call.name == "fit" else Unknown()
     m.stack.append(pipeline)
     try:
@@ -94,11 +92,7 @@ def _run_steps(pipeline: Estimator, steps: list[Value], call: Call) -> Value:
 
 def _union(union: Estimator, call: Call) -> Value:
     m, table = call.m, call.table(0, "X")
-    if (
-        table is None
-        or len(m.stack) > _DEEPEST
-        or ("transform" not in call.name and call.name != "fit")
-    ):
+    if table is None or union in m.stack or ("transform" not in call.name and call.name != "fit"):
         return union if call.name == "fit" else Unknown()
     fitting = call.name.startswith("fit")
     labels = call.arg(1, "y") or NONE
@@ -171,7 +165,7 @@ def _steps(estimator: Estimator, m: Machine) -> Value:
 
 @estimator_method("__getitem__")
 def _step(estimator: Estimator, call: Call) -> Value:
-    m, key = call.m, call.args[0]
+    m, key = call.m, call.arg(0) or NONE
     if estimator.role is not Role.PIPELINE:
         return Unknown(estimator.marks | key.all_marks())
     if isinstance(constant(key), str):

@@ -6,6 +6,7 @@ from leakguard.events import Basis, Evidence
 from leakguard.flow import ordering
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.frames import Frame
+from leakguard.flow.imports import Library
 from leakguard.flow.registry import function
 from leakguard.flow.rows import Source
 from leakguard.flow.table import Form, Table
@@ -86,8 +87,6 @@ def _prices(call: Call) -> Value:
 
 @function("yfinance", "Ticker")
 def _ticker(call: Call) -> Value:
-    from leakguard.flow.imports import Library
-
     return Library("yfinance.Ticker")
 
 

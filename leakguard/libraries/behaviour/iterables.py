@@ -13,10 +13,12 @@ from leakguard.flow.indexing import column_names
 from leakguard.flow.joining import join, options_of
 from leakguard.flow.machine import Machine
 from leakguard.flow.registry import estimator_method, function
+from leakguard.flow.splitting import positions
 from leakguard.flow.symbols import tick
 from leakguard.flow.table import Marks, Table
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
+from leakguard.libraries.behaviour.numpy import reduce_list
 from leakguard.libraries.behaviour.python import first
 from leakguard.libraries.behaviour.splitters import Folds
 
@@ -45,8 +47,6 @@ class Range(Seq):
         self.counted = table
 
     def table(self, m: object) -> Table:
-        from leakguard.flow.splitting import positions
-
         return positions(self.counted)
 
 
@@ -112,8 +112,6 @@ def _aggregate(call: Call) -> Value:
     if len(call.args) > 1 and tables:
         return Frame(blending.blend_all(call.m, tables[0], call.args))
     if isinstance(value, Seq) and any(item.known_table() for item in value.items):
-        from leakguard.libraries.behaviour.numpy import reduce_list
-
         return reduce_list(call, value, over_items=call.name == "sum")
     if tables:
         return Frame(statistics.reduce(call.m, tables[0], call.name))

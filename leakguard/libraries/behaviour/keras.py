@@ -18,6 +18,7 @@ from leakguard.libraries.behaviour.metrics import metrics_in
 from leakguard.libraries.behaviour.models import WATCHERS
 from leakguard.libraries.behaviour.protocol import inputs
 from leakguard.libraries.behaviour.splitters import side_of, sides
+from leakguard.libraries.behaviour.storage import load
 from leakguard.libraries.roles import Role
 
 
@@ -89,8 +90,6 @@ def _restore(network: Estimator, call: Call) -> Value:
 
 @function("keras", "load_model")
 def _load_model(call: Call) -> Value:
-    from leakguard.libraries.behaviour.storage import load
-
     network = call.m.memory.get(("checkpoint", (call.arg(0, "filepath") or NONE).text()))
     if network is None:
         return load(call)

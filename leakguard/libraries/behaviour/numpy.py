@@ -19,7 +19,9 @@ from leakguard.flow.choosing import ranked
 from leakguard.flow.containers import Seq
 from leakguard.flow.frames import Frame
 from leakguard.flow.imports import Library
+from leakguard.flow.indexing import placed
 from leakguard.flow.machine import Machine
+from leakguard.flow.operators import binary, compare
 from leakguard.flow.registry import function
 from leakguard.flow.rows import NOWHERE, Source
 from leakguard.flow.symbols import new_symbol
@@ -98,8 +100,6 @@ _OPERATORS |= {"logical_and": "&", "logical_or": "|", "equal": "==", "eq": "==",
 
 @function(_ARRAYS, " ".join(_OPERATORS))
 def _operator(call: Call) -> Value:
-    from leakguard.flow.operators import binary, compare
-
     operator = _OPERATORS[call.name]
     action = compare if operator in masks.SWAPPED else binary
     return action(call.m, operator, call.arg(0) or NONE, call.arg(1) or NONE)
@@ -259,8 +259,6 @@ def _stack(call: Call) -> Value:
 
 @function("numpy", "delete")
 def _delete(call: Call) -> Value:
-    from leakguard.flow.indexing import placed
-
     table, gone = _data(call), call.arg(1, "obj") or NONE
     if table is None:
         return Unknown(call.marks())

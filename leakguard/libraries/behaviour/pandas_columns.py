@@ -74,7 +74,7 @@ class Shape(Value):
 
 
 class Keys(Frame):
-    """A summary's index. Its order may carry a ranking, but walking counted keys learns no count."""
+    """A summary's index. Its order may carry a ranking, but to walk it learns no count."""
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
         marks = self.all_marks()

@@ -12,6 +12,7 @@ from leakguard.flow.containers import Seq, names_in
 from leakguard.flow.expressions import evaluate
 from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine, without_kind
+from leakguard.flow.operators import unary
 from leakguard.flow.registry import frame_attribute, frame_method
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Form, Table
@@ -59,8 +60,6 @@ def _set_index(frame: Frame, call: Call) -> Value:
 
 @frame_method("head tail")
 def _end(frame: Frame, call: Call) -> Value:
-    from leakguard.flow.operators import unary
-
     count = call.arg(0, "n") or Const(5)
     if call.name == "head":
         return Frame(cutting.pick(call.m, frame.now, SliceValue(NONE, count, NONE)))

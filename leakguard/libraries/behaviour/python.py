@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
+
 from leakguard.flow import blending, registry, statistics
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.estimators import Estimator
@@ -183,8 +185,6 @@ def _copy(call: Call) -> Value:
 
 def snapshot(value: Value, depth: int = 0) -> Value:
     """A copy that later changes to the original do not reach."""
-    from copy import copy
-
     if depth > 4:
         return value
     if table := value.known_table():

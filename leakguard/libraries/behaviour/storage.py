@@ -6,7 +6,9 @@ import re
 from typing import Literal
 
 from leakguard.flow import indexing, ordering
+from leakguard.flow.choosing import keep_checkpoint
 from leakguard.flow.containers import Dict, Seq, names_in
+from leakguard.flow.cutting import obscurely
 from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine
 from leakguard.flow.registry import frame_method, function, text_method
@@ -70,8 +72,6 @@ def _read(call: Call) -> Value:
         format = "parquet" if call.name.endswith("parquet") else "csv"
     table = read_table(call.m, _path(call), format, options)
     if {"nrows", "skiprows"} <= options.keys() or "chunksize" in options:
-        from leakguard.flow.cutting import obscurely
-
         table = obscurely(table)
     for option in ("names", "usecols", "dtype"):
         if value := call.given(None, option):
@@ -163,8 +163,6 @@ def _write_table(frame: Frame, call: Call) -> Value:
 @function("joblib pickle dill cloudpickle _pickle json yaml sklearn", "dump")
 @function("torch", "save")
 def _dump(call: Call) -> Value:
-    from leakguard.flow.choosing import keep_checkpoint
-
     keep_checkpoint(call.m)
     content = (call.arg(0, "value", "obj") or NONE).marked(call.m.control)
     call.m.files.write(call.m, _path(call, 1), snapshot(content))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from leakguard.flow import registry
 from leakguard.flow.containers import Seq
+from leakguard.flow.frames import Frame
 from leakguard.flow.registry import function, text_method
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.unknowns import Unknown
@@ -66,8 +67,6 @@ def _join(text: str, call: Call) -> Value:
     parts = call.arg(0)
     if isinstance(parts, Seq) and parts.exact and not any(i.known_table() for i in parts.items):
         return _const(text.join(item.text() for item in parts.items))
-    from leakguard.flow.frames import Frame
-
     table = parts and (
         parts.known_table() or (parts.table(call.m) if isinstance(parts, Seq) else None)
     )

@@ -104,7 +104,7 @@ def _search(search: Estimator, call: Call) -> Value:
     if call.name != "fit":
         return _best(search, m).method(call)
     model, data = search.parameter(0, "estimator"), call.arg(0, "X")
-    if model is None or data is None or len(m.stack) > 40:
+    if model is None or data is None or search in m.stack:
         return search
     features, labels = as_rows(m, data), call.table(1, "y")
     inner = call.onward(search.name)

@@ -5,15 +5,15 @@ from leakguard.libraries.roles import Role
 TABLE = {
     "category_encoders": {
         Role.TARGET_ENCODER: """
-            CountTargetEncoder GLMMEncoder JamesSteinEncoder MEstimateEncoder QuantileEncoder SummaryEncoder
-            TargetEncoder WOEEncoder
+            CountTargetEncoder GLMMEncoder JamesSteinEncoder MEstimateEncoder QuantileEncoder
+            SummaryEncoder TargetEncoder WOEEncoder
         """,
         Role.CROSS_FITTED_ENCODER: "CatBoostEncoder LeaveOneOutEncoder",
         Role.TRANSFORMER: "CountEncoder",
         Role.STATELESS: """
             BackwardDifferenceEncoder BaseNEncoder BinaryEncoder GrayEncoder HashingEncoder
-            HelmertEncoder MultiHotEncoder OneHotEncoder OrdinalEncoder PolynomialEncoder RankHotEncoder
-            SumEncoder
+            HelmertEncoder MultiHotEncoder OneHotEncoder OrdinalEncoder PolynomialEncoder
+            RankHotEncoder SumEncoder
         """,
     },
     "feature_engine.encoding": {

@@ -191,11 +191,11 @@ TABLE = {
         Role.PRECISION_RECALL_METRIC: "average_precision_score precision_recall_curve",
         Role.PROBABILITY_METRIC: "brier_score_loss d2_brier_score d2_log_loss_score log_loss",
         Role.REGRESSION_METRIC: """
-            d2_absolute_error_score d2_pinball_score d2_tweedie_score coverage_error label_ranking_average_precision_score label_ranking_loss
-            dcg_score
-            explained_variance_score max_error mean_absolute_error mean_absolute_percentage_error
-            mean_gamma_deviance mean_pinball_loss mean_poisson_deviance mean_squared_error
-            mean_squared_log_error mean_tweedie_deviance median_absolute_error ndcg_score r2_score
+            coverage_error d2_absolute_error_score d2_pinball_score d2_tweedie_score dcg_score
+            explained_variance_score label_ranking_average_precision_score label_ranking_loss
+            max_error mean_absolute_error mean_absolute_percentage_error mean_gamma_deviance
+            mean_pinball_loss mean_poisson_deviance mean_squared_error mean_squared_log_error
+            mean_tweedie_deviance median_absolute_error ndcg_score r2_score
             root_mean_squared_error root_mean_squared_log_error
         """,
     },

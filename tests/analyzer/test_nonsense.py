@@ -1,0 +1,80 @@
+"""Any call with any arguments may be silent, but never an internal error."""
+
+import random
+
+import leakguard
+import leakguard.libraries.behaviour
+from leakguard.flow import registry
+from leakguard.libraries import public_names
+
+PRELUDE = """
+import pandas as pd, numpy as np, polars as pl, sklearn
+df = pd.read_csv("a.csv")
+a, b, ya, yb = train_test_split(df.drop(columns="y"), df["y"])
+model = LogisticRegression().fit(a, ya)
+pipe = make_pipeline(StandardScaler(), Ridge())
+class Own:
+    def fit(self, X, y=None): return self
+    def __getitem__(self, i): return a[i], ya[i]
+v0 = v1 = v2 = v3 = df
+"""
+ATOMS = """
+df;a;b;ya;yb;model;pipe;v0;v1;v2;v3;v0;v1;v2;v3
+;unknown;None;0;1;-1;0.5;True;"y";"";"a/b.csv";[];();{}
+;["y", "z"];[a, b];(a, ya);[(b, yb)];{"y": "mean"};{"k": a};df.columns;df.index;df.y;df.y > 0
+;len(df);df.groupby("k");df.mean();df.groupby("k").y.mean();model.predict(b);lambda r: r
+;Own();Own;KFold()
+;pl.col("y");range(3);np.zeros(3);df.values;f"{unknown}_x";[[]];[("n", pipe, [0])];slice;np.mean
+""".replace("\n", "").split(";")
+KEYWORDS = """axis columns inplace by on index cv scoring size n frac eval_set callbacks func value
+dtype validation_data validation_split params default weights names key""".split()  # noqa: SIM905
+OPERATORS = ["+", "-", "*", "/", "%", "&", "|", "<", "==", "in", "and", "**", "@", "is"]
+FUNCTIONS = sorted(name for name in [*registry.FUNCTIONS, *public_names()] if name[-1] not in "@]")
+METHODS = sorted(
+    name
+    for table in (registry.FRAME_METHODS, registry.ESTIMATOR_METHODS, registry.TEXT_METHODS)
+    for name in table
+    if name.isidentifier()
+)
+ATTRIBUTES = sorted([*registry.FRAME_ATTRIBUTES, *registry.ESTIMATOR_ATTRIBUTES])
+
+
+def statement(pick):
+    def atom():
+        return f"({pick.choice(ATOMS)})"
+
+    def key():
+        return pick.choice([atom(), f"{atom()}:{atom()}", f":, {atom()}", f"{atom()}, {atom()}"])
+
+    given = [atom() for _ in range(pick.randrange(4))]
+    given += [f"{name}={atom()}" for name in pick.sample(KEYWORDS, pick.randrange(3))]
+    arguments, target = ", ".join(given), f"v{pick.randrange(4)}"
+    function, receiver = pick.choice(FUNCTIONS), pick.choice(["df", "model", "pipe"])
+    return pick.choice(
+        [
+            f"import {function.partition('.')[0]}\n{target} = {function}({arguments})",
+            f"{target} = {atom()}.{pick.choice(METHODS)}({arguments})",
+            f"{target} = {receiver}.{pick.choice(METHODS)}({arguments})",
+            f"{target} = {atom()}.{pick.choice(ATTRIBUTES)}[{key()}]",
+            f"{target} = {atom()}[{key()}] {pick.choice(OPERATORS)} {atom()}",
+            f"{target}{pick.choice(['', '.loc', '.iloc'])}[{key()}] = {atom()}",
+            f"for v0, {target} in {atom()}:\n    if {atom()}:\n        v2 = {atom()}",
+            f"print(f1_score({atom()}, Ridge().fit({atom()}, {atom()}).predict({atom()})))",
+        ]
+    )
+
+
+def write_programs(folder, seeds):
+    for seed in seeds:
+        pick = random.Random(seed)
+        project = folder / str(seed)
+        project.mkdir()
+        (project / "pyproject.toml").touch()
+        (project / "main.py").write_text(PRELUDE + "\n".join(statement(pick) for _ in range(25)))
+
+
+def test_nonsense_is_analysed_to_its_end(tmp_path):
+    write_programs(tmp_path, range(150))
+    findings = leakguard.check(tmp_path, select=["ALL"], cache=False)
+    assert [(f.span.filename, f.message) for f in findings if f.code == "LG001"] == []
+    assert findings, "the programs do reach the rules"
