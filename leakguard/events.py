@@ -191,6 +191,7 @@ class Score:
     lineage: frozenset[Use] = frozenset()  # the choices made after predicting, such as a threshold
     program: str = ""  # the script that computes it, where several share a log
     internal: bool = False  # a search's or a training loop's own score, which nobody reports
+    serial: int = field(default_factory=_next_serial)
 
 
 @dataclass(slots=True)

@@ -89,6 +89,9 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
     else:
         aligned = False
     if aligned:
+        for use in of_kind(origin.all_marks(), Kind.STATISTIC) if origin.grain == () else ():
+            if isinstance(use, Use) and use.rows is NOWHERE:
+                use.step.traits |= Trait.OWN_COLUMN
         columns = {
             name: mixed(own, origin.column(name)) if origin.has(name) else own
             for name, own in table.columns.items()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.events import Kind, Prediction, Rows, Score, Step, Use
+from leakguard.events import Kind, Prediction, Rows, Score, Step, Train, Use
 from leakguard.flow.machine import Machine, of_kind
 from leakguard.flow.table import NO_MARKS, Marks
 from leakguard.flow.values import Value
@@ -11,14 +11,15 @@ from leakguard.source import ir
 
 def ranked(m: Machine, marks: Marks, kind: Kind = Kind.CHOICE) -> Marks:
     """The marks of picking among things by the scores in `marks`."""
-    found = set()
-    for score in marks:
-        if isinstance(score, Score):
-            for prediction in score.predictions:
-                rows = prediction.rows
-                if rows.overlaps(prediction.train.rows) is False:
-                    found.add(_choice(m, kind, score, rows))
-    return frozenset(found)
+    found: dict[tuple[Train, Rows], Use] = {}  # several metrics of one model make one choice
+    for score in sorted(
+        (mark for mark in marks if isinstance(mark, Score)), key=lambda s: s.serial
+    ):
+        for prediction in score.predictions:
+            key = train, rows = prediction.train, prediction.rows
+            if key not in found and rows.overlaps(train.rows) is False:
+                found[key] = _choice(m, kind, score, rows)
+    return frozenset(found.values())
 
 
 def _choice(m: Machine, kind: Kind, score: Score, rows: Rows) -> Use:

@@ -239,6 +239,8 @@ def sample(
             if rebalances
             else NO_MARKS
         )
+    if marks and column:
+        m.imbalance.append(Evidence(Basis.CODE, "the classes are resampled", column, site))
     drawn = drawn.hinted(shuffled=True)
     drawn.marks |= m.applied(marks, drawn.rows)
     return drawn

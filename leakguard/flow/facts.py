@@ -142,7 +142,11 @@ class LabelFacts:
                 ) is not None:
                     return verdict or None
         drawn = [self.m.memory.get(("skewed", base)) for base in bases if len(bases) == 1]
-        from_code = [*drawn, *(source.imbalance for source in sources), *self.shown]
+        from_code = [
+            *drawn,
+            *(source.imbalance for source in sources),
+            *(each for each in self.shown if each.column in (None, *columns)),
+        ]
         if found := next(filter(None, from_code), None):
             return found
         for column in columns:

@@ -179,7 +179,7 @@ def columns(m: Machine, table: Table, key: Value) -> Table:
         if table.grain is not None:
             table = _for_column(table, key.text())
         picked = table.select([key.text()])
-        if not isinstance(key, Const):
+        if not (isinstance(key, Const) and key.known):
             picked.sure = Sure.NONE
         return _selected_by(picked, marks)
     names, certain = names_in(key)
@@ -369,7 +369,8 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
     new = blending.as_column(
         m, target, origin.merged() if origin else Column(value.all_marks()), origin
     )
-    if index and index.merged().test:  # a limit that decides which rows change is applied too
+    if index and index.merged().test and value.text() != _NAN:
+        # A limit that decides which rows change is applied too, unless they are to be dropped.
         new = new.plus(of_kind(index.merged().marks, Kind.STATISTIC, Kind.CHOICE))
     cut_by_hand = index is not None and index.merged().form is Form.THRESHOLDED and origin is None
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from leakguard.flow.containers import Others, Seq
 from leakguard.flow.joining import join
 from leakguard.flow.machine import Machine
-from leakguard.flow.symbols import tick
+from leakguard.flow.symbols import new_symbol, tick
 from leakguard.flow.unknowns import Unknown
-from leakguard.flow.values import Const, Value, marks_of
+from leakguard.flow.values import Const, Value, constant, marks_of
 
 _MOST_REPEATS = 48
 
@@ -20,7 +20,7 @@ def rounds(m: Machine, source: Value) -> Iterator[Value]:
     if len(elements) > 1 and (every_column or m.repeats * len(elements) > _MOST_REPEATS):
         elements, exact = _representatives(elements), False
     elif every_column:
-        elements = [Unknown(marks_of(elements))]
+        elements = [_any_of(elements)]
     return repeat(m, elements, exact=exact)
 
 
@@ -45,6 +45,10 @@ def _representatives(elements: list[Value]) -> list[Value]:
 
 
 def _any_of(elements: list[Value]) -> Value:
+    if all(
+        isinstance(element, Others) or isinstance(constant(element), str) for element in elements
+    ):
+        return Const(new_symbol()).marked(marks_of(elements))
     if all(isinstance(element, Const | Others | Unknown) for element in elements):
         return Unknown(marks_of(elements))
     tuples = [element for element in elements if isinstance(element, Seq) and element.fixed]

@@ -46,7 +46,10 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
         table, origin, operator = origin, table, SWAPPED[operator]
     own = table.merged()
     name = table.name or min(table.identity(), default=None) or tick()
-    if origin and origin.grain == table.grain and not origin.within_row:
+    one_value = origin and (
+        origin.within_row or (origin.name == name and origin.grain and not predicts(origin))
+    )
+    if origin and origin.grain == table.grain and not one_value:
         hits = operator in ("==", "!=") and predicts(table) != predicts(origin)
         test = Cut(By.VALUE, (name, origin.name or tick()), operator, 0)
         return _with_test(result, (test,), Form.HITS if hits else Form.PLAIN)

@@ -18,7 +18,17 @@ if TYPE_CHECKING:
 class Source:
     """Where rows come from: a file, a generator, or something that cannot be seen."""
 
-    __slots__ = ("imbalance", "made_up", "mentioned", "name", "opaque", "reading", "side", "times")
+    __slots__ = (
+        "imbalance",
+        "made_up",
+        "mentioned",
+        "name",
+        "opaque",
+        "reading",
+        "round",
+        "side",
+        "times",
+    )
 
     def __init__(self, name: str = "", *, opaque: bool = False, made_up: bool = False) -> None:
         self.name = name
@@ -26,6 +36,7 @@ class Source:
         self.made_up = made_up  # drawn at random, so all draws of one size count as its columns
         self.side = side_named(name)
         self.mentioned: dict[str, None] = {}  # the columns that the code names, in order
+        self.round = 0  # the tick at which it was read, if it is one of the many files of a loop
         self.times: set[str] = set()  # the columns that it parses as times
         self.reading: Reading | None = None
         self.imbalance: Evidence | None = None

@@ -121,7 +121,13 @@ def unknown_use(call: Call) -> Value | None:
     """An unknown function that is given predictions and labels, or a model, may score them."""
     tables = [t for value in call.values() if (t := value.known_table()) and t.grain is None]
     predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
-    if len(predicted) == 1 and len(tables) > 1:
+    label = frozenset().union(*(p.train.label for c in predicted for p in predictions_in(c.marks)))
+    truths = [
+        table
+        for table in tables
+        if table.identity() & label and not predictions_in(table.all_marks())
+    ]
+    if len(predicted) == 1 and len(tables) > 1 and (truths or not label):
         return Unknown(score(call.m, call.name, call.site, Metric.OTHER, predicted[0], None))
     for value in call.values() if tables else ():
         if isinstance(value, Estimator) and (train := value.train):

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from leakguard.data.names import is_entity_name, words
-from leakguard.events import Basis, Evidence, Kind, Prediction
+from leakguard.events import Basis, Evidence, Kind, Prediction, Use
 from leakguard.flow import blending, cutting, ordering
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.machine import Machine, Place, of_kind
 from leakguard.flow.rows import NOWHERE, By, union
 from leakguard.flow.symbols import is_known, new_symbol
-from leakguard.flow.table import NO_MARKS, Column, Form, Marks, Sure, Table, merge_columns, overlay
+from leakguard.flow.table import (
+    NO_MARKS,
+    Column,
+    Form,
+    Hints,
+    Marks,
+    Sure,
+    Table,
+    merge_columns,
+    overlay,
+)
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import Const, Value, marks_of
 
@@ -54,7 +64,15 @@ def _is_context(first: Table, second: Table) -> bool:
 
 
 def _merged_loose(tables: list[Table]) -> Table:
-    return loose_values(NO_MARKS.union(*(table.all_marks() for table in tables)))
+    """Scores keep their own columns, so that it shows which of them a choice goes by."""
+    marks = NO_MARKS.union(*(table.all_marks() for table in tables))
+    named: dict[str, Marks] = {}
+    for table in tables:
+        for name, column in table.columns.items():
+            named[name] = named.get(name, NO_MARKS) | column.marks
+    shared = of_kind(marks, Kind.SELECTION)
+    columns = {name: Column(own | shared) for name, own in named.items() if is_known(name)}
+    return loose_values(marks).but(columns=columns)
 
 
 def _copies(m: Machine, tables: list[Table], site: Place) -> Marks:
@@ -66,7 +84,7 @@ def _copies(m: Machine, tables: list[Table], site: Place) -> Marks:
     if any(of_kind(table.marks, Kind.OVERSAMPLING) for table in tables):
         return NO_MARKS
     for place, table in enumerate(tables[:12]):
-        unseen = any(source.opaque for source in table.rows.sources)
+        unseen = any(source.opaque for source in table.rows.sources) and table not in tables[:place]
         if unseen or any(cut.by in (By.OPAQUE, By.CALL) for cut in table.rows.cuts):
             continue
         for other in tables[:place]:
@@ -163,7 +181,7 @@ def _describes_entities(table: Table, key: str) -> bool:
 
 def table_of_items(m: Machine, sequence: Seq) -> Table | None:
     """A list as data: its items are rows, parts or loose numbers."""
-    tables = []
+    tables, loose = [], sequence.contents.marks | sequence.marks
     for item in sequence.items:
         table = item.known_table()
         if (
@@ -179,10 +197,13 @@ def table_of_items(m: Machine, sequence: Seq) -> Table | None:
                 m.repeats //= 10
         if table:
             tables.append(table)
-    loose = marks_of(item for item in sequence.items if not item.known_table())
-    loose |= sequence.contents.marks | sequence.marks
+        if table is None or table.rows is NOWHERE:
+            loose |= item.all_marks()
     if all(table.rows is NOWHERE for table in tables):
+        if tables and len(tables) == len(sequence.items) and all(table.columns for table in tables):
+            return _merged_loose(tables).computed(sequence.contents.marks | sequence.marks)
         return _of_lone_values(sequence, loose | marks_of(sequence.items))
+    tables = [_as_one_sample(table, sequence.since) for table in tables]
     row = row_held(tables, sequence.since)
     if row or (len(tables) > 1 and all(table.rows == tables[0].rows for table in tables)):
         result = beside(m, tables)
@@ -195,6 +216,19 @@ def table_of_items(m: Machine, sequence: Seq) -> Table | None:
         if loose
         else result.but(within_row=row)
     )
+
+
+def _as_one_sample(table: Table, since: int) -> Table:
+    """A file that one round of a loop read and collected is one sample, whatever its rows."""
+    if not table.rows.paths or not all(source.round > since for source in table.rows.sources):
+        return table
+    own = frozenset(
+        use
+        for use in table.all_marks()
+        if isinstance(use, Use) and use.step.rows.within(table.rows)
+    )
+    sample = table.map(lambda column: column._replace(marks=column.marks - own))
+    return sample.but(grain=None, hints=Hints())
 
 
 def row_held(tables: list[Table], since: int) -> int:

@@ -27,6 +27,8 @@ _SPOKEN = {
     "value_counts": "frequency",
     "size": "count",
     "agg": "aggregate",
+    "describe": "summary",
+    "ptp": "range",
 }
 
 
@@ -131,9 +133,8 @@ def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> Hints:
 
 def across(table: Table, statistic: str) -> Table:
     """A statistic of each row's own values, which learns nothing from other rows."""
-    if statistic in ("argmax", "idxmax") and table.merged().form in (Form.SCORES, Form.PLAIN):
-        if predicts(table):
-            return table.collapsed().computed(form=Form.CLASSES)
+    if statistic in ("argmax", "idxmax") and predicts(table):
+        return table.collapsed().computed(form=Form.CLASSES)
     if statistic in ("any", "all"):
         tests = frozenset(column.test for column in table.every_column())
         test = (side(By.VALUE, (statistic, tests)),) if all(tests) else ()

@@ -96,7 +96,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
         return None
     bases = labels.columns[name].bases
     ahead = of_kind(labels.all_marks(), Kind.LOOK_AHEAD)
-    if not ahead.isdisjoint(features.all_marks()):
+    if name not in bases and not ahead.isdisjoint(features.all_marks()):
         return None  # the feature that looks ahead is the more specific fault
     if not bases:
         return None

@@ -14,10 +14,10 @@ def check(study: Study) -> Iterator[Fault]:
     for train in study.log.trains:
         scorings = study.scorings_of[train]
         reported = [s for s in scorings if not s.score.internal]
-        if not reported or _searched(train):
-            continue
         if not all(s.seen for s in scorings):
             yield from _scored_apart(train, scorings)
+            continue
+        if not reported or _searched(train):
             continue
         if fault := next(filter(None, (_as_if_held_out(study, s) for s in reported)), None):
             yield fault

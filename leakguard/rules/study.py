@@ -222,6 +222,7 @@ class Study:
         return any(
             (is_sound or not sound)
             and other.overlaps(rows) is False
+            and (model is None or scoring.prediction.train.rows.overlaps(model.rows) is not False)
             and (
                 model is None
                 or scoring.prediction.train.serial >= model.serial
@@ -239,6 +240,7 @@ class Study:
             rows.overlaps(leak.use.step.rows) is False
             and rows.overlaps(split.train) is False
             and scoring.seen is False
+            and scoring.prediction.train.rows.overlaps(split.train) is not False
             for (rows, _), scoring in self._reported.items()
         )
 

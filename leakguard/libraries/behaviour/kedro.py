@@ -141,14 +141,16 @@ def _run(m: Machine, nodes: list[Node]) -> None:
             )
         )
 
+    made: set[str] = set()  # a second pipeline may make a data set again, for its own nodes
     while nodes:
-        awaited = {name for node in nodes for name in node.outputs.values()}
+        awaited = {name for node in nodes for name in node.outputs.values()} - made
         node = next((n for n in nodes if awaited.isdisjoint(n.inputs.values())), nodes[0])
         nodes = [other for other in nodes if other is not node]
         call = node.call.onward(
             "node", *(load(n) for key, n in node.inputs.items() if isinstance(key, int))
         )
         call.kwargs = {key: load(name) for key, name in node.inputs.items() if isinstance(key, str)}
+        made.update(node.outputs.values())
         result = node.function.invoke(call)
         for key, name in node.outputs.items():
             m.files.write(m, path(name), result if key == _WHOLE else result.item(m, Const(key)))

@@ -108,3 +108,9 @@ function(
     "silhouette_score calinski_harabasz_score davies_bouldin_score "
     "plot_tree export_graphviz export_text check_is_fitted",
 )(lambda call: Unknown())
+
+
+function("mlflow", "load_model")(lambda call: Unknown())
+function("mlflow", "evaluate")(
+    lambda call: Unknown(scoring.metric_call(call.onward("evaluate"), Metric.OTHER))
+)

@@ -29,9 +29,10 @@ _QUERY = re.compile(
 @frame_method("sort_values sort sort_index nlargest nsmallest argsort")
 def _sort(frame: Frame, call: Call) -> Value:
     table = frame.now
-    if marks := ranked(call.m, table.all_marks()):
+    keys = call.given(1, "columns") if call.name.startswith("n") else call.given(0, "by")
+    ranking = table.select(names_in(keys)[0]) if keys and table.grain is not None else table
+    if marks := ranked(call.m, ranking.all_marks()):
         table = table.computed(marks)
-    keys = call.given(0, "by")
     if keys and call.name in ("sort_values", "sort"):
         table = ordering.arranged(
             table, names_in(Seq([keys, *call.args[1:]]))[0], "sorted", call.site

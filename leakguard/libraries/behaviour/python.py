@@ -18,33 +18,11 @@ from leakguard.flow.table import Form, Table
 from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value
 
-registry.SILENT_PACKAGES.update(
-    [
-        "matplotlib",
-        "pylab",
-        "seaborn",
-        "plotly",
-        "bokeh",
-        "altair",
-        "missingno",
-        "wordcloud",
-        "IPython",
-        "logging",
-        "loguru",
-        "warnings",
-        "gc",
-        "time",
-        "sys",
-        "streamlit",
-        "graphviz",
-        "pydotplus",
-        "pprint",
-        "rich",
-        "tabulate",
-        "shap",
-        "wandb",
-    ]
-)
+_SILENT = """
+    matplotlib pylab seaborn plotly bokeh altair missingno wordcloud IPython logging loguru warnings
+    gc time sys streamlit mlflow wandb graphviz pydotplus pprint rich tabulate shap
+"""
+registry.SILENT_PACKAGES.update(_SILENT.split())
 registry.WELL_KNOWN.update(
     plt="matplotlib.pyplot", sns="seaborn", display="IPython.display", os="os", tqdm="tqdm.tqdm"
 )
@@ -62,11 +40,25 @@ def length_of(table: Table) -> Number:
     return number
 
 
-@function("builtins", "print input type id hash repr isinstance issubclass hasattr callable dir")
+@function("builtins", "print input type id hash repr issubclass hasattr callable dir")
 def _inspect(call: Call) -> Value:
     subject = first(call)
     if call.name == "hasattr" and isinstance(subject, Instance) and len(call.args) == 2:
         return Const(True) if subject.has(call.args[1].text()) else Unknown()
+    return Unknown()
+
+
+@function("builtins", "isinstance")
+def _isinstance(call: Call) -> Value:
+    value, wanted = first(call), call.arg(1) or NONE
+    types = wanted.items if isinstance(wanted, Seq) else (wanted,)
+    if isinstance(value, Instance) and all(isinstance(each, Class) for each in types):
+        return Const(any(each in value.cls.ancestry for each in types))
+    names = {each.name if isinstance(each, Library) else "" for each in types}
+    if isinstance(value, Dict) and names <= {"dict", "list", "tuple", "str"}:
+        return Const("dict" in names)
+    if isinstance(value, Const) and names <= {"dict", "list", "tuple"}:
+        return Const(False)
     return Unknown()
 
 

@@ -11,8 +11,9 @@ from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.cutting import obscurely
 from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine
-from leakguard.flow.registry import frame_method, function, text_method
-from leakguard.flow.symbols import is_known
+from leakguard.flow.registry import any_method, frame_method, function, text_method
+from leakguard.flow.rows import Source
+from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Form, Table
 from leakguard.flow.unknowns import Archive, Unknown
 from leakguard.flow.values import NONE, UNSET, Call, Value, constant
@@ -45,9 +46,10 @@ def read_table(
     table = written and written.table(m)
     if table:
         return table.but(array=False, within_row=False)
-    table = Table.of(m.files.source(m, path, format, options))
-    # One of many files that a loop reads is, as often as not, one sample.
-    return table.one_row() if m.loop_starts and not is_known(path) else table
+    source = m.files.source(m, path, format, options)
+    if m.loop_starts and not is_known(path):
+        source.round = tick()
+    return Table.of(source)
 
 
 @function("pandas polars dask cudf modin", "read_csv scan_csv read_table read_parquet scan_parquet")
@@ -102,6 +104,9 @@ def _query(call: Call) -> Value:
         return snapshot(written)
     source = call.m.files.source(call.m, f"\0query {_path(call)}\0")
     return Frame(Table.of(source))
+
+
+any_method("to_dataframe toPandas fetch_pandas_all")(lambda rows, call: Frame(Table.of(Source())))
 
 
 @function("numpy scipy", "loadtxt genfromtxt load_npz fromfile")
