@@ -25,10 +25,12 @@ def make_bagging(trees: int, seed: int) -> BaggingClassifier:
 def make_models(boosting_parameters: dict[str, Any], settings: Settings) -> dict[str, Any]:
     seed, effort = settings.seed, settings.effort
     tree = DecisionTreeClassifier(max_depth=8, min_samples_leaf=40, random_state=seed)
-    logistic = make_pipeline(StandardScaler(), LogisticRegression(C=float("inf"), max_iter=1000))
+    logistic = make_pipeline(StandardScaler(), LogisticRegression(**_penalty(0), max_iter=1000))
     elastic_net = make_pipeline(
         StandardScaler(),
-        LogisticRegression(C=0.1, l1_ratio=0.5, solver="saga", tol=1e-3, random_state=seed),
+        LogisticRegression(
+            **_penalty(10), l1_ratio=0.5, solver="saga", tol=1e-3, random_state=seed
+        ),
     )
     forest = RandomForestClassifier(
         n_estimators=4 * effort.trees, min_samples_leaf=5, max_features="sqrt", random_state=seed
@@ -48,3 +50,10 @@ def make_models(boosting_parameters: dict[str, Any], settings: Settings) -> dict
         "gradient boosting": boosting,
         "stack": stack,
     }
+
+
+def _penalty(strength: float) -> dict[str, float]:
+    """scikit-learn 1.10 takes the strength as `alpha`, and 1.9 takes its inverse as `C`."""
+    if "alpha" in LogisticRegression().get_params():
+        return {"alpha": strength}
+    return {"C": 1 / strength if strength else float("inf")}
