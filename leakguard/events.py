@@ -104,6 +104,7 @@ class Step:
     rows: Rows
     traits: Trait = Trait.NONE
     reads: frozenset[str] = frozenset()  # the columns that a statistic summarises
+    keys: tuple[str, ...] = ()  # the columns that it is grouped by
     subject: str | None = None  # the variable that holds it, for the remedy
     serial: int = field(default_factory=_next_serial)
 
@@ -138,6 +139,7 @@ class Split:
     facts: Facts | None = None
     lineage: frozenset[Use] = frozenset()  # of what was split; it counts if no model is in sight
     label: frozenset[str] = frozenset()
+    column: str | None = None  # each of its values lies on one side
     monitor: bool = False  # its test side is scored only to watch the training
     guess: str | None = None  # set if no split is in sight, and only names suggest one
     names: tuple[str, str] | None = None  # the variables that hold its sides, for the remedy

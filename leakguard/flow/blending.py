@@ -27,6 +27,8 @@ def as_column(m: Machine, table: Table, column: Column, origin: Table | None) ->
             return column
         return column._replace(marks=_moved(m, column.marks, table), test=(), flags=())
     marks = without_kind(column.marks, Kind.SELECTION)
+    if table.grain:  # its own aggregates do not come back to it through a statistic of them
+        marks -= table.all_marks()
     if table.grain is None:
         marks = frozenset(mark for mark in marks if not isinstance(mark, Prediction | Score))
     if table.grain == () or (table.grain and origin is None):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from leakguard.flow.joining import join
 from leakguard.flow.journal import MISSING, Store
+from leakguard.flow.rows import By, side
 from leakguard.flow.symbols import is_known, may_equal
 from leakguard.flow.table import NO_MARKS, Marks, Table
-from leakguard.flow.unknowns import Unknown
+from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, UNSET, Call, Const, SliceValue, Value, constant, marks_of
 
 if TYPE_CHECKING:
@@ -201,6 +202,16 @@ class Seq(Value):
         return _guarded_marks(self, self.items) | self.contents.marks
 
 
+def _one_of_many(value: Value, key: Value) -> Value:
+    """A loop's one round stands for all, but different counters pick different rounds' rows."""
+    from leakguard.flow.frames import Frame
+
+    table = value.known_table()
+    if table is None or table.within_row or not (isinstance(key, Number) and key.counter):
+        return value
+    return Frame(table.but(rows=table.rows.cut(side(By.CALL, key.text()))))
+
+
 def _own_marks(options: Sequence[Seq]) -> Marks:
     return NO_MARKS.union(*(option.marks | option.contents.marks for option in options))
 
@@ -262,7 +273,7 @@ class Dict(Value):
         ]
         if len(maybe) > 1 and all(isinstance(value, Const) for value in maybe):
             return Unknown(marks | marks_of(maybe))
-        return join(maybe).marked(marks) if maybe else None
+        return _one_of_many(join(maybe), key).marked(marks) if maybe else None
 
     def item(self, m: Machine, key: Value) -> Value:
         found = self.find(key)

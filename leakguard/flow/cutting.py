@@ -240,7 +240,7 @@ def sample(
             else NO_MARKS
         )
     if marks and column:
-        m.imbalance.append(Evidence(Basis.CODE, "the classes are resampled", column, site))
+        m.shows_imbalance("the classes are resampled", site, column)
     drawn = drawn.hinted(shuffled=True)
     drawn.marks |= m.applied(marks, drawn.rows)
     return drawn

@@ -11,6 +11,7 @@ from leakguard.flow.joining import Either
 from leakguard.flow.journal import Store
 from leakguard.flow.machine import Machine
 from leakguard.flow.objects import Instance, Method
+from leakguard.flow.rows import Source
 from leakguard.flow.symbols import tick
 from leakguard.flow.table import Marks
 from leakguard.flow.unknowns import Unknown, unknown_call
@@ -36,6 +37,7 @@ class Estimator(Value):
         self.package = ""
         self.store = Store(parameters)
         self.made = tick()
+        self.rebalanced: set[Source] = set()  # whose classes it weights or resamples, if it does
         self.loose = False  # it may have been given more parameters
 
     @staticmethod

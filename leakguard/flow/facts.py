@@ -145,7 +145,12 @@ class LabelFacts:
         from_code = [
             *drawn,
             *(source.imbalance for source in sources),
-            *(each for each in self.shown if each.column in (None, *columns)),
+            *(
+                evidence
+                for evidence, about in self.shown
+                if evidence.column in (None, *columns)
+                and (not about or not about.isdisjoint(sources))
+            ),
         ]
         if found := next(filter(None, from_code), None):
             return found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.events import Kind, Step, Use
+from leakguard.events import Kind, Step, Trait, Use
 from leakguard.flow import blending, cutting
 from leakguard.flow.containers import Others, Seq, names_in
 from leakguard.flow.joining import Either
@@ -78,6 +78,13 @@ def at(m: Machine, table: Table, key: Value, *, by_label: bool) -> Table:
         return _rows(m, table, key)
     rows, *others = key.items
     for other in others[:1] + others[1:][-1:]:
+        if (
+            (index := other.known_table())
+            and index.merged().form is Form.POSITIONS
+            and index.rows.cuts
+        ):
+            table = cutting.pick(m, table, other)  # a matrix whose samples are its columns
+            continue
         table = columns(m, table, other) if by_label else placed(m, table, other)
     return _rows(m, table, rows)
 
@@ -160,11 +167,21 @@ def _by_added_columns(table: Table, key: Value) -> Table | None:
 def _selected_by(table: Table, marks: Marks) -> Table:
     if table.grain is not None:
         return table.computed(marks)
-    uses = {
-        Use(use.step, table.rows, use.site)
-        for use in of_kind(marks, Kind.SELECTION, Kind.CHOICE)
-        if isinstance(use, Use)
-    }
+    uses = set()
+    for use in marks:
+        step = use.step if isinstance(use, Use) else None
+        if step and step.kind is Kind.STATISTIC and step.keys and Trait.COUNT not in step.traits:
+            # Columns that are ranked by a statistic per category, as by information value.
+            step = Step(
+                Kind.SELECTION,
+                step.name,
+                step.site,
+                step.rows,
+                reads=step.reads,
+                serial=step.serial,
+            )
+        if step and step.kind in (Kind.SELECTION, Kind.CHOICE):
+            uses.add(Use(step, table.rows, step.site))
     return table.but(marks=table.marks | uses) if uses else table
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from leakguard.events import Evidence, Kind, Log, Score, Step, Trait, Use
+from leakguard.events import Basis, Evidence, Kind, Log, Score, Step, Trait, Use
 from leakguard.flow.journal import Journal, Store
-from leakguard.flow.rows import NOWHERE, By, Cut, RowSet
+from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, Source
 from leakguard.flow.table import NO_MARKS, Mark, Marks, Table
 from leakguard.source import ir
 
@@ -77,7 +77,7 @@ class Machine:
         self.control = NO_MARKS  # the choices and selections that decided that this code runs
         self.arm: Cut | None = None  # which arm of the innermost undecided `if` is running
         self.cuts: dict[Cut, tuple[str, Place, Table]] = {}  # where rows were sliced or masked
-        self.imbalance: list[Evidence] = []
+        self.imbalance: list[tuple[Evidence, set[Source]]] = []  # and of which rows, once known
         self.choices: dict[Mark, dict[Score, None]] = {}  # the scores behind each choice
         self._steps: dict[object, Marks] = {}
         self.deferred: list[Callable[[], None]] = []  # work for the end of the entry
@@ -100,15 +100,22 @@ class Machine:
         site: Place | None = None,
         traits: Trait = Trait.NONE,
         reads: frozenset[str] = frozenset(),
+        keys: tuple[str, ...] = (),
     ) -> Marks:
         """The mark of a new step's result, not yet put into any rows."""
         if rows is NOWHERE:
             return NO_MARKS
         site = site or self.here
-        key = kind, name, site, rows, traits, reads
+        key = kind, name, site, rows, traits, reads, keys
         if key not in self._steps:  # a loop that learns the same thing again adds nothing
             self._steps[key] = frozenset({Use(Step(*key), NOWHERE, site)})
         return self._steps[key]
+
+    def shows_imbalance(self, text: str, site: Place, column: str | None = None) -> set[Source]:
+        """Note the evidence. It is about the sources that are added to the result, if any are."""
+        sources: set[Source] = set()
+        self.imbalance.append((Evidence(Basis.CODE, text, column, site), sources))
+        return sources
 
     def applied(self, marks: Marks, rows: RowSet) -> Marks:
         """`marks`, once what they stand for is put into `rows` by the current statement."""

@@ -64,6 +64,7 @@ class Function(Value):
         caller = m.scope, m.statement
         m.scope, m.statement = scope, self.statement
         m.stack.append(node)
+        scores = len(m.log.scores)
         try:
             if isinstance(node, ir.Lambda):
                 return evaluate(m, node.value)
@@ -74,7 +75,14 @@ class Function(Value):
             m.scope, m.statement = caller
         if node.generator:
             return Seq(scope.results, exact=False)
-        return join(scope.results) if scope.results else NONE
+        result = join(scope.results) if scope.results else NONE
+        table = result.known_table()
+        a_number = isinstance(result, Unknown | Number) if table is None else table.grain == ()
+        if a_number and len(m.log.scores) == scores and len(call.args) > 1:
+            from leakguard.flow.scoring import own_metric
+
+            return own_metric(call, self.name) or result
+        return result
 
     def _bind(self, call: Call, names: Store) -> None:
         args, kwargs = list(call.args), dict(call.kwargs)

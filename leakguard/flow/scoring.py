@@ -117,19 +117,24 @@ def tally(m: Machine, test: Table, *, alone: bool) -> None:
         score(m, "the count of right answers", m.here, metric, column, None)
 
 
-def unknown_use(call: Call) -> Value | None:
-    """An unknown function that is given predictions and labels, or a model, may score them."""
+def own_metric(call: Call, name: str) -> Value | None:
+    """A function that is given a model's predictions and its labels is a metric."""
     tables = [t for value in call.values() if (t := value.known_table()) and t.grain is None]
     predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
-    label = frozenset().union(*(p.train.label for c in predicted for p in predictions_in(c.marks)))
-    truths = [
-        table
-        for table in tables
-        if table.identity() & label and not predictions_in(table.all_marks())
-    ]
-    if len(predicted) == 1 and len(tables) > 1 and (truths or not label):
-        return Unknown(score(call.m, call.name, call.site, Metric.OTHER, predicted[0], None))
-    for value in call.values() if tables else ():
+    if len(predicted) != 1 or len(tables) < 2:
+        return None
+    label = frozenset().union(*(p.train.label for p in predictions_in(predicted[0].marks)))
+    if label and not any(table.identity() & label for table in tables):
+        return None
+    return Unknown(score(call.m, name, call.site, Metric.OTHER, predicted[0], None))
+
+
+def unknown_use(call: Call) -> Value | None:
+    """An unknown function that is given a model and rows may score it on them."""
+    if scored := own_metric(call, call.name):
+        return scored
+    given_rows = any((t := value.known_table()) and t.grain is None for value in call.values())
+    for value in call.values() if given_rows else ():
         if isinstance(value, Estimator) and (train := value.train):
             rows = RowSet.of(Source(opaque=True))
             unseen = Column(frozenset({Prediction(call.site, train, rows)}))

@@ -145,4 +145,5 @@ def _log_cut(m: Machine, cut: Cut, train: RowSet, test: RowSet) -> None:
     in_turn = (
         cut.operator in ("==", "!=") and isinstance(cut.bound, str) and not is_known(cut.bound)
     )
-    log_split(m, name, site, table, None, train, test, guard=guard, folds=in_turn)
+    event = log_split(m, name, site, table, None, train, test, guard=guard, folds=in_turn)
+    event.column = column or None

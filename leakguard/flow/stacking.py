@@ -154,6 +154,9 @@ def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_man
     same_rows = left.hints.unique is not None and set(left.hints.unique) == set(right.grain or "?")
     if same_rows and left.grain is None:
         right = right.but(grain=None)  # aggregates of each entity's own rows, one row for each
+    if len(keys) > 1 and not apart and right.grain is None and right.rest is None:
+        # Joined to itself by several keys, of which one was moved on, a table gets its lags.
+        right = right.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
     result = _widened(m, left, right, frozenset(keys))
     entity = next((key for key in keys if is_known(key) and is_entity_name(key)), None)
     events = left.grain is None and right.grain is None and left.hints.unique is None

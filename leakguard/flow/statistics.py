@@ -78,8 +78,9 @@ def learned(
         one_class = class_of(table.rows)
         reads |= {*keys, *([str(one_class.axis)] if one_class else [])}
     title = describe(statistic, None if counts and keys != (name,) else name, keys)
-    marks = kept | m.learn(Kind.STATISTIC, title, table.rows, None, traits, reads)
-    return Column(marks, frozenset({new_symbol()} if keys else ()))
+    marks = kept | m.learn(Kind.STATISTIC, title, table.rows, None, traits, reads, keys)
+    form = Form.TIMES if statistic in ("min", "max") and _is_time(name, column) else Form.PLAIN
+    return Column(marks, frozenset({new_symbol()} if keys else ()), form)
 
 
 def _is_time(name: str | None, column: Column) -> bool:

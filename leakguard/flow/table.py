@@ -303,7 +303,9 @@ def _reading(mark: Mark, column: frozenset[str]) -> Mark:
     if step.kind is Kind.STATISTIC and is_known(only := min(column)):
         statistic, by, keys = name.partition(" by ")
         name = f"{statistic} of `{only}`{by}{keys}"
-    named = Step(step.kind, name, step.site, step.rows, step.traits, column, serial=step.serial)
+    named = Step(
+        step.kind, name, step.site, step.rows, step.traits, column, step.keys, serial=step.serial
+    )
     return Use(named, mark.rows, mark.site)
 
 

@@ -7,9 +7,13 @@ from leakguard.rules.study import Study, in_order
 
 
 def check(study: Study) -> Iterator[Fault]:
+    validated = {
+        s.prediction.train.name for s in study.scorings if s.seen is False and not s.score.internal
+    }
     settled: set[tuple[object, Rows]] = set()
-    for scoring in study.scorings:
-        score, prediction, _ = scoring
+    for score, prediction, seen in study.scorings:
+        if seen and prediction.rows == prediction.train.rows and prediction.train.name in validated:
+            continue  # a training score, shown beside a held-out one
         if score.internal or not study.log.complete:
             continue
         for use in in_order(score.lineage | prediction.train.lineage):
@@ -18,7 +22,7 @@ def check(study: Study) -> Iterator[Fault]:
                 step.kind is Kind.CHOICE
                 and (step.site, step.rows) not in settled
                 and step.rows.overlaps(prediction.rows)
-                and not study.untouched(step.rows, scoring, sound=False)
+                and not study.untouched(step.rows, prediction.train, step)
             ):
                 settled.add((step.site, step.rows))
                 yield Fault(

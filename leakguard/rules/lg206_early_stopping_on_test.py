@@ -7,8 +7,7 @@ from leakguard.rules.study import Study, in_order
 
 
 def check(study: Study) -> Iterator[Fault]:
-    for scoring in study.scorings:
-        score, prediction, seen = scoring
+    for score, prediction, seen in study.scorings:
         if score.internal or seen or not study.log.complete:
             continue
         train = prediction.train
@@ -18,7 +17,7 @@ def check(study: Study) -> Iterator[Fault]:
             if use.step.kind is Kind.CHECKPOINT
         ]
         for site, rows in steering:
-            if rows.overlaps(prediction.rows) and not study.untouched(rows, scoring):
+            if rows.overlaps(prediction.rows) and not study.untouched(rows, train):
                 yield Fault(
                     site,
                     f"{train.name} stops early by {wording.shared(rows, prediction.rows)} "

@@ -212,24 +212,25 @@ class Study:
                 found[rows, seen is False and not watched] = scoring
         return found
 
-    def untouched(self, rows: Rows, behind: Scoring | None = None, *, sound: bool = True) -> bool:
+    def untouched(self, rows: Rows, model: Train | None = None, choice: Step | None = None) -> bool:
         """Whether a reported held-out score has none of `rows` in it.
 
-        Validation that was over before the model of `behind` was trained does not stand behind it.
-        A set that is not `sound` was trained on or watched, which is a fault of its own.
+        Behind a `model`, folds of its own training rows do not count, unless they judge the
+        `choice`. Behind a choice, a set that was trained on or watched counts all the same: that
+        is a fault of its own.
         """
-        model = behind.prediction.train if behind else None
-        return any(
-            (is_sound or not sound)
-            and other.overlaps(rows) is False
-            and (model is None or scoring.prediction.train.rows.overlaps(model.rows) is not False)
-            and (
+        for (other, sound), (score, prediction, _) in self._reported.items():
+            if not (sound or choice) or other.overlaps(rows) is not False:
+                continue
+            related = model is None or prediction.train.rows.overlaps(model.rows) is not False
+            if related and (
                 model is None
-                or scoring.prediction.train.serial >= model.serial
-                or other.overlaps(model.rows) is False
-            )
-            for (other, is_sound), scoring in self._reported.items()
-        )
+                or prediction.train is model
+                or other.overlaps(model.rows) is not True
+                or any(use.step is choice for use in score.lineage | prediction.train.lineage)
+            ):
+                return True
+        return False
 
     def behind_outer_test(self, leak: Leak) -> bool:
         """Whether the leak reaches inner folds only, with a safe scored test set around them."""
@@ -363,9 +364,13 @@ def is_prior(step: Step) -> bool:
 
 
 def _kept_apart(use: Use, kind: Kind, holdout: Holdout) -> bool:
-    """Split by entity, a statistic of each entity's own features crosses no border."""
-    by_entity = holdout.split is not None and Guard.ENTITY in holdout.split.guard
-    return by_entity and kind is Kind.STATISTIC and Trait.PER_ENTITY in use.step.traits
+    """A statistic by group crosses no border if the split keeps each group on one side."""
+    split, step = holdout.split, use.step
+    if split is None or kind is not Kind.STATISTIC:
+        return False
+    return split.column in step.keys or (
+        Guard.ENTITY in split.guard and Trait.PER_ENTITY in step.traits
+    )
 
 
 def _out_of_fold(leak: Leak) -> bool:

@@ -71,7 +71,10 @@ def _watched(model: Estimator, call: Call) -> tuple[list[Bundle], list[Bundle]]:
     )
     if model.package in ("catboost", "pytorch_tabnet"):
         stops = stops or constant(settings.get("use_best_model")) is not False
-    if not stops:
+    dart = any(
+        constant(settings.get(name)) == "dart" for name in ("boosting", "boosting_type", "boost")
+    )
+    if not stops or dart:  # LightGBM ignores early stopping when it drops trees
         return [], sets
     return (sets, []) if model.package == "lightgbm" else (sets[-1:], sets[:-1])
 
@@ -84,11 +87,11 @@ def _booster(call: Call, package: str) -> Estimator:
     parameters = (
         {str(key): value for key, value in given.store.items()} if isinstance(given, Dict) else {}
     )
-    note_imbalance(call, parameters)
     model = Estimator(
         {"xgboost": "XGBoost", "lightgbm": "LightGBM"}[package], Role.MODEL, parameters
     )
     model.package = package
+    note_imbalance(model, call, parameters)
     model.marks = given.all_marks() | (call.arg(2, "num_boost_round") or NONE).all_marks()
     return model
 

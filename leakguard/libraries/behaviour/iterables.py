@@ -12,6 +12,7 @@ from leakguard.flow.frames import Frame, Listed
 from leakguard.flow.indexing import column_names
 from leakguard.flow.joining import join, options_of
 from leakguard.flow.machine import Machine
+from leakguard.flow.objects import Bound, Function
 from leakguard.flow.registry import estimator_method, function
 from leakguard.flow.splitting import positions
 from leakguard.flow.symbols import tick
@@ -98,11 +99,11 @@ class Ranked(Seq):
 
 
 def _keyed_marks(call: Call) -> Marks:
-    marks = call.marks()
-    if key := call.given(None, "key"):
-        elements = first(call).elements(call.m)[0]
-        marks |= key.invoke(call.onward("key", join(elements))).all_marks() if elements else marks
-    return marks
+    """What decides the order: the values, or what `key` makes of them."""
+    key, elements = call.given(None, "key"), first(call).elements(call.m)[0]
+    if isinstance(key, Function | Bound) and elements:
+        return key.invoke(call.onward("key", join(elements))).all_marks()
+    return call.marks()
 
 
 @function("builtins", "max min sum any all")

@@ -51,7 +51,7 @@ def fit(estimator: Estimator, call: Call, data: Bundle) -> Value:
 
 def train(estimator: Estimator, call: Call, data: Bundle) -> None:
     m, features = call.m, data.features
-    note_imbalance(call, call.kwargs)
+    note_imbalance(estimator, call, call.kwargs)
     steering, logged = [], []
     for watcher in WATCHERS:
         found = watcher(estimator, call)

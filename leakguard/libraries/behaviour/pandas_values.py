@@ -73,6 +73,8 @@ def _operator(frame: Frame, call: Call) -> Value:
 def _statistic(frame: Frame, call: Call) -> Value:
     place = None if call.name in ("quantile", "value_counts", "describe") else 0
     table, axis = frame.now, call.constant(place, "axis", "dim")
+    if "level" in call.kwargs:  # over each row's own parts, once those were stacked
+        return Frame(table.computed())
     blends = axis == 0 and table.array and blending.predicts(table)
     if blends or axis not in (None, 0, "index"):
         return Frame(statistics.across(table, call.name))

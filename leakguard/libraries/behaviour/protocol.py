@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from leakguard.events import Basis, Evidence, Kind
+from leakguard.events import Kind
 from leakguard.flow import blending, cutting, registry
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.estimators import Estimator, clone
@@ -46,11 +46,13 @@ COMPOSITES: dict[Role | None, Callable[[Estimator, Call], Value]] = {}
 def construct(library: Library, role: Role, call: Call) -> Value:
     if library.name[:1].islower() and role in KINDS:
         return fit_and_apply(library, role, call)
-    note_imbalance(call, call.kwargs)
+    estimator = Estimator.made_by(call, role, library.dotted.partition(".")[0])
+    note_imbalance(estimator, call, call.kwargs)
     if role in SAMPLERS:
-        text = f"{library.name} rebalances the classes"
-        call.m.imbalance.append(Evidence(Basis.CODE, text, None, call.site))
-    return Estimator.made_by(call, role, library.dotted.partition(".")[0])
+        estimator.rebalanced = call.m.shows_imbalance(
+            f"{library.name} rebalances the classes", call.site
+        )
+    return estimator
 
 
 for _role in (*MODELS, *KINDS, Role.STATELESS, Role.PIPELINE, Role.UNION, Role.SEARCH):
@@ -84,7 +86,7 @@ def fit_and_apply(library: Library, role: Role, call: Call) -> Value:
     return result
 
 
-def note_imbalance(call: Call, settings: dict[str, Value]) -> None:
+def note_imbalance(estimator: Estimator, call: Call, settings: dict[str, Value]) -> None:
     for name in _WEIGHTS:
         value = settings.get(name, NONE)
         # A grid of candidates, or a parameter that is only handed on, may well be None.
@@ -93,12 +95,12 @@ def note_imbalance(call: Call, settings: dict[str, Value]) -> None:
         )
         is_set = constant(value) is True or constant(value) not in (None, False, 1, "None")
         if is_set and not handed_on:
-            call.m.imbalance.append(Evidence(Basis.CODE, f"`{name}` is set", None, call.site))
+            estimator.rebalanced = call.m.shows_imbalance(f"`{name}` is set", call.site)
 
 
 @function("sklearn", "compute_class_weight compute_sample_weight")
 def _class_weights(call: Call) -> Value:
-    call.m.imbalance.append(Evidence(Basis.CODE, "class weights are computed", None, call.site))
+    call.m.shows_imbalance("class weights are computed", call.site)
     return Unknown()
 
 
@@ -132,7 +134,10 @@ def takes_data(names: str) -> Callable[[Callable[[Estimator, Call, Bundle], Valu
             data = inputs(call)
             if data is None:
                 return estimator if call.name == "fit" else Unknown()
-            return handler(estimator, call, data)
+            result = handler(estimator, call, data)
+            if data.labels and call.name.startswith("fit"):
+                estimator.rebalanced.update(data.labels.rows.sources)
+            return result
 
         estimator_method(names)(method)
 
@@ -141,7 +146,7 @@ def takes_data(names: str) -> Callable[[Callable[[Estimator, Call, Bundle], Valu
 
 @estimator_method("set_params")
 def _set_params(estimator: Estimator, call: Call) -> Value:
-    note_imbalance(call, call.kwargs)
+    note_imbalance(estimator, call, call.kwargs)
     for name, value in call.kwargs.items():
         step, nested, inner = name.partition("__")
         if nested and estimator.role is Role.PIPELINE:
