@@ -10,7 +10,7 @@ from leakguard.flow.journal import MISSING, Store
 from leakguard.flow.rows import By, side
 from leakguard.flow.symbols import is_known, may_equal
 from leakguard.flow.table import NO_MARKS, Marks, Table
-from leakguard.flow.unknowns import Number, Unknown
+from leakguard.flow.unknowns import Mask, Number, Unknown
 from leakguard.flow.values import NONE, UNSET, Call, Const, SliceValue, Value, constant, marks_of
 
 if TYPE_CHECKING:
@@ -138,7 +138,10 @@ class Seq(Value):
         if self.exact and isinstance(place, int) and -len(items) <= place < len(items):
             return items[place].marked(self.contents.marks | self.marks | key.marks)
         mask = key.known_table()
-        if isinstance(key, Seq) or (mask and mask.grain is None and not mask.within_row):
+        many = (mask or isinstance(key, Mask)) and any(
+            isinstance(i, Others | Number) for i in items
+        )
+        if isinstance(key, Seq) or many or (mask and mask.grain is None and not mask.within_row):
             if any(item.known_table() for item in items):
                 return self._as_frame(m).item(m, key)
             return self.like(items, exact=False).marked(key.all_marks())

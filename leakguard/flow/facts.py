@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from leakguard.flow.machine import Machine
 
 
+def surely_an_entity(column: str) -> bool:
+    """With no data to look at, "device" may be "mobile", and "subject" may be "politics"."""
+    as_often_a_category = names.words(column) in (("device",), ("subject",))
+    return is_known(column) and names.is_entity_name(column) and not as_often_a_category
+
+
 def _file(m: Machine, source: Source) -> DataFile | None:
     if not m.project.settings.use_data:
         return None
@@ -42,6 +48,8 @@ class RowFacts:
         )
 
     def repeated_entities(self) -> Evidence | None:
+        if any(is_known(column) and names.may_hold_times(column) for column in self._single()):
+            return None  # one period of a panel
         return self._settle(
             self.declared.groups,
             self.declared.not_groups,
@@ -59,12 +67,7 @@ class RowFacts:
         from_code: Evidence | None,
     ) -> Evidence | None:
         sources, unique = self.table.rows.sources, self.table.hints.unique
-        # Rows that were filtered to one date or one entity no longer differ in it.
-        single = frozenset(
-            cut.axis
-            for cut in self.table.rows.cuts
-            if cut.by is By.VALUE and cut.operator == "==" and isinstance(cut.axis, str)
-        )
+        single = self._single()
         for column in sorted(declared - single):
             kept = unique is None or (column in unique and (len(unique) > 1 or "time" in what))
             if kept and any(self._has(source, column) for source in sources):
@@ -89,6 +92,14 @@ class RowFacts:
                 return None
         return from_code
 
+    def _single(self) -> frozenset[str]:
+        """The columns in which the rows no longer differ, having been filtered to one value."""
+        return frozenset(
+            cut.axis
+            for cut in self.table.rows.cuts
+            if cut.by is By.VALUE and cut.operator == "==" and isinstance(cut.axis, str)
+        )
+
     def _from_elsewhere(self, source: Source, evidence: Evidence | None) -> bool:
         """Whether the code's evidence is about something other than this file's own rows."""
         file = _file(self.m, source)
@@ -111,7 +122,7 @@ class RowFacts:
             return None
         for source in self.table.rows.sources:
             time = next(filter(names.is_time_name, source.mentioned), None)
-            entity = next(filter(names.is_entity_name, source.mentioned), None)
+            entity = next(filter(surely_an_entity, source.mentioned), None)
             if time and entity and names.says_date(time):
                 return Evidence(Basis.NAME, f"`{time}` stands beside the entity `{entity}`", time)
         return None

@@ -80,7 +80,9 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
             lambda flag: (plain or type(flag) is type(value)) and test_flag(flag, value),
             unflagged=operator != "==",
         ):
-            return _with_test(result, (among(parts),))
+            constant_there = any(parts.within(rows) for rows, _ in own.flags)
+            by_value = () if constant_there else (Cut(By.VALUE, name, operator, bound),)
+            return _with_test(result, (among(parts), *by_value))
     return _with_test(result, (Cut(By.VALUE, name, operator, bound),), form)
 
 

@@ -43,8 +43,12 @@ def in_time(table: Table, text: str, site: Place, column: str | None = None) -> 
 def per_entity(table: Table, text: str, site: Place) -> Table:
     """An operation along each group's rows shows that an entity has several."""
     entity = next((key for key in table.group if is_known(key) and is_entity_name(key)), None)
-    kind_of_device = entity is not None and words(entity) == ("device",)  # "mobile" or "desktop"
-    if entity is None or kind_of_device or table.hints.entities or table.hints.unique == (entity,):
+    if (
+        entity is None
+        or words(entity) == ("device",)
+        or table.hints.entities
+        or table.hints.unique == (entity,)
+    ):
         return table
     return table.hinted(entities=Evidence(Basis.CODE, f"{text} for each `{entity}`", entity, site))
 

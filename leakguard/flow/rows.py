@@ -136,7 +136,7 @@ Path = tuple[Source, frozenset[Cut]]
 def _paths_meet(one: Path, other: Path) -> bool | None:
     (source, cuts), (other_source, other_cuts) = one, other
     if source is not other_source:
-        if any(cut.by in (By.CHANCE, By.FOLD) and cut.opposite() in other_cuts for cut in cuts):
+        if any(cut.opposite() in other_cuts for cut in cuts):
             return False
         named_apart = source.side and other_source.side and source.side != other_source.side
         return None if (source.opaque or other_source.opaque) and not named_apart else False

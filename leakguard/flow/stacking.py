@@ -6,7 +6,7 @@ from leakguard.data.names import is_entity_name, words
 from leakguard.events import Basis, Evidence, Kind, Prediction, Use
 from leakguard.flow import blending, cutting, ordering
 from leakguard.flow.containers import Dict, Seq
-from leakguard.flow.machine import Machine, Place, of_kind
+from leakguard.flow.machine import Machine, Place, lineage, of_kind
 from leakguard.flow.rows import NOWHERE, By, union
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import (
@@ -156,7 +156,8 @@ def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_man
         right = right.but(grain=None)  # aggregates of each entity's own rows, one row for each
     if len(keys) > 1 and not apart and right.grain is None and right.rest is None:
         # Joined to itself by several keys, of which one was moved on, a table gets its lags.
-        right = right.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
+        by_period = {use for use in lineage(right.all_marks()) if set(use.step.keys) & set(keys)}
+        right = right.map(lambda c: Column(c.marks - by_period, frozenset({new_symbol()})))
     result = _widened(m, left, right, frozenset(keys))
     entity = next((key for key in keys if is_known(key) and is_entity_name(key)), None)
     events = left.grain is None and right.grain is None and left.hints.unique is None
@@ -198,6 +199,12 @@ def table_of_items(m: Machine, sequence: Seq) -> Table | None:
                 table = item.table(m)
             finally:
                 m.repeats //= 10
+            if (
+                table
+                and any(cut.by is By.CALL for cut in table.rows.cuts)
+                and (table.group or table.grain)
+            ):
+                table = _as_one_sample(table)  # a record that sums up one group
         if table:
             tables.append(table)
         if table is None or table.rows is NOWHERE:
@@ -206,7 +213,13 @@ def table_of_items(m: Machine, sequence: Seq) -> Table | None:
         if tables and len(tables) == len(sequence.items) and all(table.columns for table in tables):
             return _merged_loose(tables).computed(sequence.contents.marks | sequence.marks)
         return _of_lone_values(sequence, loose | marks_of(sequence.items))
-    tables = [_as_one_sample(table, sequence.since) for table in tables]
+    # A file that one round of a loop read and collected is one sample.
+    tables = [
+        _as_one_sample(table)
+        if min((s.round for s in table.rows.sources), default=0) > sequence.since
+        else table
+        for table in tables
+    ]
     row = row_held(tables, sequence.since)
     if row or (len(tables) > 1 and all(table.rows == tables[0].rows for table in tables)):
         result = beside(m, tables)
@@ -221,17 +234,15 @@ def table_of_items(m: Machine, sequence: Seq) -> Table | None:
     )
 
 
-def _as_one_sample(table: Table, since: int) -> Table:
-    """A file that one round of a loop read and collected is one sample, whatever its rows."""
-    if not table.rows.paths or not all(source.round > since for source in table.rows.sources):
-        return table
+def _as_one_sample(table: Table) -> Table:
+    """What it learned from its own rows stays within the one row that it now is."""
     own = frozenset(
         use
         for use in table.all_marks()
         if isinstance(use, Use) and use.step.rows.within(table.rows)
     )
     sample = table.map(lambda column: column._replace(marks=column.marks - own))
-    return sample.but(grain=None, hints=Hints())
+    return sample.but(grain=None, hints=Hints(unique=()), group=())
 
 
 def row_held(tables: list[Table], since: int) -> int:

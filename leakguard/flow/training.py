@@ -124,7 +124,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
         present |= {
             base
             for base in bases
-            if is_known(base)
+            if any(base in source.mentioned for source in features.rows.sources)
             and base not in gone
             and not any(own.startswith(base.casefold()) for own in spellings)
         }

@@ -173,6 +173,8 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
         return Frame(data.features.only(name, column).but(array=True, within_row=within_row))
     settings = estimator.marks | estimator.store.get("checkpoints", NO_MARKS)
     predicted = training.predict(m, event, call.site, data.features, form, settings)
+    for base in _prefitted(estimator):  # they are judged along with it
+        predicted = predicted.computed(base.method(call).all_marks())
     return Frame(predicted.but(within_row=within_row))
 
 

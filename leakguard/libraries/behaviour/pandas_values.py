@@ -248,7 +248,10 @@ def _apply(frame: Frame, call: Call) -> Value:
         return Frame(result.but(grain=table.grain)) if result else Unknown()
     function = call.arg(0, "func", "arg", "function") or NONE
     if call.name.startswith("agg") and isinstance(function, Seq | Dict):
-        return Frame(statistics.reduce(m, table, "agg"))
+        rowwise = by_columns(call, 1)
+        return Frame(
+            statistics.across(table, "agg") if rowwise else statistics.reduce(m, table, "agg")
+        )
     if not isinstance(function, Function | Bound | Method | Library) and call.name in (
         "map",
         "map_elements",

@@ -108,7 +108,13 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
             return splitting.log_split(
                 m, name, call.site, features, labels, *rows, guard=guard, folds=True
             )
-    return splitting.split(m, name, call.site, features, labels, guard=guard, folds=True, seed=seed)
+    event = splitting.split(
+        m, name, call.site, features, labels, guard=guard, folds=True, seed=seed
+    )
+    groups = call.given(2 if call.name == "split" else None, "groups")
+    if Guard.ENTITY in guard and groups and (table := groups.known_table()):
+        event.column = table.name
+    return event
 
 
 @estimator_method("split")

@@ -107,7 +107,7 @@ def _search(search: Estimator, call: Call) -> Value:
     if model is None or data is None or search in m.stack:
         return search
     features, labels = as_rows(m, data), call.table(1, "y")
-    inner = call.onward(search.name)
+    inner = call.onward(search.name, groups=call.arg(None, "groups") or NONE)
     inner.loose = search.loose
     m.stack.append(search)
     try:
