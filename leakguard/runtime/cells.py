@@ -123,8 +123,9 @@ def row_keys(bits: Array) -> Array:
     if len(bits) > bits.shape[1]:
         return column_keys(bits.T)
     keys = np.zeros(bits.shape[1], np.uint64)
-    for column, weight in zip(bits, weights, strict=True):
-        keys += _folded(column) * weight
+    for start in range(0, len(keys), _CHUNK):
+        for column, weight in zip(bits[:, start : start + _CHUNK], weights, strict=True):
+            keys[start : start + _CHUNK] += _folded(column) * weight
     return keys
 
 

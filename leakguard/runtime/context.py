@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import warnings
 import weakref
-from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections import OrderedDict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -22,6 +22,7 @@ from leakguard.runtime.store import Store
 from leakguard.runtime.tables import Table, is_irregular
 
 _RECENT_FRAMES = 6
+_HELD_FRAMES = 2  # of these, so many are kept alive if they are small
 _PLACE = "the rows that were split"
 
 
@@ -90,28 +91,27 @@ class Contexts:
         self._store = store
         self._declared = declared
         self._by_name = by_name
-        self._narrowed: OrderedDict[int, Callable[[], Any]] = OrderedDict()
+        self._narrowed: OrderedDict[int, weakref.ref[Any]] = OrderedDict()
+        self._held: deque[Any] = deque(maxlen=_HELD_FRAMES)
         self._read: OrderedDict[int, tuple[weakref.ref[Any], object, Table]] = OrderedDict()
-
-    def clear(self) -> None:
-        self._narrowed.clear()
-        self._read.clear()
 
     def notice(self, frame: Any, *, may_change: bool) -> None:
         """Columns are being taken from a frame, which may be gone by the time of the split."""
-        if id(frame) in self._narrowed and self._narrowed[id(frame)]() is frame and not may_change:
+        known = self._narrowed.get(id(frame))
+        if known and known() is frame and not may_change:
             self._narrowed.move_to_end(id(frame))
         elif len(frame) >= 8 and self._names(frame):
-            small = frame.shape[0] * frame.shape[1] <= CELL_LIMIT
-            held = frame.copy(deep=False) if may_change and small else frame
-            _remember(self._narrowed, id(held), (lambda: held) if small else weakref.ref(frame))
+            if frame.shape[0] * frame.shape[1] <= CELL_LIMIT:
+                frame = frame.copy(deep=False) if may_change else frame
+                self._held.append(frame)
+            _remember(self._narrowed, id(frame), weakref.ref(frame))
 
     def attach(self, table: Table, data: Any, scope: Iterable[Any] = ()) -> None:
         """Give the table the fullest context that its own frame, or one around it, has."""
         if table.context is None:
             for known in self._store.recent():
                 if known.context is not None and table.rows.within(known.rows):
-                    table.context = known.context.iloc[table.aligned(known)[1]]
+                    table.context = _rows_of(known.context, table.aligned(known)[1])
                     break
         if is_frame(data) and len(self._names(data)) > _width(table.context):
             table.context = self._context(data)
@@ -120,7 +120,7 @@ class Contexts:
             if len(frame) >= table.size and len(self._names(frame)) > _width(table.context):
                 whole = self._table(frame)
                 if whole and (rows := _find(table, whole)) is not None:
-                    table.context = whole.context.iloc[rows]
+                    table.context = _rows_of(whole.context, rows)
 
     def of(self, *tables: Table) -> Context | None:
         """The context of these tables' rows, one after another."""
@@ -192,6 +192,12 @@ def _remember(recent: OrderedDict[int, Any], key: int, value: object) -> None:
     recent.move_to_end(key)
     if len(recent) > _RECENT_FRAMES:
         recent.popitem(last=False)
+
+
+def _rows_of(context: Any, rows: Array) -> Any:
+    if np.array_equal(rows, np.arange(len(context))):
+        return context
+    return context.iloc[rows].reset_index(drop=True)
 
 
 def _width(context: Any) -> int:

@@ -11,6 +11,7 @@ from leakguard.runtime.cells import Array, row_keys, spread
 from leakguard.runtime.rows import UNKNOWN, Rows, locate
 from leakguard.runtime.tables import Table, equal_columns, is_irregular
 
+GLANCE = 100_000  # more rows than this are first looked at in part
 _PROBES = 16
 _MIN_SHARED = 0.05  # a smaller share of equal rows is stray duplicates in the data
 _NEARLY_ALL = 0.9
@@ -80,6 +81,12 @@ def pair_up(keys: Array, known_keys: Array, reluctance: Array | None = None) -> 
     return found
 
 
+def glance(keys: Array) -> Array:
+    """One in 64 rows of a large table, picked by value so that equal rows go together."""
+    picked: Array = keys[keys < 1 << 58]
+    return picked
+
+
 def keys_of(table: Table, columns: Array) -> Array:
     everything = np.array_equal(columns, np.arange(len(table.columns)))
     return table.keys if everything else row_keys(table.cells.bits[columns])
@@ -88,6 +95,8 @@ def keys_of(table: Table, columns: Array) -> Array:
 def _beyond_chance(keys: Array, known_keys: Array, known: Table, share: float) -> Array | None:
     smaller = min(len(keys), len(known_keys))
     needed = max(share * smaller, min(8, smaller))
+    if smaller > GLANCE and np.isin(glance(keys), glance(known_keys)).sum() < needed / 128:
+        return None
     mine, theirs = np.sort(keys), np.sort(known_keys)
     equal = np.count_nonzero(theirs.take(np.searchsorted(theirs, mine), mode="clip") == mine)
     if equal < needed:

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from leakguard.runtime.memory import Memory
 
 _MAX_CLASSES = 20
-_GLANCE = 50_000
 _MIN_CLASS = 20
 _UNEVEN = 1.25  # how much more of one class than of another must be kept
 
@@ -167,21 +166,13 @@ def _repeats(table: Table) -> Array:
     return repeated
 
 
-def _has_doubles(table: Table) -> bool:
-    """A quick look at a large table: at one in 64 rows, picked by value so that copies go along."""
-    keys = table.keys[table.keys < 1 << 58]
-    return len(np.unique(keys)) < len(keys)
-
-
 def _copied_classes(table: Table, *, evenly: bool = False) -> Array:
     """Classes whose rows repeat while another's do not, which chance would not bring about."""
     assert table.label
-    if table.size > _GLANCE and not _has_doubles(table):
-        return np.arange(0)
-    ordered = np.sort(table.keys)
+    ordered = np.sort(matching.glance(table.keys) if table.size > matching.GLANCE else table.keys)
     doubles = ordered[1:][ordered[1:] == ordered[:-1]]
     # A class that is one row over and over, such as all zeros, was not copied.
-    if len(doubles) < 0.02 * table.size or len(np.unique(doubles)) < 5:
+    if len(doubles) < 0.02 * len(ordered) or len(np.unique(doubles)) < 5:
         return np.arange(0)
     values, classes, counts = np.unique(
         table.label.bits[0], return_inverse=True, return_counts=True

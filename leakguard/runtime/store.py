@@ -13,6 +13,8 @@ from leakguard.runtime.cells import Array, Cells, column_sums, row_keys
 from leakguard.runtime.rows import UNKNOWN, Numbering, Rows, locate, translated
 from leakguard.runtime.tables import Table
 
+_FRESH = 12  # so many of the latest tables are left as they are
+_THRIFTY_CELLS = 500_000
 MAX_TABLES = 64
 MAX_CELLS = 24_000_000
 
@@ -60,6 +62,8 @@ class Store:
             self.own.remove(table)
         self.own.append(table)
         cells = sum(kept.cells.bits.size for kept in self.own)
+        if cells > _THRIFTY_CELLS and len(self.own) > _FRESH:
+            cells -= self._thin_out(self.own[-_FRESH - 1])
         while len(self.own) > MAX_TABLES or (cells > MAX_CELLS and len(self.own) > 2):
             # Parts are cut from the largest tables, so of the oldest few the smallest goes.
             oldest = min(self.own[: 1 + len(self.own) // 8], key=lambda old: old.size)
@@ -118,6 +122,17 @@ class Store:
         for here, found in origins.items():
             if sum(known.rows.count_shared(table.rows) for known, _ in found) >= needed:
                 table.add([here], (item for known, at in found for item in known.columns[at]))
+
+    def _thin_out(self, old: Table) -> int:
+        """Drop what can be worked out again, and say how many cells that was."""
+        for cached in ("value_index", "keys"):
+            vars(old).pop(cached, None)
+        for whole in self.own if old.rich.any() and not any(old.columns) else ():
+            plain = whole is not old and not any(whole.columns) and old.rows.within(whole.rows)
+            if plain and len(old.same_columns(whole)) == len(old.columns):
+                self.own.remove(old)
+                return int(old.cells.bits.size)
+        return 0
 
     def _holding(self, rows: Rows) -> set[Rows]:
         return {known.rows for known in self.recent() if len(rows) and rows.within(known.rows)}
