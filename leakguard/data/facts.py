@@ -65,13 +65,16 @@ def repeated_entities(sample: Sample, place: str, ignore: frozenset[str] = froze
     return _any_column(sample, names.is_entity_name, ignore, judge)
 
 
-def imbalance(sample: Sample, place: str, column: str | None) -> Verdict:
-    """Whether the sample's first column, a label called `column` if anything, has a rare class."""
+def imbalance(sample: Sample, place: str, column: str | None, *, only_two: bool = False) -> Verdict:
+    """Whether the sample's first column, a label called `column` if anything, has a rare class.
+
+    `only_two` is for a label that the program recodes, which can merge classes if there are more.
+    """
     labels = _classes(sample.frame.iloc[:, 0])
     if labels is None or sample.extent is Extent.START:
         return None
     counts = _counts(labels)
-    if len(counts) < 2:
+    if len(counts) < 2 or (only_two and len(counts) > 2):
         return None
     shares = counts / counts.sum()
     rarest, limit = shares.iloc[-1], _rare_share(len(counts))

@@ -50,7 +50,7 @@ class DataFile:
         self._options = options
         self._note = note
         self._watch = watch
-        self._verdicts: dict[tuple[str, tuple[str, ...]], Verdict] = {}
+        self._verdicts: dict[tuple[str, tuple[str, ...], bool], Verdict] = {}
 
     def columns(self) -> tuple[str, ...] | None:
         """All of the file's columns, those that the call leaves out or makes the index too."""
@@ -62,25 +62,29 @@ class DataFile:
     def repeated_entities(self, ignore: frozenset[str] = frozenset()) -> Verdict:
         return self._verdict("groups", names.is_entity_name, ignore)
 
-    def imbalance(self, column: str) -> Verdict:
+    def imbalance(self, column: str, *, only_two: bool = False) -> Verdict:
+        """With `only_two`, a column with more than two classes settles nothing."""
         if column not in (self.columns() or [column]):
             self._note(f"{self._place}, read with the call's options, has no column `{column}`")
-        return self._verdict("imbalanced", lambda name: name == column, frozenset())
+        return self._verdict("imbalanced", lambda name: name == column, frozenset(), only_two)
 
-    def _verdict(self, key: str, fits: Callable[[str], bool], ignore: frozenset[str]) -> Verdict:
+    def _verdict(
+        self, key: str, fits: Callable[[str], bool], ignore: frozenset[str], only_two: bool = False
+    ) -> Verdict:
         """The fact that `key` of `[tool.leakguard.data]` declares, from the columns that fit."""
         columns = tuple(name for name in self.columns() or () if fits(name) and name not in ignore)
-        if columns and (key, columns) not in self._verdicts:
-            self._verdicts[key, columns] = self._attempt(lambda: self._judge(key, columns))
-        return self._verdicts.get((key, columns))
+        question = key, columns, only_two
+        if columns and question not in self._verdicts:
+            self._verdicts[question] = self._attempt(lambda: self._judge(*question))
+        return self._verdicts.get(question)
 
-    def _judge(self, key: str, columns: tuple[str, ...]) -> Verdict:
+    def _judge(self, key: str, columns: tuple[str, ...], only_two: bool) -> Verdict:
         from leakguard.data import facts
 
         assert self._table is not None
         sample = self._table.sample(columns)
         if key == "imbalanced":
-            verdict = facts.imbalance(sample, self._place, columns[0])
+            verdict = facts.imbalance(sample, self._place, columns[0], only_two=only_two)
         else:
             fact = facts.time_order if key == "time" else facts.repeated_entities
             verdict = fact(sample, self._place)
