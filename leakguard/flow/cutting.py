@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from leakguard.events import Basis, Evidence, Kind, Trait, Use
+from leakguard.events import Basis, Evidence, Kind, Trait
+from leakguard.flow.containers import Seq
 from leakguard.flow.machine import Machine, Place, of_kind
 from leakguard.flow.masks import AMONG, test_of
-from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side, union
+from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side, symbolic, union
 from leakguard.flow.symbols import is_known, tick
-from leakguard.flow.table import NO_MARKS, Form, Sure, Table
+from leakguard.flow.table import NO_MARKS, Form, Marks, Sure, Table
 from leakguard.flow.unknowns import Mask, Number
 from leakguard.flow.values import UNSET, SliceValue, Value, constant, is_none
 
@@ -71,7 +72,7 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
 
 
 def _holds_rows(key: Value) -> bool:
-    return any(item.known_table() for item in getattr(key, "items", ()))
+    return isinstance(key, Seq) and any(item.known_table() for item in key.items)
 
 
 def _mask(m: Machine, table: Table, mask: Table) -> Table:
@@ -91,8 +92,8 @@ def _mask(m: Machine, table: Table, mask: Table) -> Table:
     if first.operator == "==" and isinstance(first.bound, str) and not is_known(first.bound):
         result = result.but(group=(str(first.axis),))  # one category after another, in a loop
     if limits := of_kind(column.marks - table.all_marks(), Kind.STATISTIC, Kind.TRANSFORMER):
-        step = min((use.step for use in limits if isinstance(use, Use)), key=lambda s: s.serial)
-        marks = m.learn(Kind.ROW_FILTER, step.name, step.rows)  # type: ignore[arg-type]
+        step = min((use.step for use in limits), key=lambda s: s.serial)
+        marks = m.learn(Kind.ROW_FILTER, step.name, symbolic(step.rows))
         result = result.but(marks=result.marks | m.applied(marks, result.rows))
     return result
 
@@ -228,7 +229,7 @@ def sample(
     reads = frozenset({column} if column else ())
     if replace and not (common and matched):
         traits = Trait.NONE if column else Trait.BOOTSTRAP
-        marks = m.learn(Kind.OVERSAMPLING, name, table.rows, site, traits, reads)
+        marks: Marks = m.learn(Kind.OVERSAMPLING, name, table.rows, site, traits, reads)
         drawn = table if column else cut(m, table, name, side(By.CHANCE, tick()), site=site)
     else:
         drawn = cut(m, table, name, side(By.CHANCE, tick()), site=site)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from leakguard.data import names
 from leakguard.events import Basis, Evidence
 from leakguard.flow.rows import By, Source
-from leakguard.flow.symbols import is_known
-from leakguard.flow.table import Table
+from leakguard.flow.symbols import is_known, known_end, place_of
+from leakguard.flow.table import Form, Table
 
 if TYPE_CHECKING:
     from leakguard.data.facts import Verdict
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from leakguard.flow.machine import Machine
 
 
-def surely_an_entity(column: str) -> bool:
+def _surely_an_entity(column: str) -> bool:
     """With no data to look at, "device" may be "mobile", and "subject" may be "politics"."""
     as_often_a_category = names.words(column) in (("device",), ("subject",))
     return is_known(column) and names.is_entity_name(column) and not as_often_a_category
@@ -36,60 +36,57 @@ def _file(m: Machine, source: Source) -> DataFile | None:
 class RowFacts:
     def __init__(self, m: Machine, table: Table) -> None:
         self.m, self.table = m, table
-        self.declared = m.project.settings.data
 
     def time_order(self) -> Evidence | None:
-        return self._settle(
-            self.declared.time,
-            self.declared.not_time,
-            "a time column",
+        data, hints = self.m.project.settings.data, self.table.hints
+        # Rows that were aggregated keep only the columns that they were aggregated by.
+        declared = data.time if hints.unique is None else data.time.intersection(hints.unique)
+        return self._declared(declared, "a time column") or self._observed(
             lambda file, ignore: file.time_order(ignore),
-            self.table.hints.time or self._time_beside_entity(),
+            data.not_time,
+            hints.time or self._time_beside_entity(),
         )
 
     def repeated_entities(self) -> Evidence | None:
+        data, hints = self.m.project.settings.data, self.table.hints
         if any(is_known(column) and names.may_hold_times(column) for column in self._single()):
             return None  # one period of a panel
-        return self._settle(
-            self.declared.groups,
-            self.declared.not_groups,
-            "an entity column",
-            lambda file, ignore: file.repeated_entities(ignore),
-            self.table.hints.entities,
+        declared = data.groups
+        if hints.unique is not None:
+            declared = declared.intersection(hints.unique if len(hints.unique) > 1 else ())
+        return self._declared(declared, "an entity column") or self._observed(
+            lambda file, ignore: file.repeated_entities(ignore), data.not_groups, hints.entities
         )
 
-    def _settle(
+    def _declared(self, columns: frozenset[str], what: str) -> Evidence | None:
+        for column in sorted(columns - self._single()):
+            if any(self._has(source, column) for source in self.table.rows.sources):
+                return Evidence(Basis.DECLARED, f"`{column}` is declared to be {what}", column)
+        return None
+
+    def _observed(
         self,
-        declared: frozenset[str],
-        denied: frozenset[str],
-        what: str,
         ask: Callable[[DataFile, frozenset[str]], Verdict],
+        denied: frozenset[str],
         from_code: Evidence | None,
     ) -> Evidence | None:
-        sources, unique = self.table.rows.sources, self.table.hints.unique
-        single = self._single()
-        for column in sorted(declared - single):
-            kept = unique is None or (column in unique and (len(unique) > 1 or "time" in what))
-            if kept and any(self._has(source, column) for source in sources):
-                return Evidence(Basis.DECLARED, f"`{column}` is declared to be {what}", column)
-        if from_code and from_code.column in denied | single:
+        """What the files show, and where they cannot tell, what the code does."""
+        sources, hints = self.table.rows.sources, self.table.hints
+        denied |= self._single()
+        if from_code and from_code.column in denied:
             from_code = None
-        for source in sources if unique is None else ():
-            verdict = (file := _file(self.m, source)) and ask(file, denied | single)
+        for source in sources if hints.unique is None else ():
+            file = _file(self.m, source)
+            verdict = ask(file, denied) if file else None
+            if verdict and from_code:
+                text = f"{verdict.text}, and {from_code.text}"
+                return verdict._replace(text=text, site=from_code.site)
             if verdict:
-                return (
-                    verdict._replace(
-                        text=f"{verdict.text}, and {from_code.text}", site=from_code.site
-                    )
-                    if from_code
-                    else verdict
-                )
-            if (
-                verdict is False
-                and len(sources) == 1
-                and not self._from_elsewhere(source, from_code)
-            ):
-                return None
+                return verdict
+            # A join may have multiplied the file's rows.
+            speaks_for_all = len(sources) == 1 and not hints.joined
+            if verdict is False and speaks_for_all and file and from_code:
+                return None if from_code.column in (file.columns() or ()) else from_code
         return from_code
 
     def _single(self) -> frozenset[str]:
@@ -99,13 +96,6 @@ class RowFacts:
             for cut in self.table.rows.cuts
             if cut.by is By.VALUE and cut.operator == "==" and isinstance(cut.axis, str)
         )
-
-    def _from_elsewhere(self, source: Source, evidence: Evidence | None) -> bool:
-        """Whether the code's evidence is about something other than this file's own rows."""
-        file = _file(self.m, source)
-        if evidence is None or file is None:
-            return False
-        return "merged" in evidence.text or evidence.column not in (file.columns() or ())
 
     def _has(self, source: Source, column: str) -> bool:
         if column in source.mentioned or column in self.table.columns:
@@ -122,7 +112,7 @@ class RowFacts:
             return None
         for source in self.table.rows.sources:
             time = next(filter(names.is_time_name, source.mentioned), None)
-            entity = next(filter(surely_an_entity, source.mentioned), None)
+            entity = next(filter(_surely_an_entity, source.mentioned), None)
             if time and entity and names.says_date(time):
                 return Evidence(Basis.NAME, f"`{time}` stands beside the entity `{entity}`", time)
         return None
@@ -134,42 +124,61 @@ class LabelFacts:
         self.shown = m.imbalance
 
     def imbalance(self) -> Evidence | None:
-        declared, table = self.m.project.settings.data, self.table
-        columns = sorted(filter(is_known, table.identity()))
+        declared = self.m.project.settings.data
+        columns = sorted(filter(is_known, self.table.identity()))
         for column in columns:
             if column in declared.balanced:
                 return None
             if column in declared.imbalanced:
                 return Evidence(Basis.DECLARED, f"`{column}` is declared to be imbalanced", column)
-        sources = table.rows.sources
-        bases = table.merged().bases
-        # The file speaks only for a label that is one of its columns, in rows that are its rows.
-        raw = len(bases) == 1 and not table.merged().test and table.hints.unique is None
-        filtered = any(cut.by is By.VALUE and cut.axis in bases for cut in table.rows.cuts)
-        if raw and not filtered and (column := min(bases)) in columns:
-            for source in sources:
-                if (file := _file(self.m, source)) and (
-                    verdict := file.imbalance(column)
-                ) is not None:
-                    return verdict or None
+        verdict = self._in_data()
+        if verdict is not None:
+            return verdict or None
+        return self._in_code(columns) or self._in_names(columns)
+
+    def _in_data(self) -> Verdict:
+        """A file speaks only for a label that is one of its columns, in rows that are its rows."""
+        table, label = self.table, self.table.merged()
+        if len(label.bases) != 1 or table.hints.unique is not None:
+            return None
+        if any(cut.by is By.VALUE and cut.axis in label.bases for cut in table.rows.cuts):
+            return None
+        for source in table.rows.sources:
+            file = _file(self.m, source)
+            if file and (column := _in_file(min(label.bases), source, file)):
+                verdict = file.imbalance(column, only_two=label.form is Form.RECODED)
+                if verdict is not None:
+                    return verdict
+        return None
+
+    def _in_code(self, columns: list[str]) -> Evidence | None:
+        sources, bases = self.table.rows.sources, self.table.merged().bases
         drawn = [self.m.memory.get(("skewed", base)) for base in bases if len(bases) == 1]
-        from_code = [
-            *drawn,
-            *(source.imbalance for source in sources),
-            *(
-                evidence
-                for evidence, about in self.shown
-                if evidence.column in (None, *columns)
-                and (not about or not about.isdisjoint(sources))
-            ),
+        weighted = [
+            evidence
+            for evidence, about in self.shown
+            if evidence.column in (None, *columns) and (not about or not about.isdisjoint(sources))
         ]
-        if found := next(filter(None, from_code), None):
-            return found
-        for column in columns:
-            if names.is_rare_event_name(column):
-                return Evidence(Basis.NAME, f"the label `{column}` names a rare event", column)
-        for source in sources:
-            name = source.name.rpartition("/")[2].rpartition("\0")[2]
+        generated = [source.imbalance for source in sources]
+        return next(filter(None, [*drawn, *generated, *weighted]), None)
+
+    def _in_names(self, columns: list[str]) -> Evidence | None:
+        for column in filter(names.is_rare_event_name, columns):
+            return Evidence(Basis.NAME, f"the label `{column}` names a rare event", column)
+        for source in self.table.rows.sources:
+            name = known_end(source.name).rpartition("/")[2]
             if not source.opaque and names.is_rare_event_name(name):
                 return Evidence(Basis.NAME, f"the data set `{name}` is named for a rare event")
         return None
+
+
+def _in_file(base: str, source: Source, file: DataFile) -> str | None:
+    """The file's name for a column that the code takes by name or by place."""
+    if is_known(base):
+        return base
+    place = place_of(base)
+    shifted = source.reading and source.reading.options.keys() & {"index_col", "usecols"}
+    if place is None or shifted:
+        return None
+    columns = file.columns() or ()
+    return columns[place] if -len(columns) <= place < len(columns) else None

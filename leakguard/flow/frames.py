@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakguard.events import Kind, Use
-from leakguard.flow import blending, indexing, registry
+from leakguard.flow import blending, indexing, registry, selecting, writing
 from leakguard.flow.journal import Store
 from leakguard.flow.machine import Machine, of_kind
 from leakguard.flow.rows import NOWHERE
@@ -56,7 +56,7 @@ class Frame(Value):
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         if name == "columns":
-            self.change(m, indexing.renamed(self.now, value))
+            self.change(m, selecting.renamed(self.now, value))
         elif handler := registry.FRAME_METHODS.get(f"{name}="):
             handler(self, Call(m, m.here, name, [value], {}))
         else:
@@ -83,7 +83,7 @@ class Frame(Value):
         return Frame(table)
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
-        self.overwrite(m, indexing.put(m, self.now, key, value))
+        self.overwrite(m, writing.put(m, self.now, key, value))
 
     def delete_item(self, m: Machine, key: Value) -> None:
         self.change(m, self.now.drop([key.text()]))
@@ -111,7 +111,7 @@ class Frame(Value):
             table.sure is Sure.ALL and not any(s.opaque for s in table.rows.sources)
         )
         if table.name is None and not table.array and not table.within_row and framed:
-            return indexing.column_names(table).elements(m)
+            return selecting.column_names(table).elements(m)
         return [Frame(table.one_row())], False
 
     def unpack(self, m: Machine, count: int) -> list[Value]:

@@ -93,8 +93,9 @@ def join(values: Sequence[Value]) -> Value:
             table = join_tables(table, other)
         loose = marks_of(option for option in options if not option.known_table())
         return Frame(table.computed(loose) if loose else table)
-    if all(isinstance(option, Seq) and option.mergeable for option in options):
-        return Seq.joined(options)  # type: ignore[arg-type]
+    lists = [option for option in options if isinstance(option, Seq) and option.mergeable]
+    if len(lists) == len(options):
+        return Seq.joined(lists)
     known = [option for option in options if not isinstance(option, Unknown | Number)]
     if not known:
         return options[0].marked(marks_of(options))

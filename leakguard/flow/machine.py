@@ -79,7 +79,7 @@ class Machine:
         self.cuts: dict[Cut, tuple[str, Place, Table]] = {}  # where rows were sliced or masked
         self.imbalance: list[tuple[Evidence, set[Source]]] = []  # and of which rows, once known
         self.choices: dict[Mark, dict[Score, None]] = {}  # the scores behind each choice
-        self._steps: dict[object, Marks] = {}
+        self._steps: dict[object, frozenset[Use]] = {}
         self.deferred: list[Callable[[], None]] = []  # work for the end of the entry
         self.memory: dict[object, Any] = {}  # what a library's model keeps between calls
 
@@ -101,10 +101,10 @@ class Machine:
         traits: Trait = Trait.NONE,
         reads: frozenset[str] = frozenset(),
         keys: tuple[str, ...] = (),
-    ) -> Marks:
+    ) -> frozenset[Use]:
         """The mark of a new step's result, not yet put into any rows."""
         if rows is NOWHERE:
-            return NO_MARKS
+            return frozenset()
         site = site or self.here
         key = kind, name, site, rows, traits, reads, keys
         if key not in self._steps:  # a loop that learns the same thing again adds nothing
@@ -145,8 +145,8 @@ def _out_of_fold(use: Use) -> bool:
     )
 
 
-def of_kind(marks: Marks, *kinds: Kind) -> Marks:
-    return frozenset(m for m in marks if isinstance(m, Use) and m.step.kind in kinds)
+def of_kind(marks: Marks, *kinds: Kind) -> frozenset[Use]:
+    return frozenset([m for m in marks if isinstance(m, Use) and m.step.kind in kinds])
 
 
 def counts_in(marks: Marks) -> Marks:

@@ -57,7 +57,7 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
         return _with_test(result, (), Form.HITS)
     value = constant(other)
     bound: Hashable = other.text() if value is UNSET else value
-    form = Form.PLAIN
+    form = Form.RECODED
     if predicts(table):
         form = own.form if operator in ("==", "!=") else Form.THRESHOLDED
     if own.form is Form.NOISE:

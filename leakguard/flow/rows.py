@@ -242,6 +242,12 @@ class RowSet:
         return self.cut(*(cut for cut in positions.cuts if cut.opposite() not in own))
 
 
+def symbolic(rows: object) -> RowSet:
+    """An event's rows, which the interpreter made itself."""
+    assert isinstance(rows, RowSet)
+    return rows
+
+
 NOWHERE = RowSet(())
 _MOST_PATHS = 32
 

@@ -8,7 +8,7 @@ from leakguard.data.names import is_entity_name, may_hold_times
 from leakguard.events import Guard, Kind, Split, Use
 from leakguard.flow.facts import RowFacts
 from leakguard.flow.machine import Machine, Place, lineage, of_kind
-from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side
+from leakguard.flow.rows import NOWHERE, By, Cut, RowSet, side, symbolic
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Column, Form, Table
 
@@ -72,7 +72,7 @@ def log_implicit_splits(m: Machine) -> None:
     judged: dict[tuple[RowSet, RowSet], None] = {}
     for score in m.log.scores:
         for prediction in score.predictions:
-            judged[prediction.train.rows, prediction.rows] = None  # type: ignore[index]
+            judged[symbolic(prediction.train.rows), symbolic(prediction.rows)] = None
     tests = {event.test for event in m.log.splits}
     places = {cut: place for place, cut in enumerate(m.cuts)}
     for train, test in judged:
@@ -122,12 +122,14 @@ def _log_named_sides(m: Machine) -> None:
     """Parameters called `X_train` and `X_test` stand for a split that cannot be seen."""
     sides: dict[str | None, Use] = {}
     for use in m.log.applied:
-        sources = use.rows.sources if isinstance(use.rows, RowSet) else []
+        sources = symbolic(use.rows).sources
         if len(sources) == 1 and sources[0].opaque:
             sides.setdefault(sources[0].side, use)
     held_out = sides.get("test") or sides.get("validation")
     if "train" in sides and held_out and not any(event.guess for event in m.log.splits):
-        train, test = (RowSet.of(use.rows.sources[0]) for use in (sides["train"], held_out))  # type: ignore[attr-defined]
+        train, test = (
+            RowSet.of(symbolic(use.rows).sources[0]) for use in (sides["train"], held_out)
+        )
         event = Split("the split", held_out.site, train, test, False, Guard.UNKNOWN)
         event.guess = train.named_apart(test)
         m.log.splits.append(event)

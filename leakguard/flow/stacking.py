@@ -7,7 +7,7 @@ from leakguard.events import Basis, Evidence, Kind, Prediction, Use
 from leakguard.flow import blending, cutting, ordering
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.machine import Machine, Place, lineage, of_kind
-from leakguard.flow.rows import NOWHERE, By, union
+from leakguard.flow.rows import NOWHERE, By, symbolic, union
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import (
     NO_MARKS,
@@ -159,6 +159,7 @@ def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_man
         by_period = {use for use in lineage(right.all_marks()) if set(use.step.keys) & set(keys)}
         right = right.map(lambda c: Column(c.marks - by_period, frozenset({new_symbol()})))
     result = _widened(m, left, right, frozenset(keys))
+    result = result.hinted(joined=True) if apart and right.grain is None else result
     entity = next((key for key in keys if is_known(key) and is_entity_name(key)), None)
     events = left.grain is None and right.grain is None and left.hints.unique is None
     onto = one_to_many or any(entity and _describes_entities(t, entity) for t in (left, right))
@@ -256,7 +257,7 @@ def _of_lone_values(sequence: Seq, marks: Marks) -> Table:
     predictions = [mark for mark in marks if isinstance(mark, Prediction)]
     if not predictions:
         return loose_values(marks)
-    rows = union(prediction.rows for prediction in predictions)  # type: ignore[misc]
+    rows = union(symbolic(prediction.rows) for prediction in predictions)
     cut = all(isinstance(item, Const) for item in sequence.items)
     return Table(rows, {new_symbol(): Column(marks, form=Form.THRESHOLDED if cut else Form.PLAIN)})
 

@@ -48,3 +48,13 @@ def may_equal(one: str, other: str) -> bool:
         )
     starts = first[0].startswith(second[0]) or second[0].startswith(first[0])
     return starts and (first[-1].endswith(second[-1]) or second[-1].endswith(first[-1]))
+
+
+def place_name(place: object) -> str:
+    """The name of the column that stands at a place."""
+    return f"\0place {place}\0"
+
+
+def place_of(name: str) -> int | None:
+    found = re.fullmatch(r"\0place (-?\d+)\0", name)
+    return int(found[1]) if found else None

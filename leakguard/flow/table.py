@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from enum import Enum, IntEnum, auto
-from typing import NamedTuple, final
+from typing import Any, NamedTuple, final
 
-from leakguard.events import Evidence, Kind, Prediction, Score, Step, Trait, Use
-from leakguard.flow.rows import NOWHERE, Cut, RowSet, Source
+from leakguard.events import Evidence, Kind, Prediction, Score, Trait, Use
+from leakguard.flow.rows import NOWHERE, Cut, RowSet, Source, symbolic
 from leakguard.flow.symbols import is_blank, is_known, may_equal, new_symbol, tick
 
 # A `Use` whose rows are NOWHERE is a step's result that has not been put into any rows yet.
@@ -16,6 +17,7 @@ Marks = frozenset[Mark]
 NO_MARKS: Marks = frozenset()
 EVERY_COLUMN = frozenset({"\0*\0"})  # what a step reads when it is taken of each unnamed column
 EVERY_PAIR = frozenset({"\0**\0"})  # what correlations read until one column's are picked
+DUMMIES = "\0dummies\0"  # among the dropped, it stands for columns that dummies have replaced
 _MOST_UNNAMED = 48
 
 
@@ -27,6 +29,7 @@ class Form(Enum):
     HITS = auto()  # whether each prediction is right
     RESIDUALS = auto()  # errors with their signs, whose mean is no score
     ERRORS = auto()  # how far each prediction is off
+    RECODED = auto()  # several of its raw values may have become one
     NOISE = auto()
     POSITIONS = auto()
     TIMES = auto()
@@ -74,6 +77,7 @@ class Hints(NamedTuple):
     entities: Evidence | None = None
     shuffled: bool = False
     newest_first: bool = False
+    joined: bool = False  # to the rows of another source
     unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
 
     def plus(self, other: Hints) -> Hints:
@@ -237,8 +241,8 @@ class Table:
     def unsure(self, at_most: Sure = Sure.NONE) -> Table:
         return self if self.sure <= at_most else self.but(sure=at_most)
 
-    def hinted(self, **hints: object) -> Table:
-        return self.but(hints=self.hints._replace(**hints))  # type: ignore[arg-type]
+    def hinted(self, **hints: Any) -> Table:
+        return self.but(hints=self.hints._replace(**hints))
 
     def narrowed(self, rows: RowSet) -> Table:
         """Just `rows`, without what was only put into other rows."""
@@ -285,7 +289,7 @@ def _marks_in(marks: Marks, rows: RowSet) -> Marks:
             changed = True
         elif isinstance(mark, Prediction) and mark.rows.within(rows) is not True:
             changed = True
-            part = rows.at(mark.rows)  # type: ignore[arg-type]
+            part = rows.at(symbolic(mark.rows))
             kept.append(Prediction(mark.site, mark.train, part, mark.lineage))
         else:
             kept.append(mark)
@@ -303,9 +307,7 @@ def _reading(mark: Mark, column: frozenset[str]) -> Mark:
     if step.kind is Kind.STATISTIC and is_known(only := min(column)):
         statistic, by, keys = name.partition(" by ")
         name = f"{statistic} of `{only}`{by}{keys}"
-    named = Step(
-        step.kind, name, step.site, step.rows, step.traits, column, step.keys, serial=step.serial
-    )
+    named = replace(step, name=name, reads=column)
     return Use(named, mark.rows, mark.site)
 
 

@@ -131,6 +131,7 @@ class Const(Value):
 
 
 NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
+GAP = Value()  # a missing number
 UNSET: Any = object()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.flow import indexing, stacking
+from leakguard.flow import selecting, stacking
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.estimators import Estimator, clone
 from leakguard.flow.frames import Frame
@@ -108,7 +108,7 @@ def _union(union: Estimator, call: Call) -> Value:
         for entry, part in zip(entries, union.store["fitted parts"], strict=False):
             given = table
             if len(entry) > 2:
-                given, rest = _columns(m, table, entry[2]), indexing.dropped(rest, entry[2])
+                given, rest = _columns(m, table, entry[2]), selecting.dropped(rest, entry[2])
             if constant(part) != "drop":
                 outputs += filter(
                     None,
@@ -143,7 +143,7 @@ function("sklearn", "make_column_selector")(lambda call: Estimator.made_by(call,
 def _columns(m: Machine, table: Table, key: Value) -> Table:
     items = key.items if isinstance(key, Seq) else (key,)
     by_name = isinstance(key, Seq | Const) and not any(isinstance(constant(i), int) for i in items)
-    return indexing.columns(m, table, key) if by_name else table.unsure()
+    return selecting.columns(m, table, key) if by_name else table.unsure()
 
 
 COMPOSITES[Role.PIPELINE] = _pipeline

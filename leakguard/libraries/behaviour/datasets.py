@@ -12,7 +12,7 @@ from leakguard.flow.rows import Source
 from leakguard.flow.table import Form, Table
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Value, constant
-from leakguard.libraries.behaviour.numpy import is_skewed
+from leakguard.libraries.behaviour.numpy_random import is_skewed
 
 _LABEL = "target"
 

@@ -9,11 +9,11 @@ from leakguard.flow.choosing import ranked, selections
 from leakguard.flow.container_methods import entries_of
 from leakguard.flow.containers import Dict, Others, Seq
 from leakguard.flow.frames import Frame, Listed
-from leakguard.flow.indexing import column_names
 from leakguard.flow.joining import join, options_of
 from leakguard.flow.machine import Machine
 from leakguard.flow.objects import Bound, Function
 from leakguard.flow.registry import estimator_method, function
+from leakguard.flow.selecting import column_names
 from leakguard.flow.splitting import positions
 from leakguard.flow.symbols import tick
 from leakguard.flow.table import Marks, Table

@@ -5,11 +5,13 @@ from __future__ import annotations
 from leakguard.events import Metric
 from leakguard.flow import registry, scoring
 from leakguard.flow.containers import Dict, Seq
+from leakguard.flow.estimators import Estimator
 from leakguard.flow.imports import Library
 from leakguard.flow.machine import Machine
+from leakguard.flow.objects import Function
 from leakguard.flow.registry import function
 from leakguard.flow.unknowns import Unknown
-from leakguard.flow.values import NONE, Call, Value, constant
+from leakguard.flow.values import NONE, Call, Value
 from leakguard.libraries.roles import Role
 
 METRICS = {
@@ -65,8 +67,7 @@ def metrics_in(m: Machine, value: Value) -> list[Metric]:
         return [metric for item in items if item is not value for metric in metrics_in(m, item)]
     if isinstance(value, Library):
         return [METRICS.get(value.role(m) or Role.MODEL, Metric.OTHER)]
-    name = constant(value) if isinstance(constant(value), str) else getattr(value, "name", "")
-    return [metric_named(name)]
+    return [metric_named(value.name if isinstance(value, Estimator | Function) else value.text())]
 
 
 class OfClasses(Library):

@@ -1,4 +1,4 @@
-"""pandas: making frames, and choosing, naming and joining their columns."""
+"""pandas: making frames, and choosing and naming their columns."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ from leakguard.flow import (
     indexing,
     ordering,
     registry,
+    selecting,
     splitting,
     stacking,
     statistics,
+    writing,
 )
 from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.frames import Frame
@@ -21,8 +23,8 @@ from leakguard.flow.objects import Function
 from leakguard.flow.registry import frame_attribute, frame_method, function
 from leakguard.flow.rows import NOWHERE, Source
 from leakguard.flow.symbols import is_known, new_symbol
-from leakguard.flow.table import NO_MARKS, Column, Form, Sure, Table
-from leakguard.flow.unknowns import Number, Unknown, obscured
+from leakguard.flow.table import DUMMIES, NO_MARKS, Form, Sure, Table
+from leakguard.flow.unknowns import Number, Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
 from leakguard.libraries.behaviour.python import length_of
 
@@ -41,13 +43,13 @@ class Locator(Value):
         return Frame(indexing.at(m, self.frame.now, key, by_label=self.by_label))
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
-        table = indexing.put_at(m, self.frame.now, key, value, by_label=self.by_label)
+        table = writing.put_at(m, self.frame.now, key, value, by_label=self.by_label)
         self.frame.overwrite(m, table)
 
 
 frame_attribute("loc at ix")(lambda frame, m: Locator(frame, by_label=True))
 frame_attribute("iloc iat")(lambda frame, m: Locator(frame, by_label=False))
-frame_attribute("columns")(lambda frame, m: indexing.column_names(frame.now))
+frame_attribute("columns")(lambda frame, m: selecting.column_names(frame.now))
 frame_attribute("dtypes dtype empty ndim plot style device")(lambda frame, m: Unknown())
 frame_attribute("name")(
     lambda frame, m: Const(frame.now.name) if frame.now.name else frame.item(m, Const("name"))
@@ -123,9 +125,9 @@ def _frame(call: Call) -> Value:
     if names and not isinstance(data, Dict):
         by_name = data and data.known_table() and not (data.known_table() or table).array
         return Frame(
-            indexing.columns(m, table, names)
+            selecting.columns(m, table, names)
             if by_name and table.name is None
-            else indexing.renamed(table, names)
+            else selecting.renamed(table, names)
         )
     return Frame(table)
 
@@ -150,7 +152,7 @@ def _drop(frame: Frame, call: Call) -> Value:
             None,
         )
     if columns:
-        table = indexing.dropped(table, columns)
+        table = selecting.dropped(table, columns)
     if labels and rows and rows.grain is None and table.grain is None and not rows.within_row:
         filters = rows.marks - table.marks
         table = cutting.remove(call.m, table, rows.rows)
@@ -162,7 +164,7 @@ def _drop(frame: Frame, call: Call) -> Value:
 def _pop(frame: Frame, call: Call) -> Value:
     key = call.arg(0, "item") or NONE
     column = Frame(frame.now.select([key.text()]))
-    frame.change(call.m, indexing.dropped(frame.now, key))
+    frame.change(call.m, selecting.dropped(frame.now, key))
     return column
 
 
@@ -179,22 +181,22 @@ def _assign(frame: Frame, call: Call) -> Value:
     for name, value in call.kwargs.items():
         if isinstance(value, Function):
             value = value.invoke(call.onward(name, Frame(table)))
-        table = indexing.assigned(call.m, table, Const(name), value)
+        table = writing.assigned(call.m, table, Const(name), value)
     return Frame(table)
 
 
 @frame_method("eval")
 def _eval(frame: Frame, call: Call) -> Value:
     table = frame.now
-    target, formula = re.fullmatch(
-        r"(?s)\s*(?:(\w+)\s*=(?!=))?(.*)", (call.arg(0, "expr") or NONE).text()
-    ).groups()  # type: ignore[union-attr]
+    formula, target = (call.arg(0, "expr") or NONE).text(), None
+    if assignment := re.match(r"\s*(\w+)\s*=(?!=)", formula):
+        formula, target = formula[assignment.end() :], assignment[1]
     computed = statistics.across(
         table.select(re.findall(r"(?<![@\w.])[^\W\d]\w*\b(?!\()", formula)), ""
     )
     if target is None:
         return Frame(computed)
-    return frame.result(call, indexing.assigned(call.m, table, Const(target), Frame(computed)))
+    return frame.result(call, writing.assigned(call.m, table, Const(target), Frame(computed)))
 
 
 @frame_method("insert")
@@ -228,7 +230,7 @@ def _rename(frame: Frame, call: Call) -> Value:
         return frame.result(call, renamed)
     if isinstance(mapping, Const) and table.name:
         return frame.result(call, table.only(mapping.text(), table.merged()))
-    return frame.result(call, indexing.renamed(table, Unknown()) if mapping else table)
+    return frame.result(call, selecting.renamed(table, Unknown()) if mapping else table)
 
 
 @frame_method("to_frame reset_index alias")
@@ -257,19 +259,11 @@ def _some_columns(frame: Frame, call: Call) -> Value:
 def _reindex(frame: Frame, call: Call) -> Value:
     names = call.given(None, "columns") or (call.given(0) if by_columns(call) else None)
     if names:
-        return Frame(indexing.columns(call.m, frame.now, names))
+        return Frame(selecting.columns(call.m, frame.now, names))
     rows = call.table(0, "index")
     if rows and rows.hints.shuffled:
         return Frame(frame.now.hinted(shuffled=True))
     return Frame(frame.now if frame.now.grain is not None else cutting.obscurely(frame.now))
-
-
-@frame_method("align")
-def _align(frame: Frame, call: Call) -> Value:
-    other = call.table(0, "other")
-    return Seq(
-        [Frame(frame.now.unsure()), Frame(other.unsure()) if other else Unknown()], fixed=True
-    )
 
 
 @function("pandas", "get_dummies")
@@ -288,73 +282,4 @@ def _dummies(frame: Frame, call: Call) -> Value:
         return Frame(
             table.drop(listed).assign({name + new_symbol(): table.column(name) for name in listed})
         )
-    return Frame(table.unsure() if table.columns else table)
-
-
-@function("pandas polars", "concat")
-def _concat(call: Call) -> Value:
-    tables = stacking.tables_in(call.m, call.arg(0, "objs", "items") or NONE)
-    if by_columns(call, 1) or call.constant(None, "how") == "horizontal":
-        return Frame(stacking.beside(call.m, tables).but(array=False))
-    return Frame(stacking.below(call.m, tables, call.site))
-
-
-@frame_method("append _append vstack extend")
-def _append(frame: Frame, call: Call) -> Value:
-    tables = [frame.now, *stacking.tables_in(call.m, call.arg(0, "other") or NONE)]
-    if frame.now.within_row:
-        return Frame(frame.now)
-    return Frame(stacking.below(call.m, tables, call.site))
-
-
-@frame_method("merge join merge_asof join_asof hstack")
-def _merge(frame: Frame, call: Call) -> Value:
-    right = call.arg(0, "right", "other") or NONE
-    if frame.now.within_row:
-        return Frame(frame.now)
-    on = call.given(None if call.name != "join" else 1, "on", "left_on") or call.given(2)
-    keys = names_in(on)[0] if on else []
-    many = call.constant(None, "validate") in ("one_to_many", "1:m")
-    table = frame.now
-    for other in stacking.tables_in(call.m, right):
-        if call.constant(None, "how") in ("anti", "left_anti"):
-            return Frame(cutting.remove(call.m, table, other.rows))
-        if call.given(None, "indicator") and other.rows.within(table.rows):
-            table = cutting.obscurely(table)  # the rows that are not in `other` are picked next
-        if call.constant(None, "direction", "strategy") in ("forward", "nearest"):
-            other = ordering.looking_ahead(call.m, other, f"a forward `{call.name}`", call.site)
-        table = stacking.joined(
-            call.m, table, other, keys or [*(other.grain or ())], one_to_many=many
-        )
-    if call.name.endswith("asof"):
-        table = ordering.in_time(table, f"the rows are joined by `{call.name}`", call.site)
-    return Frame(table)
-
-
-@function("pandas", "merge merge_asof merge_ordered")
-def _merge_function(call: Call) -> Value:
-    left = call.table(0, "left")
-    call.args = call.args[1:]
-    return _merge(Frame(left), call) if left else Unknown()
-
-
-@frame_method("melt stack unstack pivot explode transpose droplevel swaplevel rename_axis set_axis")
-def _reshape(frame: Frame, call: Call) -> Value:
-    table = frame.now
-    if call.name in ("rename_axis", "droplevel", "swaplevel", "transpose"):
-        return frame.result(call, table)
-    if call.name == "set_axis":
-        return frame.result(call, indexing.renamed(table, call.arg(0) or NONE))
-    if table.grain is None:
-        reshaped = obscured(table, table.all_marks()).but(rows=table.rows)
-        return Frame(reshaped.hinted(unique=()) if call.name == "pivot" else reshaped)
-    grain = table.grain[:-1] if call.name == "unstack" and len(table.grain) > 1 else table.grain
-    rest = Column(table.merged().marks, form=Form.PLAIN)
-    return Frame(
-        table.but(
-            columns={},
-            rest=rest,
-            grain=grain,
-            hints=table.hints._replace(unique=grain, time=None, entities=None),
-        )
-    )
+    return Frame(table.unsure() if table.columns else table.but(dropped=table.dropped | {DUMMIES}))

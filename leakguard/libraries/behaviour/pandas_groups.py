@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from leakguard.events import Metric
-from leakguard.flow import blending, cutting, indexing, ordering, scoring, statistics
+from leakguard.flow import (
+    blending,
+    cutting,
+    ordering,
+    scoring,
+    selecting,
+    statistics,
+)
 from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.frames import Frame
 from leakguard.flow.imports import Library
@@ -25,7 +32,7 @@ class Groups(Value):
         self.keys = keys
 
     def item(self, m: Machine, key: Value) -> Value:
-        return Groups(indexing.columns(m, self.grouped, key), self.keys)
+        return Groups(selecting.columns(m, self.grouped, key), self.keys)
 
     def attribute(self, m: Machine, name: str) -> Value:
         return Unknown() if name in ("groups", "indices", "ngroups") else self.item(m, Const(name))
@@ -170,7 +177,7 @@ class Periods(Value):
         self.of = table
 
     def item(self, m: Machine, key: Value) -> Value:
-        return Periods(indexing.columns(m, self.of, key))
+        return Periods(selecting.columns(m, self.of, key))
 
     def attribute(self, m: Machine, name: str) -> Value:
         return self.item(m, Const(name))

@@ -7,6 +7,7 @@ from leakguard.flow import blending, masks, statistics
 from leakguard.flow.containers import Dict, Seq
 from leakguard.flow.frames import Frame, Listed
 from leakguard.flow.imports import Library
+from leakguard.flow.joining import options_of
 from leakguard.flow.machine import Machine
 from leakguard.flow.objects import Bound, Function, Method
 from leakguard.flow.registry import FRAME_METHODS, frame_method, function
@@ -105,7 +106,7 @@ def _bins(call: Call) -> Value:
         edges = Frame(statistics.reduce(call.m, table, "range"))
     else:
         edges = bins
-    binned = Frame(blending.blend(call.m, table, edges))
+    binned = Frame(_recoded(blending.blend(call.m, table, edges)))
     return Seq([binned, edges], fixed=True) if call.constant(None, "retbins") is True else binned
 
 
@@ -149,6 +150,15 @@ def _between(frame: Frame, call: Call) -> Value:
     return Frame(masks.combined(call.m, low, "&", Frame(high)))
 
 
+def _recoded(table: Table, by: Value | None = None) -> Table:
+    """Unless `by` is a dictionary that gives each value a value of its own."""
+    one_to_one = isinstance(by, Dict) and len({v.text() for v in by.store.values()}) == len(
+        by.store
+    )
+    plain = table.name and table.merged().form is Form.PLAIN and not blending.predicts(table)
+    return table.computed(form=Form.RECODED) if plain and not one_to_one else table
+
+
 def _by_column(m: Machine, table: Table, values: Value) -> Table:
     """`values` put into the table; a dictionary has one for each column."""
     if isinstance(values, Dict) and table.name is None:
@@ -184,7 +194,7 @@ def _replace(frame: Frame, call: Call) -> Value:
     new = call.arg(1, "value") or call.arg(0, "to_replace") or NONE
     if isinstance(new, Dict) and not all(isinstance(value, Dict) for value in new.store.values()):
         new = Unknown(new.all_marks())
-    return frame.result(call, _by_column(call.m, frame.now, new))
+    return frame.result(call, _by_column(call.m, _recoded(frame.now, call.arg(0)), new))
 
 
 @frame_method("clip clip_lower clip_upper clamp")
@@ -242,7 +252,7 @@ def call_on(call: Call, function: Value, data: Frame) -> Value:
     "apply progress_apply parallel_apply map applymap map_elements transform agg aggregate"
 )
 def _apply(frame: Frame, call: Call) -> Value:
-    m, table = call.m, frame.now
+    m, table = call.m, _recoded(frame.now, call.arg(0))
     if table.grain and by_columns(call, 1):  # a summary's rows are rows like any other
         result = _apply(Frame(table.but(grain=None)), call).known_table()
         return Frame(result.but(grain=table.grain)) if result else Unknown()
@@ -280,9 +290,7 @@ def _apply(frame: Frame, call: Call) -> Value:
     if by_columns(call, 1):  # a value that was picked by conditions depends on what they read
         base = statistics.across(table.but(columns=row.read, rest=None) if row.read else table, "")
     mapped = blending.blend(m, base, Unknown(value.all_marks()))
-    cuts = blending.predicts(table) and all(
-        isinstance(v, Const) for v in getattr(value, "options", [None])
-    )
+    cuts = blending.predicts(table) and all(isinstance(v, Const) for v in options_of(value))
     return Frame(mapped.computed(form=Form.THRESHOLDED) if cuts else mapped)
 
 

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from leakguard.flow import blending, cutting, indexing, operators, ordering, registry, statistics
+from leakguard.flow import (
+    blending,
+    cutting,
+    operators,
+    ordering,
+    registry,
+    selecting,
+    statistics,
+    writing,
+)
 from leakguard.flow.containers import Seq, names_in
 from leakguard.flow.frames import Frame
 from leakguard.flow.machine import Machine
@@ -41,7 +50,7 @@ class Expression(Value):
             )
         if name == "exclude":
             return Expression(
-                lambda table: self.compute(indexing.dropped(table, Seq(call.args))), None
+                lambda table: self.compute(selecting.dropped(table, Seq(call.args))), None
             )
         if name == "over":
             keys = keys_in(first if len(call.args) == 1 else Seq(call.args))
@@ -91,13 +100,13 @@ def _col(call: Call) -> Value:
     m, key = call.m, Seq(call.args)
     names = names_in(key)[0]
     if call.name == "exclude":
-        return Expression(lambda table: Frame(indexing.dropped(table, key)), None)
+        return Expression(lambda table: Frame(selecting.dropped(table, key)), None)
     if not names or names == ["*"]:
         return Expression(
             lambda table: Frame(table if call.name != "numeric" else table.unsure()), None
         )
     return Expression(
-        lambda table: Frame(indexing.columns(m, table, key)), names[0] if len(names) == 1 else None
+        lambda table: Frame(selecting.columns(m, table, key)), names[0] if len(names) == 1 else None
     )
 
 
@@ -134,7 +143,7 @@ def _results(call: Call, table: Table) -> list[tuple[str | None, Value]]:
         elif name or value.known_table():
             results.append((name, value))
         else:
-            results.append((None, Frame(indexing.columns(call.m, table, Seq([value])))))
+            results.append((None, Frame(selecting.columns(call.m, table, Seq([value])))))
     return results
 
 
@@ -153,7 +162,7 @@ def _computed(
         result = value.known_table()
         if result is None:
             if name:
-                columns[name] = indexing.assigned(call.m, table, Const(name), value).columns[name]
+                columns[name] = writing.assigned(call.m, table, Const(name), value).columns[name]
             continue
         table = table.but(
             hints=table.hints.plus(result.hints), dropped=table.dropped | result.dropped
@@ -187,7 +196,7 @@ def _filter(frame: Frame, call: Call) -> Value:
     table = frame.now
     if not (call.args and (call.args[0].defers or call.args[0].known_table())):  # pandas' filter
         items = call.given(0, "items")
-        return Frame(indexing.columns(call.m, table, items) if items else table.unsure())
+        return Frame(selecting.columns(call.m, table, items) if items else table.unsure())
     for condition in call.args:
         table = cutting.pick(call.m, table, _value(condition, table))
     return Frame(table)

@@ -153,7 +153,7 @@ def _setattr(call: Call) -> Value:
 @function("builtins", "super")
 def _super(call: Call) -> Value:
     owner = call.m.scope.owner
-    return Super(*owner) if owner and isinstance(owner[1], Instance) else Unknown()  # type: ignore[arg-type]
+    return Super(owner[0], owner[1]) if owner and isinstance(owner[1], Instance) else Unknown()
 
 
 @function("builtins", "staticmethod@ classmethod@ property@")

@@ -12,7 +12,7 @@ from leakguard.flow.frames import Frame
 from leakguard.flow.imports import Library
 from leakguard.flow.machine import Machine
 from leakguard.flow.registry import estimator_method, function
-from leakguard.flow.rows import NOWHERE, RowSet, Source
+from leakguard.flow.rows import NOWHERE, RowSet, Source, symbolic
 from leakguard.flow.symbols import tick
 from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Number, Unknown, unknown_call
@@ -71,8 +71,7 @@ def as_rows(m: Machine, value: Value) -> Table:
 
 
 def sides(event: Split) -> tuple[RowSet, RowSet]:
-    assert isinstance(event.train, RowSet) and isinstance(event.test, RowSet)
-    return event.train, event.test
+    return symbolic(event.train), symbolic(event.test)
 
 
 def side_of(table: Table, rows: RowSet, guard: Guard) -> Table:

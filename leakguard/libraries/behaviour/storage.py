@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from leakguard.flow import indexing, ordering
+from leakguard.flow import ordering, selecting
 from leakguard.flow.choosing import keep_checkpoint
 from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.cutting import obscurely
@@ -82,7 +82,7 @@ def _read(call: Call) -> Value:
         times = {name: table.column(name).computed(form=Form.TIMES) for name in names_in(dates)[0]}
         table = table.assign(times)
     if (index := call.given(None, "index_col")) and not isinstance(constant(index), int):
-        table = indexing.dropped(
+        table = selecting.dropped(
             ordering.arranged(table, names_in(index)[0], "indexed", call.site), index
         )
     elif index and call.constant(None, "parse_dates") is True:
@@ -91,7 +91,9 @@ def _read(call: Call) -> Value:
         by_name = isinstance(wanted, Seq) and all(
             isinstance(constant(i), str) for i in wanted.items
         )
-        table = indexing.columns(call.m, table, wanted) if by_name and not index else table.unsure()
+        table = (
+            selecting.columns(call.m, table, wanted) if by_name and not index else table.unsure()
+        )
     return Frame(table)
 
 
@@ -132,7 +134,7 @@ function("scipy h5py", "loadmat File")(lambda call: Archive())
 def _write(frame: Frame, call: Call) -> Value:
     table = frame.now
     if columns := call.given(None, "columns"):
-        table = indexing.columns(call.m, table, columns)
+        table = selecting.columns(call.m, table, columns)
     if call.given(0, *_PATH):
         call.m.files.write(call.m, _path(call), Frame(table))
     return NONE

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.events import Kind, Trait
+from leakguard.events import Kind, Trait, Use
 from leakguard.flow import blending, registry
 from leakguard.flow.containers import Seq
 from leakguard.flow.estimators import Estimator
@@ -54,16 +54,16 @@ def role_given(estimator: Estimator, data: Bundle) -> Role | None:
 
 def fit_step(estimator: Estimator, call: Call, table: Table, kind: Kind) -> None:
     harmless = _learns_nothing(estimator) or table.within_row or blending.predicts(table)
-    marks = NO_MARKS if harmless else step_of(estimator, call, kind, table.rows)
+    marks = frozenset() if harmless else step_of(estimator, call, kind, table.rows)
     for use in marks if kind is Kind.TRANSFORMER else ():
-        use.step.reads = table.identity()  # type: ignore[union-attr]
+        use.step.reads = table.identity()
     call.m.put(estimator.store, "fitted marks", marks)
     call.m.put(estimator.store, "fitted on", table)
 
 
 def step_of(
     estimator: Estimator, call: Call, kind: Kind, rows: RowSet, traits: Trait = Trait.NONE
-) -> Marks:
+) -> frozenset[Use]:
     inner = estimator.parameter(0, "estimator")
     by_trees = isinstance(inner, Estimator) and any(
         word in inner.name for word in ("Forest", "Tree", "Boost", "GB")
@@ -72,7 +72,7 @@ def step_of(
         traits |= Trait.IMPURITY
     marks = call.m.learn(kind, estimator.name, rows, call.site, traits)
     for use in marks:
-        use.step.subject = call.subject  # type: ignore[union-attr]
+        use.step.subject = call.subject
     return marks
 
 
