@@ -192,6 +192,7 @@ class Score:
     thresholded: bool = False  # the program cut scores into classes itself
     lineage: frozenset[Use] = frozenset()  # the choices made after predicting, such as a threshold
     program: str = ""  # the script that computes it, where several share a log
+    rows: Rows | None = None  # of the true labels
     internal: bool = False  # a search's or a training loop's own score, which nobody reports
     serial: int = field(default_factory=_next_serial)
 

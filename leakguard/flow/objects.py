@@ -171,11 +171,13 @@ class Class(Value):
         m.put(self.members, name, value)
 
     def invoke(self, call: Call) -> Value:
-        instance = Instance(self)
+        new = self.find("__new__")
+        made = new and Bound(new, [self]).invoke(call)
+        instance = made if isinstance(made, Instance) else Instance(self)
         if self.find("__init__"):
             call.name = "__init__"
             instance.method(call)
-        else:
+        elif not new:
             instance.attributes.update(zip(self.fields, call.args, strict=False), **call.kwargs)
             if self.find("__post_init__"):
                 instance.method(call.onward("__post_init__"))
@@ -263,4 +265,6 @@ class Super(Value):
         return self.instance.attribute(m, name, self.owner)
 
     def method(self, call: Call) -> Value:
+        if call.name == "__new__":
+            return self.instance
         return self.instance.method(call, self.owner)

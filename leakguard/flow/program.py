@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -123,11 +124,20 @@ def _call_unseen(m: Machine, scope: Scope, function: Function, callee: Value) ->
     given_model = not own and len(m.log.scores) > scores
     if (
         given_model
+        or _is_unit_test(function)
         or any(value.known_table() for value in handed_back)
         or (given_rows and (function.owner or not is_none(result)))
     ):
         m.log.complete = False
     return result
+
+
+def _is_unit_test(function: Function) -> bool:
+    """It checks that the code runs; the model's real evaluation is elsewhere."""
+    file = os.path.basename(function.scope.module.path)
+    return function.name.startswith("test") and (
+        file.startswith("test") or file.endswith("_test.py")
+    )
 
 
 def _use_class(m: Machine, scope: Scope, cls: Class, methods: list[Function]) -> None:

@@ -50,6 +50,7 @@ def score(
         thresholded=predicted.form is Form.THRESHOLDED,
         lineage=lineage(choices(predicted.marks)),
         program=m.entry,
+        rows=truth.rows if truth else None,
         internal=internal,
     )
     m.log.scores.append(event)

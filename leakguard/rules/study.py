@@ -6,7 +6,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 from leakguard.events import (
@@ -237,13 +237,27 @@ class Study:
         split = leak.holdout.split
         if split is None or not (split.folds or split.monitor):
             return False
-        return any(
-            rows.overlaps(leak.use.step.rows) is False
-            and rows.overlaps(split.train) is False
-            and scoring.seen is False
-            and scoring.prediction.train.rows.overlaps(split.train) is not False
+        followed = (
+            rows
             for (rows, _), scoring in self._reported.items()
+            if scoring.seen is False
+            and scoring.prediction.train.rows.overlaps(split.train) is not False
         )
+        return any(
+            rows.overlaps(leak.use.step.rows) is False and rows.overlaps(split.train) is False
+            for rows in chain(followed, self._scored_labels)
+        )
+
+    @cached_property
+    def _scored_labels(self) -> set[Rows]:
+        """Held-out rows that a model out of sight is scored on."""
+        return {
+            score.rows
+            for score in self.log.scores
+            if score.rows
+            and not (score.internal or score.predictions)
+            and self.split_holding_out(score.rows)
+        }
 
     @cached_property
     def fitted_on_test(self) -> list[tuple[Use, Prediction]]:

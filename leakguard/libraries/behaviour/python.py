@@ -153,6 +153,8 @@ def _setattr(call: Call) -> Value:
 @function("builtins", "super")
 def _super(call: Call) -> Value:
     owner = call.m.scope.owner
+    if owner and isinstance(owner[1], Class):
+        return Super(owner[0], Instance(owner[1]))
     return Super(owner[0], owner[1]) if owner and isinstance(owner[1], Instance) else Unknown()
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import fnmatch
+import os
 import re
 from typing import Literal
 
@@ -15,8 +17,8 @@ from leakguard.flow.registry import any_method, frame_method, function, text_met
 from leakguard.flow.rows import Source
 from leakguard.flow.symbols import is_known, tick
 from leakguard.flow.table import Form, Table
-from leakguard.flow.unknowns import Archive, Unknown
-from leakguard.flow.values import NONE, UNSET, Call, Value, constant
+from leakguard.flow.unknowns import Archive, Unknown, unknown_call
+from leakguard.flow.values import NONE, UNSET, Call, Const, Value, constant
 from leakguard.libraries.behaviour.python import snapshot
 from leakguard.libraries.behaviour.settings import OpenFile
 
@@ -174,3 +176,20 @@ def _dump(call: Call) -> Value:
     content = (call.arg(0, "value", "obj") or NONE).marked(call.m.control)
     call.m.files.write(call.m, _path(call, 1), snapshot(content))
     return NONE
+
+
+@function("glob", "glob iglob")
+def _glob(call: Call) -> Value:
+    return _written_like(call, (call.arg(0, "pathname") or Value()).text())
+
+
+@text_method("glob")
+def _glob_folder(folder: str, call: Call) -> Value:
+    return _written_like(call, os.path.join(folder, (call.arg(0) or Value()).text()))
+
+
+def _written_like(call: Call, pattern: str) -> Value:
+    """The disk may hold more matches than the program wrote."""
+    paths = dict.fromkeys(file.path for file, _ in call.m.files.written)
+    found = fnmatch.filter(paths, os.path.normpath(pattern))
+    return Seq(map(Const, found), exact=False) if found else unknown_call(call)
