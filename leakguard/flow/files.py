@@ -96,7 +96,9 @@ class Files:
         file = self.ref(m, path)
         options = options or {}
         part = [repr(options.get(key)) for key in ("sheet_name", "key", "skiprows")]
-        key = (places(file)[-1] if file else path), *part
+        key: tuple[object, ...] = (places(file)[-1] if file else path), *part
+        if m.loop_starts and not known_end(path):
+            key += (m.here,)  # each branch of a loop over files picks its own
         if key not in self.sources:
             source = self.sources[key] = Source(path, opaque=not known_end(path))
             source.reading = file and Reading(file, format, options)

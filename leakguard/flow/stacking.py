@@ -92,9 +92,16 @@ def _copies(m: Machine, tables: list[Table], site: Place) -> Marks:
             again = table.rows == other.rows or (one_class and table.rows.within(other.rows))
             if any(source.made_up for source in table.rows.sources):
                 again = again and table.merged().bases == other.merged().bases
-            if again and (table.array or table.columns.keys() == other.columns.keys()):
+            if again and (table.array or _same_columns(table, other)):
                 return m.learn(Kind.OVERSAMPLING, "the concatenation", table.rows, site)
     return NO_MARKS
+
+
+def _same_columns(one: Table, other: Table) -> bool:
+    """Two sets of columns that are renamed alike and stacked are a melt, and no copies."""
+    return one.columns.keys() == other.columns.keys() and all(
+        column.bases == other.columns[name].bases for name, column in one.columns.items()
+    )
 
 
 def beside(m: Machine, tables: list[Table]) -> Table:

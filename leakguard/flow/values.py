@@ -129,6 +129,13 @@ class Const(Value):
             return TEXT_METHODS[call.name](self.value, call).marked(self.marks)
         return self.something(call.m)
 
+    def item(self, m: Machine, key: Value) -> Value:
+        if isinstance(constant(self), str) and isinstance(key, SliceValue):
+            ends = [constant(end) for end in (key.lower, key.upper)]
+            if is_none(key.step) and all(end is None or type(end) is int for end in ends):
+                return Const(self.value[slice(*ends)]).marked(self.marks)
+        return super().item(m, key)
+
 
 NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
 GAP = Value()  # a missing number

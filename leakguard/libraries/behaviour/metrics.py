@@ -111,7 +111,6 @@ function(
 )(lambda call: Unknown())
 
 
-function("mlflow", "load_model")(lambda call: Unknown())
 function("mlflow", "evaluate")(
     lambda call: Unknown(scoring.metric_call(call.onward("evaluate"), Metric.OTHER))
 )

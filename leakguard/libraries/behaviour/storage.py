@@ -193,3 +193,22 @@ def _written_like(call: Call, pattern: str) -> Value:
     paths = dict.fromkeys(file.path for file, _ in call.m.files.written)
     found = fnmatch.filter(paths, os.path.normpath(pattern))
     return Seq(map(Const, found), exact=False) if found else unknown_call(call)
+
+
+@function("mlflow", "log_model save_model")
+def _log_model(call: Call) -> Value:
+    model = call.arg(0, "sk_model", "xgb_model", "lgb_model", "cb_model", "model") or NONE
+    name = (call.arg(1, "artifact_path", "name", "path") or Value()).text()
+    call.m.files.write(call.m, _model_file(name), snapshot(model))
+    return Unknown()
+
+
+@function("mlflow", "load_model")
+def _load_model(call: Call) -> Value:
+    written = call.m.files.read(call.m, _model_file((call.arg(0, "model_uri") or Value()).text()))
+    return snapshot(written) if written else Unknown()
+
+
+def _model_file(uri: str) -> str:
+    """Runs differ in their ids, and keep a model under the same name."""
+    return f"mlflow model {os.path.basename(uri)}"
