@@ -50,7 +50,16 @@ def get(m: Machine, table: Table, key: Value) -> Table:
         return _look_up(m, table, key, index)
     if names_columns(table, key):
         return columns(m, table, key)
+    if isinstance(constant(key), int) and _as_read(table):
+        return placed(m, table, key)  # a file without a header numbers its columns
     return cutting.pick(m, table, key)
+
+
+def _as_read(table: Table) -> bool:
+    whole = table.rest is not None and table.grain is None and not (table.array or table.within_row)
+    return whole and all(
+        source.reading and "header" in source.reading.options for source in table.rows.sources
+    )
 
 
 def _look_up(m: Machine, summary: Table, key: Value, index: Table) -> Table:

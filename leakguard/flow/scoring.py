@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from leakguard.events import Kind, Metric, Prediction, Score, Train, Use
+from leakguard.events import Kind, Metric, Prediction, Rows, Score, Train, Use
+from leakguard.flow import cutting
 from leakguard.flow.choosing import choices
 from leakguard.flow.estimators import Estimator
 from leakguard.flow.facts import LabelFacts
@@ -91,10 +92,18 @@ def of_unnamed_rows(site: Place, train: Train, *, ahead: bool) -> Marks:
 
 def _for_rows(mark: Mark, rows: RowSet) -> Mark:
     if isinstance(mark, Prediction) and (
-        mark.rows is _IN_SAMPLE or (mark.rows is _AHEAD and rows.overlaps(mark.train.rows) is False)
+        mark.rows is _IN_SAMPLE
+        or (_reaches_ahead(mark.rows) and rows.overlaps(mark.train.rows) is False)
     ):
         return Prediction(mark.site, mark.train, rows)
     return mark
+
+
+def _reaches_ahead(rows: Rows) -> bool:
+    """A forecast that walks forward starts from the last rows of the past."""
+    return rows is _AHEAD or (
+        isinstance(rows, RowSet) and any(map(cutting.counts_from_end, rows.cuts))
+    )
 
 
 def by_hand(m: Machine, table: Table) -> Table | None:

@@ -13,7 +13,7 @@ def check(study: Study) -> Iterator[Fault]:
             train, test = wording.sides(leak.holdout)
             yield Fault(
                 leak.use.site,
-                f"{wording.sentence(name)} is taken over {wording.learned_from(leak)}",
+                f"{name} is taken over {wording.learned_from(leak)}",
                 f"Compute {name} inside each fold, from its training rows: "
                 "a transformer in a Pipeline does that."
                 if leak.holdout.folds

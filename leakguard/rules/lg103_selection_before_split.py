@@ -14,8 +14,7 @@ def check(study: Study) -> Iterator[Fault]:
         train, test = wording.sides(leak.holdout)
         yield Fault(
             step.site,
-            f"{wording.sentence(step.name)} picks features with the labels of "
-            f"{wording.learned_from(leak)}",
+            f"{step.name} picks features with the labels of {wording.learned_from(leak)}",
             "Select inside a Pipeline with the model, so that each fold chooses its own columns."
             if leak.holdout.folds
             else f"Split first, choose the columns on {train} alone, and keep the same in {test}.",

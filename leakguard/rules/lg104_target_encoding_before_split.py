@@ -11,8 +11,7 @@ def check(study: Study) -> Iterator[Fault]:
         train, test = wording.sides(leak.holdout)
         yield Fault(
             step.site,
-            f"{wording.sentence(step.name)} builds a feature from the labels of "
-            f"{wording.learned_from(leak)}",
+            f"{step.name} builds a feature from the labels of {wording.learned_from(leak)}",
             "Put scikit-learn's TargetEncoder in a Pipeline with the model, "
             "so that each fold encodes from its own training labels."
             if leak.holdout.folds

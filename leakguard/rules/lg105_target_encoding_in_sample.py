@@ -22,7 +22,7 @@ def check(study: Study) -> Iterator[Fault]:
             ):
                 yield Fault(
                     step.site,
-                    f"{wording.sentence(step.name)} encodes training rows with their own labels",
+                    f"{step.name} encodes training rows with their own labels",
                     "Encode the training rows out of fold: scikit-learn's "
                     "TargetEncoder.fit_transform does, while fit(...).transform(...) does not.",
                     [

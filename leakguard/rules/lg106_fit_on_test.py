@@ -21,7 +21,7 @@ def check(study: Study) -> Iterator[Fault]:
 def _fault(use: Use, trace: list[Stop]) -> Fault:
     step = use.step
     if step.kind is Kind.STATISTIC:
-        message = f"{wording.sentence(step.name)} is taken over the held-out rows alone"
+        message = f"{step.name} is taken over the held-out rows alone"
         remedy = f"Take {step.name} from the training rows, and apply that value here."
     else:
         message = f"{step.name} is fitted on the held-out rows alone"

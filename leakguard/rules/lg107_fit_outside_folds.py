@@ -13,7 +13,7 @@ def check(study: Study) -> Iterator[Fault]:
             verb = "is taken over" if step.kind is Kind.STATISTIC else "is fitted on"
             yield Fault(
                 reported_site(leak.use),
-                f"{wording.sentence(step.name)} {verb} {wording.learned_from(leak)}",
+                f"{step.name} {verb} {wording.learned_from(leak)}",
                 wording.in_pipeline(step, leak.holdout),
                 wording.leak_trace(leak, "it learns from the whole training part here"),
             )

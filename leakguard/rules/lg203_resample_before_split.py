@@ -11,7 +11,7 @@ def check(study: Study) -> Iterator[Fault]:
         train, _ = wording.sides(leak.holdout)
         yield Fault(
             step.site,
-            f"{wording.sentence(step.name)} multiplies {wording.learned_from(leak)}",
+            f"{step.name} multiplies {wording.learned_from(leak)}",
             "Resample inside an imblearn.pipeline.Pipeline with the model, "
             "so that only each fold's training rows are multiplied."
             if leak.holdout.folds

@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from leakguard.events import Train, Trait
 from leakguard.rules import wording
+from leakguard.rules.holdouts import Scoring
 from leakguard.rules.rule import Fault, Rule, Stop
-from leakguard.rules.study import Scoring, Study
+from leakguard.rules.study import Study
 
 
 def check(study: Study) -> Iterator[Fault]:

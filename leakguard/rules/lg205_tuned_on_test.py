@@ -27,7 +27,7 @@ def check(study: Study) -> Iterator[Fault]:
                 settled.add((step.site, step.rows))
                 yield Fault(
                     step.site,
-                    f"{wording.sentence(step.name)} steers a choice on "
+                    f"{step.name} steers a choice on "
                     f"{wording.shared(step.rows, prediction.rows)} that then score the result",
                     "Choose on validation rows or inner folds, and report the score of a test set "
                     "that took no part in the choice.",

@@ -20,7 +20,7 @@ def check(study: Study) -> Iterator[Fault]:
             train, test = wording.sides(leak.holdout)
             yield Fault(
                 step.site,
-                f"{wording.sentence(step.name)} changes the class ratio of the held-out rows",
+                f"{step.name} changes the class ratio of the held-out rows",
                 "Resample inside an imblearn.pipeline.Pipeline with the model, "
                 "so that validation folds keep the real ratio."
                 if leak.holdout.folds

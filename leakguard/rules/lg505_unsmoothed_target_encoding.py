@@ -11,7 +11,7 @@ def check(study: Study) -> Iterator[Fault]:
         if Trait.UNSMOOTHED in use.step.traits:
             yield Fault(
                 use.step.site,
-                f"{wording.sentence(use.step.name)} is used with no smoothing",
+                f"{use.step.name} is used with no smoothing",
                 "Shrink it as `(count * mean + m * prior) / (count + m)`, or use TargetEncoder.",
                 [wording.train_stop(train)],
             )

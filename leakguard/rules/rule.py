@@ -71,7 +71,7 @@ class Rule:
             code=self.code,
             name=self.name,
             severity="warning" if named_only else self.severity,
-            message=fault.message,
+            message=_sentence(fault.message),
             span=fault.site.span(),
             statement=fault.site.statement(),
             trace=tuple(Label(stop.role, stop.site.span(), stop.message) for stop in stops),
@@ -80,3 +80,8 @@ class Rule:
             remedy=fault.remedy,
             provisional=fault.provisional,
         )
+
+
+def _sentence(text: str) -> str:
+    """Start with a capital, but leave a name such as `zscore` as it is spelled."""
+    return text[0].upper() + text[1:] if text.startswith(("the ", "a ")) else text

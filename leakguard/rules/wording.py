@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from leakguard.events import Kind, Prediction, Rows, Score, Step, Train, Use
+from leakguard.rules.holdouts import Holdout
 from leakguard.rules.rule import Stop
-from leakguard.rules.study import Holdout, Leak
+from leakguard.rules.study import Leak
 
 
 def learned_from(leak: Leak) -> str:
@@ -33,11 +34,6 @@ def sides(holdout: Holdout) -> tuple[str, str]:
 
 def subject(step: Step) -> str:
     return f"`{step.subject}`" if step.subject else step.name
-
-
-def sentence(text: str) -> str:
-    """Start with a capital, but leave a name such as `zscore` as it is spelled."""
-    return text[0].upper() + text[1:] if text.startswith(("the ", "a ")) else text
 
 
 def in_pipeline(step: Step, holdout: Holdout) -> str:

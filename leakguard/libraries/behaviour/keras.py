@@ -19,6 +19,7 @@ from leakguard.libraries.behaviour.models import WATCHERS
 from leakguard.libraries.behaviour.protocol import inputs
 from leakguard.libraries.behaviour.splitters import side_of, sides
 from leakguard.libraries.behaviour.storage import load
+from leakguard.libraries.behaviour.torch import Weights
 from leakguard.libraries.roles import Role
 
 
@@ -79,7 +80,10 @@ WATCHERS.append(_watched)
 @estimator_method("load_weights set_weights load_state_dict reset_parameters apply")
 def _restore(network: Estimator, call: Call) -> Value:
     rows = network.store.get("best kept by")
-    if rows and network.train and call.name == "load_weights":
+    weights = call.arg(0)
+    if isinstance(weights, Weights) and weights.train and not network.train:
+        call.m.put(network.store, "fitted train", weights.train)
+    elif rows and network.train and call.name == "load_weights":
         network.train.watched += (rows,)
     elif call.name != "load_state_dict" or not network.store.get("checkpoints"):
         network.made = tick()  # it may start afresh

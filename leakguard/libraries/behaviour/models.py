@@ -156,6 +156,9 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
         return transform(estimator, call, data)
     if "frozen" in estimator.store and (inner := estimator.parameter(0, "estimator")):
         return inner.method(call)
+    if "Threshold" in estimator.name and call.name != "predict":
+        for base in _prefitted(estimator):  # a threshold leaves the scores as they are
+            return base.method(call)
     classes = call.name == "predict_classes" or (
         call.name == "predict" and estimator.role is Role.CLASSIFIER
     )

@@ -12,7 +12,7 @@ from leakguard.flow.frames import Frame
 from leakguard.flow.imports import Library
 from leakguard.flow.machine import Machine
 from leakguard.flow.registry import estimator_method, function
-from leakguard.flow.rows import NOWHERE, RowSet, Source, symbolic
+from leakguard.flow.rows import NOWHERE, RowSet, Source, symbolic, union
 from leakguard.flow.symbols import tick
 from leakguard.flow.table import Table
 from leakguard.flow.unknowns import Number, Unknown, unknown_call
@@ -95,6 +95,12 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
         )
         settings = _seed(cv.parameters(), random=random)
         seed = settings and (name, settings)
+        if cv.role is Role.SPLITTER and len(features.parts) > 1:
+            # Validation rows are put below the training rows for the sake of such a split.
+            parts = union(features.parts[:-1]), features.parts[-1]
+            return splitting.log_split(
+                m, name, call.site, features, labels, *parts, guard=guard, folds=True
+            )
     elif (
         isinstance(cv, Seq)
         and cv.items

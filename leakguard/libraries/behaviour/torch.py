@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.events import Guard, Metric
+from leakguard.events import Guard, Metric, Train
 from leakguard.flow import scoring, splitting
 from leakguard.flow.choosing import keep_checkpoint
 from leakguard.flow.containers import Seq
@@ -120,10 +120,16 @@ def _backward(loss: Value, call: Call) -> Value:
     return NONE
 
 
+class Weights(Unknown):
+    def __init__(self, train: Train | None) -> None:
+        super().__init__()
+        self.train = train
+
+
 @estimator_method("state_dict")
 def _state(network: Estimator, call: Call) -> Value:
     keep_checkpoint(call.m)
-    return Unknown()
+    return Weights(network.train)
 
 
 estimator_method("parameters zero_grad step")(lambda network, call: Unknown())
