@@ -19,7 +19,7 @@ _STATISTICS = r"^(?![\s\S]*(?:groupby|value_counts|\.map\(|\.apply\(|cut\(|\.mer
 # What a statement must show for a repair to be worth parsing its file. Most findings end here.
 _SIGNS = {
     **dict.fromkeys(("LG101", "LG103", "LG104", "LG105", "LG107"), _FITS),
-    **dict.fromkeys(("LG203", "LG403"), r"\.fit_resample\b"),
+    **dict.fromkeys(("LG203", "LG403"), r"\.fit_(?:re)?sample\b"),
     "LG102": _STATISTICS,
     **dict.fromkeys(("LG106", "LG201", "LG202", "LG402"), ""),
 }

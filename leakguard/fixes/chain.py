@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from leakguard.fixes import columns, estimators, sinks, syntax, values
+from leakguard.fixes import columns, displays, estimators, sinks, syntax, values
 from leakguard.fixes.links import Holds, Link, Value
 from leakguard.fixes.script import Unsafe, require
 from leakguard.fixes.tables import summarised
-from leakguard.fixes.unit import Unit
+from leakguard.fixes.unit import Definition, Unit
 from leakguard.libraries.roles import Role
 
 _MODELS = frozenset({Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK, Role.SEARCH})
@@ -31,6 +31,7 @@ class Chain:
         self.folds: list[sinks.Folds] = []
         self.counting: list[ast.Name] = []  # in `splitter.split(X)`, which needs only their number
         self.displays: list[Unit] = []
+        self.shown: list[Unit] = []  # they display what a display has computed
         self.later: list[Unit] = []  # they use what was learned, after a hold-out split
         self.others: list[Unit] = []
         self.passed: list[Unit] = []  # they leave the moved columns alone
@@ -46,7 +47,9 @@ class Chain:
                     name for name, it in self.incoming[unit].items() if it.holds is Holds.FEATURES
                 )
                 cut_off = not self.folds and any(name in unit.mutated for name in seen)
-                require(not (sole_reader or in_place or cut_off), obstacle(unit))
+                # Folds can be given a copy of the frame, but not of what is projected from it.
+                copied = not self.passed and not unit.bound & set(self.incoming[unit])
+                require(not (sole_reader or cut_off) and (copied or not in_place), obstacle(unit))
 
     @property
     def units(self) -> list[Unit]:
@@ -89,15 +92,20 @@ class Chain:
         direct = all(self._only_source(name, value, unit) for name, value in incoming.items())
         if seed:
             require(direct and self._link(unit), "the step is not in a form that can be moved")
+        elif not rows and (self.splits or self.cuts or unit in self.later):
+            self.later.append(unit)
         elif not direct:
             self.others.append(unit)
-        elif not rows and (self.splits or self.cuts):
-            self.later.append(unit)
         elif self._sink(unit, rows) or (rows == set(incoming) and self._passes(unit, rows)):
             pass
-        elif sinks.only_displays(unit) or self._only_measures(unit):
+        elif displays.only_displays(unit) or self._only_measures(unit):
             self.displays.append(unit)
-        elif not self._link(unit):
+        elif self._link(unit):
+            pass
+        elif shown := displays.ending_in_displays(unit):
+            self.displays.append(unit)
+            self.shown += shown
+        else:
             self.others.append(unit)
 
     def _only_source(self, name: str, value: Value, unit: Unit) -> bool:
@@ -142,9 +150,11 @@ class Chain:
         for reader in self.scope.readers(name, value.unit, ended_by=ended_by):
             if name == "self" and value.link and not _may_use_attribute(reader, value.link):
                 continue
-            require(
-                reader.index > value.unit.index, f"a function or an earlier line reads `{name}`"
-            )
+            if value.holds is Holds.LEARNED and isinstance(reader.node, Definition):
+                self.later.append(reader)  # it stands for calls once this scope has run
+            else:
+                follows = reader.index > value.unit.index
+                require(follows, f"a function or an earlier line reads `{name}`")
             self.incoming.setdefault(reader, {})[name] = value
 
     def _sink(self, unit: Unit, rows: set[str]) -> bool:
@@ -164,6 +174,9 @@ class Chain:
             places = [it.frame for it in cuts]
         known = [it for it in places if it and self.value(it, unit)]
         explained = {syntax.base(it) or syntax.base(syntax.unconverted(it)) for it in known}
+        for cut in cuts:  # a length that only ends a slice is left out of the new one
+            if ends := sinks.slice_of(cut.subscript.slice, unit):
+                explained |= set(syntax.names(cut.subscript.slice)) - set(syntax.names(ends))
         # Folds clone their model, so what it was fitted on before is of no account.
         explained |= {syntax.base(it.model) for it in folds}
         if not known or not all(

@@ -52,9 +52,29 @@ def is_cloneable(owner: ast.expr, at: Unit) -> bool:
 
 def keeps_columns(owner: ast.expr, at: Unit) -> bool:
     name = class_name(owner, at)
+    if name.startswith("imblearn.") and "ipeline" in name:
+        steps = pipeline_steps(owner, at)
+        return bool(steps) and all(keeps_columns(*step) and _samples(*step) for step in steps)
     return name.endswith(("Scaler", "PowerTransformer", "QuantileTransformer")) or (
-        name.startswith("imblearn.") and "ipeline" not in name
+        _samples(owner, at)
     )
+
+
+def _samples(owner: ast.expr, at: Unit) -> bool:
+    return class_name(owner, at).startswith("imblearn.")
+
+
+def pipeline_steps(pipeline: ast.expr, at: Unit) -> list[tuple[ast.expr, Unit]]:
+    """Each step of a pipeline, and where it is written; none, unless all are in sight."""
+    if not (made := values.constructor(pipeline, at)):
+        return []
+    call, at = made
+    if syntax.called(call) == "make_pipeline":
+        return [(step, at) for step in call.args]
+    listed, at = values.settled(syntax.argument(call, 0, "steps") or call, at)
+    pairs = listed.elts if isinstance(listed, ast.List) else []
+    steps = [(it.elts[-1], at) for it in pairs if isinstance(it, ast.Tuple) and it.elts]
+    return steps if len(steps) == len(pairs) else []
 
 
 def noun(owner: ast.expr, at: Unit) -> str:

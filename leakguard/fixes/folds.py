@@ -31,7 +31,7 @@ class Pipelining:
         self._in_place = value.carrier
         self._resampled = value.resampled
         self._check()
-        transforms = [it for it in self._steps if syntax.method(it[0]) != "fit_resample"]
+        transforms = [it for it in self._steps if syntax.method(it[0]) not in syntax.RESAMPLES]
         self.followers = searches.Followers(plan, folds, value, transforms, self._in_place)
 
     def _check(self) -> None:
@@ -39,6 +39,7 @@ class Pipelining:
         given = {keyword.arg for keyword in folds.call.keywords}
         extra = given - {"X", "y", "groups"} if folds.search else given & REACHES_THE_MODEL
         require(not extra, "the call passes options on to the model, or returns it")
+        require(not _scorer_sees_model(folds), "the scorer is given the model itself")
         by_hand = any(link.by_hand for link in links)
         fits = sum(len(link.fits) for link in links)
         require(self._steps and not by_hand and fits == len(self._steps), "no step stands for it")
@@ -47,6 +48,8 @@ class Pipelining:
         labels = [node for link in links for node in link.labels]
         if self._resampled:
             require(chain.value(folds.labels, folds.unit), "the labels go another way")
+            predicts = chain.scope.script.callee(folds.call) == "cross_val_predict"
+            require(not predicts, "the predictions would be for fewer rows")
             require("groups" not in given, "the groups belong to the resampled rows")
         else:
             own = folds.labels and syntax.unconverted(folds.labels)
@@ -111,14 +114,17 @@ class Pipelining:
             pipeline = patch.imported(f"{package}.pipeline.make_pipeline", user.node)
             patch.splice(start, end, f"{pipeline}({', '.join(steps)}, {script.code(model)})")
         first, link = self._steps[0]
-        if self._in_place:
-            require(link.unit in plan.removed, "something else reads the changed columns")
-        else:
-            patch.replace(folds.features, plan.raw(first.args[0], link.unit, folds.unit))
+        rows = plan.chain.root if self._in_place else first.args[0]
+        if self._in_place and link.unit not in plan.removed:
+            unchanged = plan.scope.stable(syntax.identifiers(rows), link.unit, folds.unit)
+            whole = syntax.same(folds.features, rows) and unchanged
+            require(whole, "something else reads the changed columns")
+        if not self._in_place or link.unit not in plan.removed:
+            patch.replace(folds.features, plan.raw(rows, link.unit, folds.unit))
+            self.followers.write(rows, link.unit)
         if self._resampled and folds.labels:
             labels, at = next((it.labels[0], it.unit) for it in self.links if it.resamples)
             patch.replace(syntax.unconverted(folds.labels), plan.raw(labels, at, folds.unit))
-        self.followers.write(first.args[0], link.unit)
 
     def _step(self, call: ast.Call, link: Link, user: Unit) -> str:
         """Code for the unfitted step. Folds clone it, so the author's own object will do."""
@@ -147,6 +153,17 @@ class Pipelining:
         compose = plan.patch.imported("sklearn.compose.make_column_transformer", user.node)
         rest = f"remainder={plan.script.literal('passthrough')}"
         return f"{compose}(({code}, {plan.script.code(chosen)}), {rest})"
+
+
+def _scorer_sees_model(folds: Folds) -> bool:
+    """A function of `(model, X, y)` may look for attributes that a Pipeline lacks."""
+    call, unit = folds.search or (folds.call, folds.unit)
+    given = syntax.keyword(call, "scoring")
+    scoring = values.settled(given, unit)[0] if given else None
+    return any(
+        isinstance(it, ast.Lambda) or getattr(it, "id", "") in unit.scope.functions
+        for it in (scoring.values if isinstance(scoring, ast.Dict) else [scoring])
+    )
 
 
 def _selector(links: list[Link]) -> list[tuple[ast.Call, Link]]:

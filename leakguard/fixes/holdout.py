@@ -77,6 +77,8 @@ def replay_after(plan: Plan, holdout: Holdout, movers: list[Link]) -> tuple[Unit
     for link in links:
         _require_movable(plan, link, anchor)
     indexed = _indexed(plan, holdout, links, entry)
+    if indexed and any(link.tables for link in links):
+        _require_no_positions(plan, sides, anchor)
     lines = Replay(plan, links, holdout.features, anchor, indexed).lines(sides)
     plan.patch.insert_after(anchor.node, [*lines, *after])
     return anchor, sides[0].features
@@ -124,6 +126,10 @@ def _feed_split(
     if holdout.features.resampled:
         require(labels and label_at is not None and given[label_at], "the labels go another way")
         assert labels and label_at is not None
+        for option in ("test_size", "train_size"):
+            size = values.settled(syntax.keyword(split, option) or split, unit)[0]
+            counted = isinstance(syntax.constant(size), int) or syntax.called(size) == "int"
+            require(not counted, f"`{option}` counts the resampled rows")
         require(strata or not stratify or syntax.constant(stratify) is None, "`stratify` differs")
         for place in filter(None, [split.args[label_at], stratify if strata else None]):
             plan.patch.replace(syntax.unconverted(place), plan.raw(*labels, unit))
@@ -140,7 +146,9 @@ def _feed_split(
         start = plan.script.start(unit.node)
         plan.patch.splice(start, start + len("return"), f"{', '.join(parts)} =")
         after = [f"return {', '.join(parts)}"]
-    require(len(set(parts)) == len(parts), "the split throws a part away")
+    discarded = {number // 2 for number, part in enumerate(parts) if parts.count(part) > 1}
+    require(discarded.isdisjoint([at, label_at] if labels else [at]), "a part is thrown away")
+    label_at = None if label_at in discarded else label_at
     train, test = (
         Side(parts[2 * at + side], None if label_at is None else parts[2 * label_at + side], side)
         for side in (0, 1)
@@ -174,7 +182,11 @@ def _feed_cuts(
                 re.fullmatch(r"[\w.]+(?:[\[(].*[\])])?", frame, re.DOTALL), "its input is complex"
             )
             container = values.container(*entry)
-            require(container or isinstance(cut.subscript.slice, ast.Slice), "its type is unknown")
+            ends = sinks.slice_of(cut.subscript.slice, cut.unit)
+            require(container or ends, "its type is unknown")
+            if ends and not syntax.same(ends, cut.subscript.slice):
+                bounds = (plan.script.code(it) if it else "" for it in (ends.lower, ends.upper))
+                plan.patch.replace(cut.subscript.slice, ":".join(bounds))
             by_position = container == "pandas" and not _is_masked(holdout.cuts)
             plan.patch.replace(cut.subscript.value, f"{frame}.iloc" if by_position else frame)
         if any(link.changed for link in needed):  # a slice is a view
@@ -228,6 +240,18 @@ def _require_no_capture(plan: Plan, name: str, link: Link, anchor: Unit) -> None
     if any(unit.changes(name) for unit in [*between, anchor]):
         later = plan.scope.readers(name, anchor, ended_by=syntax.FITS)
         require(not later, f"`{name}` is set again before the split")
+
+
+def _require_no_positions(plan: Plan, sides: tuple[Side, Side], anchor: Unit) -> None:
+    """The index of a frame that was rebuilt from an array held positions, and now holds labels."""
+    indexes = [f"{side.features}.index" for side in sides]
+    for unit in plan.scope.units[anchor.index + 1 :]:
+        if not any(index in unit.text for index in indexes):
+            continue
+        for node in unit.nodes:
+            if isinstance(node, ast.Subscript) and getattr(node.value, "attr", "") != "loc":
+                by_position = any(index in ast.unparse(node.slice) for index in indexes)
+                require(not by_position, "a part's index is used as positions")
 
 
 def _indexed(

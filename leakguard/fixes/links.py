@@ -64,7 +64,7 @@ class Link:
         target, value = syntax.assignment(node) or (None, getattr(node, "value", None))
         if not isinstance(value, ast.expr) or not (target or isinstance(node, ast.Expr)):
             return False
-        if syntax.method(value) == "fit_resample" and isinstance(value, ast.Call):
+        if syntax.method(value) in syntax.RESAMPLES and isinstance(value, ast.Call):
             return self._resampling(target, value)
         if self._attempt(value, target):
             return True
@@ -254,7 +254,8 @@ class Link:
             if name in ("toarray", "todense"):
                 return self._rows(owner)
             ordered = syntax.keyword(call, "method") or syntax.keyword(call, "limit")
-            uniform = name in _BY_ELEMENT and not ordered and all(map(self._same_for_all, given))
+            by_element = name in _BY_ELEMENT or (name == "replace" and len(call.args) == 2)
+            uniform = by_element and not ordered and all(map(self._same_for_all, given))
             return uniform and self._rows(owner)
         self.steps.append(call)
         return known
@@ -310,6 +311,8 @@ class Link:
         match node:
             case ast.BinOp(left=left, right=right):
                 return self._same_for_all(left) and self._same_for_all(right)
+            case ast.Attribute(attr="nan" | "NaN" | "inf"):
+                return self.unit.scope.script.dotted(node).startswith("numpy.")
             case ast.Dict(values=items):
                 return all(map(self._same_for_all, items))
             case ast.Name() if (value := self.incoming.get(node.id)) and value.link:

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 
-from leakguard.fixes import syntax, values
+from leakguard.fixes import estimators, syntax, values
 from leakguard.fixes.scope import Scope
 from leakguard.fixes.script import Unsafe, require
 from leakguard.fixes.unit import Definition, Function, Unit
@@ -17,15 +17,33 @@ _MARGIN_ONLY = frozenset({
     "LinearSVC", "RidgeClassifier", "RidgeClassifierCV", "Perceptron", "SGDClassifier",
     "PassiveAggressiveClassifier",
 })  # fmt: skip
+_CHANGES_SCORES = re.compile(r"""set_params\([^)]*probability|probability["']\s*:""")
 _NO_SCORES = re.compile(
     r"OneVs|OutputCode|MultiOutput|Chain|NearestCentroid|Keras|Threshold|Voting|SelfTraining"
 )
 
 
-def scoring_method(model: ast.expr, at: Unit) -> str:
+def scoring_methods(model: ast.expr, at: Unit) -> set[str]:
+    """Both methods, if only the running model can tell which of them it has."""
     methods = {_scorer(*made) for made in _models(model, at)}
-    require(len(methods) == 1, "the models differ in the scores that they have")
-    return methods.pop()
+    changeable = _CHANGES_SCORES.search(at.scope.script.text) or _has_models_in_grid(model, at)
+    return {"predict_proba", "decision_function"} if changeable else methods
+
+
+def is_classifier(model: ast.expr, at: Unit) -> bool:
+    try:
+        return bool(_models(model, at))
+    except Unsafe:
+        return False
+
+
+def _has_models_in_grid(model: ast.expr, at: Unit) -> bool:
+    made = values.constructor(syntax.base(model) or model, at)
+    if not made or values.role(*made) is not Role.SEARCH:
+        return False
+    given = syntax.argument(made[0], 1, "param_grid", "param_distributions")
+    grid, at = values.settled(given or model, made[1])
+    return any(values.role(call, at) is Role.CLASSIFIER for call in syntax.calls(grid))
 
 
 def _models(node: ast.expr, at: Unit, depth: int = 0) -> list[tuple[ast.Call, Unit]]:
@@ -38,7 +56,7 @@ def _models(node: ast.expr, at: Unit, depth: int = 0) -> list[tuple[ast.Call, Un
     if isinstance(node, ast.Call):
         role = values.role(node, at)
         if role in (Role.SEARCH, Role.PIPELINE) or syntax.called(node) == "clone":
-            return _models(_final_model(node, at), at, depth + 1)
+            return _models(*_final_model(node, at, role), depth + 1)
         require(role is Role.CLASSIFIER, "the model's class is not in sight")
         return [(node, at)]
     sources = _sources(node, at) if isinstance(node, ast.Name) else []
@@ -46,17 +64,12 @@ def _models(node: ast.expr, at: Unit, depth: int = 0) -> list[tuple[ast.Call, Un
     return [model for source in sources for model in _models(*source, depth + 1)]
 
 
-def _final_model(call: ast.Call, at: Unit) -> ast.expr:
-    first = syntax.argument(call, 0, "estimator", "steps")
-    if syntax.called(call) == "make_pipeline" and call.args:
-        return call.args[-1]
-    if first and syntax.called(call).endswith("Pipeline"):
-        match values.settled(first, at)[0]:
-            case ast.List(elts=[*_, ast.Tuple(elts=[_, model])]):
-                return model
-    elif first:
-        return first
-    raise Unsafe("the model's class is not in sight")
+def _final_model(call: ast.Call, at: Unit, role: Role | None) -> tuple[ast.expr, Unit]:
+    if role is Role.PIPELINE and (steps := estimators.pipeline_steps(call, at)):
+        return steps[-1]
+    if role is Role.PIPELINE or not (first := syntax.argument(call, 0, "estimator")):
+        raise Unsafe("the model's class is not in sight")
+    return first, at
 
 
 def _sources(name: ast.Name, at: Unit) -> list[tuple[ast.expr, Unit]]:

@@ -13,7 +13,7 @@ from leakguard.fixes.links import Holds, Link
 from leakguard.fixes.plan import Plan
 from leakguard.fixes.scope import Scope
 from leakguard.fixes.script import Script, require
-from leakguard.fixes.unit import Unit
+from leakguard.fixes.unit import Definition, Unit
 
 
 class Moved(NamedTuple):
@@ -103,7 +103,8 @@ def _movers(chain: Chain, needed: list[Link], holdouts: list[Holdout]) -> list[L
     if movers:
         require(only and only.block == chain.first.block, obstacle(movers[0].unit))
     for unit in chain.later:
-        require(only and only.dominates(unit), obstacle(unit))
+        at_the_end = isinstance(unit.node, Definition) and only and only.block == chain.first.block
+        require(at_the_end or (only and only.dominates(unit)), obstacle(unit))
     return movers
 
 
@@ -170,7 +171,7 @@ def _require_only_displayed(
         link.unit for link in chain.links if link not in needed and link.unit not in plan.removed
     ]
     # A model's columns may be labelled by those of the old result, so both must be the same.
-    for unit in (it for it in [*chain.displays, *shown] if it.index > first):
+    for unit in (it for it in [*chain.displays, *chain.shown, *shown] if it.index > first):
         fits = ((estimators.fitted_object(it), link.unit) for link in needed for it in link.fits)
         require(all(estimators.keeps_columns(*fit) for fit in fits), obstacle(unit))
 

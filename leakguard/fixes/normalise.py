@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from leakguard.fixes import estimators, sinks, syntax, values
+from leakguard.fixes import columns, estimators, sinks, syntax, values
 from leakguard.fixes.patch import Patch
 from leakguard.fixes.scope import Scope
 from leakguard.fixes.tables import summarised
@@ -20,7 +20,16 @@ _AS_CLASSES = {
 
 
 def normalised(step: Unit) -> Unit:
-    for rewrite in (_function, _inline, _loop, _chained_in_place, _alias, _copy, _new_column):
+    for rewrite in (
+        _function,
+        _inline,
+        _loop,
+        _chained_in_place,
+        _alias,
+        _copy,
+        _new_column,
+        _unwrap,
+    ):
         patch = Patch(step.scope.script)
         if replaced := rewrite(step, patch):  # the statement in whose place the step then is
             module = Scope(patch.apply(), None, None)
@@ -118,11 +127,13 @@ def _chained_in_place(step: Unit, patch: Patch) -> Unit | None:
     """`frame["a"].fillna(value, inplace=True)` is meant as an assignment to the column."""
     call = step.node.value if isinstance(step.node, ast.Expr) else None
     column = syntax.receiver(call)
-    if not (isinstance(call, ast.Call) and syntax.in_place(call) and call.args):
+    if not (isinstance(call, ast.Call) and syntax.in_place(call)):
         return None
     if not isinstance(column, ast.Subscript | ast.Attribute) or not isinstance(
         column.value, ast.Name
     ):
+        return None
+    if len(syntax.arguments(call)) < 2 or (not call.args and call.keywords[0].arg == "inplace"):
         return None
     script = patch.script
     target = script.code(column)
@@ -131,6 +142,37 @@ def _chained_in_place(step: Unit, patch: Patch) -> Unit | None:
     patch.replace(column, f"{target} = {script.code(column)}")
     patch.drop_keyword(call, "inplace")
     return step
+
+
+def _unwrap(step: Unit, patch: Patch) -> Unit | None:
+    """`X = frame[...].values` waits until after the split, so that the columns keep their names."""
+    if not (written := _written_column(step)):
+        return None
+    scope, script = step.scope, patch.script
+    moved = values.columns(written[0].slice, step)
+    for unit in (it for it in scope.touching(written[1].id) if it.index > step.index):
+        for target, value in syntax.assigned_pairs(unit.node):
+            frame = syntax.converted(value)
+            ending = script.text[script.end(frame) : script.end(value)] if frame else ""
+            if not (
+                frame and ending in (".values", ".to_numpy()") and isinstance(target, ast.Name)
+            ):
+                continue
+            if not syntax.same(columns.carried(frame, moved, unit), written[1]):
+                continue
+            readers = scope.readers(target.id, unit)
+            split = sinks.split_in(readers[0]) if len(readers) == 1 else None
+            parts = sinks.parts_of(readers[0], split) if split else []
+            if not (split and parts and syntax.same(split.args[0], target)):
+                return None
+            uses = [it for it in syntax.names(split) if it.id == target.id]
+            if len(uses) > 1 or scope.binding(target.id, readers[0]) is not unit:
+                return None
+            patch.splice(script.end(frame), script.end(value), "")
+            names = [script.code(part) for part in parts[:2]]
+            patch.insert_after(readers[0].node, [f"{it} = {it}{ending}" for it in names])
+            return step
+    return None
 
 
 def _written_column(step: Unit) -> tuple[ast.Subscript, ast.Name] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from leakguard.data.names import words
 from leakguard.fixes import sinks, syntax
@@ -77,11 +78,55 @@ def _cut_by_hand(name: str, at: Unit) -> tuple[int, str, str] | None:
     return None
 
 
-def mirrors(train: ast.AST, test: ast.AST, at: Unit) -> dict[str, str] | None:
-    """Each held-out name with its training one, if that is all that differs and something does."""
+def _models_given(name: str, since: Unit, verb: str) -> set[str]:
+    """The models that are given these very columns, after no other change than transforms."""
+    names, found = {name}, set[str]()
+    for unit in since.scope.units[since.index :]:
+        if not any(it in unit.text for it in names):
+            continue
+        target, value = syntax.assignment(unit.node) or (None, getattr(unit.node, "value", None))
+        for call in (it for it in unit.calls if re.fullmatch(verb, syntax.method(it))):
+            if call.args and _transformed(call.args[0]) in names:
+                model = target if call is value and verb == "fit" else None
+                found.add(ast.unparse(model or syntax.receiver(call) or call))
+        split = sinks.split_in(unit)
+        if split and _transformed(split.args[0]) in names:
+            names |= {ast.unparse(part) for part in sinks.parts_of(unit, split)[:2]}
+        elif isinstance(value, ast.expr) and _transformed(value) in names:
+            names |= {target.id} if isinstance(target, ast.Name) else set()
+        elif unit is not since:
+            names = {it for it in names if not unit.changes(it)}
+    return found
+
+
+def _transformed(node: ast.expr) -> str | None:
+    """The variable of which `node` is a conversion, a fill or a transform."""
+    node = syntax.unconverted(node)
+    if isinstance(node, ast.Call) and (owner := syntax.receiver(node)):
+        if syntax.method(node) == "fillna":
+            return _transformed(owner)
+        if syntax.method(node) in ("transform", "fit_transform") and node.args:
+            return _transformed(node.args[0])
+    return node.id if isinstance(node, ast.Name) else None
+
+
+def mirrors(
+    train: ast.AST, test: ast.AST, at: Unit, earlier: Unit | None = None
+) -> dict[str, str] | None:
+    """Each held-out name with its training one, if that is all that differs and something does.
+
+    With the `earlier` statement, names that say nothing may be paired by the model that they meet.
+    """
+
+    def meet(one: str, other: str) -> bool:
+        fitted = earlier and _models_given(one, earlier, "fit")
+        return bool(fitted and fitted & _models_given(other, at, r"predict\w*|score"))
+
+    if len(syntax.walk(train)) != len(syntax.walk(test)):
+        return None
     pairs: dict[str, str] = {}
     for one, other in zip(syntax.names(train), syntax.names(test), strict=False):
-        if one.id != other.id and not are_sides(one.id, other.id, at):
+        if one.id != other.id and not (are_sides(one.id, other.id, at) or meet(one.id, other.id)):
             return None
         pairs[other.id] = one.id
     pairs = {test: train for test, train in pairs.items() if test != train}

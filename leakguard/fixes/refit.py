@@ -62,7 +62,7 @@ def _training_fit(unit: Unit, fit: ast.Call, owner: ast.expr) -> tuple[ast.Call,
             alike = syntax.same(fitted, owner) or (
                 made and other and syntax.same(made[0], other[0])
             )
-            sides = alike and pairs.mirrors(call.args[0], fit.args[0], unit)
+            sides = alike and pairs.mirrors(call.args[0], fit.args[0], unit, earlier)
             if not sides:
                 continue
             before = earlier is unit and scope.script.end(call) <= scope.script.start(fit)
@@ -120,7 +120,7 @@ def _retire(patch: Patch, owner: ast.expr, made: Unit, unit: Unit, name: str) ->
 
 
 def _unfit(patch: Patch, fit: ast.Call, unit: Unit) -> None:
-    require(syntax.method(fit) != "fit_resample", "it is no transformer")
+    require(syntax.method(fit) not in syntax.RESAMPLES, "it is no transformer")
     target, value = syntax.assignment(unit.node) or (None, None)
     alone = isinstance(unit.node, ast.Expr) and unit.node.value is fit
     if syntax.method(fit) == "fit" and (

@@ -55,7 +55,7 @@ class Replay:
         named: list[Splice] = []
         for call in link.fits:
             owner = estimators.fitted_object(call)
-            if isinstance(owner, ast.Call) and syntax.method(call) != "fit_resample":
+            if isinstance(owner, ast.Call) and syntax.method(call) not in syntax.RESAMPLES:
                 name = patch.fresh(estimators.noun(owner, link.unit))
                 lines.append(f"{name} = {self._code(owner, self._renamed(link, train))}")
                 named.append((script.start(owner), script.end(owner), name))

@@ -15,7 +15,7 @@ def leave_as_is(unit: Unit) -> Script | None:
     match syntax.assignment(unit.node):
         case (ast.Tuple(elts=[_, _]) as target, ast.Call(args=[rows, labels], keywords=[]) as call):
             names = [name for node in (rows, labels) if (name := syntax.base(node))]
-            if syntax.method(call) != "fit_resample" or not names:
+            if syntax.method(call) not in syntax.RESAMPLES or not names:
                 return None
             if not any(pairs.is_held_out(name.id, unit) for name in names):
                 return None

@@ -23,6 +23,7 @@ def use_scores(unit: Unit, metric: ast.Call) -> Script:
         raise Unsafe("the metric's arguments are not in sight")
     several = _SEVERAL_CLASSES.intersection(it.arg or "" for it in metric.keywords)
     require(not (several or _SEVERAL_LABELS.search(script.text)), "there may be several classes")
+    _require_no_point_picked(unit)
     swapped = not _is_predicted(given, unit)
     classes = truth if swapped else given
     for argument in (truth, given):
@@ -36,6 +37,15 @@ def use_scores(unit: Unit, metric: ast.Call) -> Script:
     if swapped:
         patch.replace(truth, script.code(given))
     return patch.apply()
+
+
+def _require_no_point_picked(metric: Unit) -> None:
+    """On a curve of classes, `tpr[1]` is the model's own recall. On one of scores it is not."""
+    for name in sorted(metric.bound - metric.scope.shared):
+        for unit in metric.scope.readers(name, metric):
+            places = (unit.parents.get(it) for it in unit.names if it.id == name)
+            picked = (it.slice for it in places if isinstance(it, ast.Subscript))
+            require(1 not in map(syntax.constant, picked), f"one point of `{name}` is read")
 
 
 def _is_predicted(node: ast.expr, unit: Unit) -> bool:
@@ -92,25 +102,31 @@ def _prediction(node: ast.expr, at: Unit) -> tuple[ast.expr, Unit] | None:
     """The call of `predict`, or the comparison with a threshold, that gives these classes."""
     scope = at.scope
     node, at = values.settled(node, at)
+    if scores := _thresholded(node, at):  # a threshold on classes gives those classes again
+        inner, where = values.settled(scores, at)
+        model = syntax.receiver(inner) if syntax.method(inner) == "predict" else None
+        if model and models.is_classifier(model, where):
+            node, at = inner, where
     by_folds = isinstance(node, ast.Call) and scope.script.callee(node) == "cross_val_predict"
-    predicts = syntax.method(node) == "predict" or by_folds or _thresholded(node)
+    predicts = syntax.method(node) == "predict" or by_folds or _thresholded(node, at)
     return (node, at) if predicts and at.scope is scope else None
 
 
-def _thresholded(node: ast.expr) -> ast.expr | None:
+def _thresholded(node: ast.expr, at: Unit) -> ast.expr | None:
     if syntax.called(node) == "where" and isinstance(node, ast.Call) and len(node.args) == 3:
         ordered = [syntax.constant(it) for it in node.args[1:]] == [1, 0]
-        return _thresholded(node.args[0]) if ordered else None
+        return _thresholded(node.args[0], at) if ordered else None
     match syntax.unconverted(node):
         case ast.Compare(left=scores, ops=[ast.Gt() | ast.GtE()], comparators=[limit]):
-            probable = re.search(r"predict|proba|decision_function|score", ast.unparse(scores))
+            text = values.description(scores, at, depth=1)
+            probable = re.search(r"predict|proba|decision_function|score", text)
             return scores if probable and isinstance(limit, ast.Constant | ast.Name) else None
     return None
 
 
 def _scores(node: ast.expr, at: Unit, probabilities: bool) -> str:
     script = at.scope.script
-    if scores := _thresholded(node):
+    if scores := _thresholded(node, at):
         limits = (it.comparators[0] for it in ast.walk(node) if isinstance(it, ast.Compare))
         fixed = all(isinstance(values.settled(it, at)[0], ast.Constant) for it in limits)
         require(fixed, "the threshold varies, so it is what is being measured")
@@ -123,9 +139,23 @@ def _scores(node: ast.expr, at: Unit, probabilities: bool) -> str:
     options = syntax.keyword(node, "method") if by_folds else syntax.arguments(node)[1:]
     if not model or options or syntax.unpacks(node):
         raise Unsafe("the prediction is given options")
-    method = models.scoring_method(model, at)
-    require(method == "predict_proba" or not probabilities, "the model has no probabilities")
-    if by_folds:
+    methods = models.scoring_methods(model, at)
+    require(methods == {"predict_proba"} or not probabilities, "the model has no probabilities")
+    if len(methods) == 1:
+        return _call_of(methods.pop(), node, at, probabilities)
+    plain = not by_folds and not any(syntax.calls(model))
+    require(plain, "the models differ in the scores that they have")
+    formatted = any(isinstance(it, ast.JoinedStr) for it in at.nodes)
+    require(not formatted, "it is in an f-string")
+    first, other = (_call_of(it, node, at, False) for it in ("predict_proba", "decision_function"))
+    return (
+        f"{first} if hasattr({script.code(model)}, {script.literal('predict_proba')}) else {other}"
+    )
+
+
+def _call_of(method: str, node: ast.Call, at: Unit, probabilities: bool) -> str:
+    script = at.scope.script
+    if syntax.method(node) != "predict":
         end = max(map(script.end, syntax.arguments(node)))
         change = (end, end, f", method={script.literal(method)}")
     else:

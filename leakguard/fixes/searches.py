@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from leakguard.fixes import estimators, sinks, syntax, values
+from leakguard.fixes import displays, estimators, sinks, syntax, values
 from leakguard.fixes.links import Link, Value
 from leakguard.fixes.plan import Plan
 from leakguard.fixes.script import Unsafe, require
@@ -29,7 +29,7 @@ def rename_grid(plan: Plan, search: ast.Call, user: Unit) -> None:
     own = at is user or (
         isinstance(given, ast.Name)
         and at is plan.scope.binding(given.id, user)
-        and all(it is user or sinks.only_displays(it) for it in plan.scope.readers(given.id, at))
+        and all(it is user or displays.only_displays(it) for it in plan.scope.readers(given.id, at))
         and sum(name.id == given.id for name in user.names) == 1
     )
     if own and None not in keys:
@@ -115,14 +115,19 @@ class Followers:
         elif isinstance(parent, ast.Attribute) and kind in ("search", "model"):
             self._attribute(parent, outer, unit, kind)
         elif kind == "results":
-            keys = re.findall(r"""["'.]param(?:s["']|_\w+["'])""", self._plan.script.text)
+            keys = re.findall(
+                r"""["']param(?:s|_\w+)["']|\.param(?:s\b|_\w)""", self._plan.script.text
+            )
             require(not keys, "the results are read by parameter")
         elif isinstance(parent, ast.Subscript) and kind == "parameters":
             _insert(self._plan, parent.slice, _PREFIX)
         else:
             unpacked = isinstance(parent, ast.keyword) and parent.arg is None
+            by_key = re.search(r"%\(|\{\w*\[", unit.text) and not isinstance(
+                parent, ast.FormattedValue
+            )
             require(
-                sinks.only_displays(unit) and not unpacked,
+                displays.only_displays(unit) and not (unpacked or by_key),
                 "the search's result is used in a way that a Pipeline would break",
             )
 
@@ -156,7 +161,7 @@ class Followers:
             return None
         if self._in_place:
             self.twins.append(self._twin_in_place(node, at))
-            return None
+            return node, self.twins[-1]
         for step, _ in reversed(self._transforms):
             while syntax.method(node) != "transform":
                 source = at.scope.source(node, at)
@@ -188,11 +193,9 @@ class Followers:
 
     def write(self, training: ast.expr, training_at: Unit) -> None:
         plan = self._plan
-        if self._in_place:
-            require(
-                set(self.twins) <= set(plan.removed), "something else reads the changed columns"
-            )
-            return
         for node, unit, source in self.given:
+            if self._in_place and not source:
+                unchanged = plan.scope.stable(syntax.identifiers(training), training_at, unit)
+                require(syntax.same(node, training) and unchanged, "the search predicts on a copy")
             require(syntax.is_located(plan.script.code(node), node), "it is in an f-string")
             plan.patch.replace(node, plan.raw(*(source or (training, training_at)), unit))

@@ -18,14 +18,6 @@ REACHES_THE_MODEL = frozenset({"params", "fit_params", "return_estimator"})
 _PARTING = re.compile(r"cross_val|SearchCV|train_test_split|Fold\(|Split\(")
 _MODEL_METHODS = frozenset({"fit", "predict", "predict_proba", "score"})
 _NO_ROWS = re.compile(r"\.(?:columns|shape)(?:\[.*\]|\.\w+\(\))?$")
-_DISPLAYS = frozenset({
-    "print", "display", "pprint", "len", "type", "round", "str", "list", "dict", "zip", "sorted",
-    "format", "Counter", "DataFrame", "Series", "head", "tail", "describe", "info", "mean", "std",
-    "min", "max", "sum", "median", "var", "cumsum", "isna", "isnull", "isnan", "any", "all",
-    "value_counts", "unique", "nunique", "bincount", "corr", "hist", "plot", "boxplot", "toarray",
-    "get_support", "get_feature_names_out", "get_feature_names", "tolist", "debug", "sample",
-    "log_params",
-})  # fmt: skip
 
 
 class Folds(NamedTuple):
@@ -124,8 +116,8 @@ def cuts_in(unit: Unit) -> list[Cut]:
 
 def side_of(rows: ast.expr, unit: Unit) -> tuple[int, str] | None:
     """0 for the first side or 1 for the other, and what the two sides have in common."""
-    if isinstance(rows, ast.Slice) and not rows.step and bool(rows.lower) != bool(rows.upper):
-        return int(bool(rows.lower)), ast.unparse(rows.lower or rows.upper or rows)
+    if (ends := slice_of(rows, unit)) and bool(ends.lower) != bool(ends.upper):
+        return int(bool(ends.lower)), ast.unparse(ends.lower or ends.upper or ends)
     if (mask := mask_of(rows)) and re.search(rf"\[~{mask}\]", unit.scope.script.text):
         return int(isinstance(rows, ast.UnaryOp)), f"~{mask}"
     loop = unit.scope.binding(rows.id, unit) if isinstance(rows, ast.Name) else None
@@ -141,20 +133,24 @@ def side_of(rows: ast.expr, unit: Unit) -> tuple[int, str] | None:
     return None
 
 
+def slice_of(rows: ast.expr, unit: Unit) -> ast.Slice | None:
+    """A slice of rows in its shortest form: `[0:n, :]` is `[:n]`, and `X[n:len(X)]` is `X[n:]`."""
+    frame = getattr(unit.parents.get(rows), "value", None)
+    if isinstance(rows, ast.Tuple) and len(rows.elts) == 2 and syntax.is_whole(rows.elts[1]):
+        rows = rows.elts[0]
+    if not isinstance(rows, ast.Slice) or rows.step:
+        return None
+    upper = rows.upper
+    if isinstance(upper, ast.Call) and syntax.called(upper) == "len" and upper.args:
+        upper = None if syntax.same(upper.args[0], frame) else upper
+    return ast.Slice(None if syntax.constant(rows.lower) == 0 else rows.lower, upper)
+
+
 def mask_of(rows: ast.expr) -> str | None:
     match rows:
         case ast.Name(id=name) | ast.UnaryOp(op=ast.Invert(), operand=ast.Name(id=name)):
             return name
     return None
-
-
-def only_displays(unit: Unit) -> bool:
-    script = unit.scope.script
-    return isinstance(unit.node, ast.Expr) and all(
-        (syntax.called(call) in _DISPLAYS and syntax.called(call) not in unit.scope.functions)
-        or script.dotted(call.func).startswith(("matplotlib.", "seaborn."))
-        for call in unit.calls
-    )
 
 
 def parted_later(origin: Unit, names: list[str]) -> list[Unit]:

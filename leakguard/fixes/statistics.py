@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from leakguard.fixes import pairs, syntax, values
+from leakguard.fixes import fills, pairs, syntax
 from leakguard.fixes.patch import Patch
 from leakguard.fixes.replay import name_statistic
-from leakguard.fixes.script import Script, Unsafe, require
+from leakguard.fixes.script import Script, require
 from leakguard.fixes.tables import summarised
 from leakguard.fixes.unit import Unit
 
@@ -29,10 +29,11 @@ def reuse_training_statistic(step: Unit, use: Unit) -> Script:
             and any(frames & syntax.identifiers(it) for it in _statistics(unit))
         ]
     for unit in steps:
-        if twin := _training_twin(unit):
+        twin, shareable = _training_twin(unit) or (None, False)
+        if twin and shareable:
             _share(patch, twin, unit)
         else:
-            _fill_from_training_frame(patch, unit, use)
+            fills.use_training_frame(patch, _statistics(unit), unit, use, twin)
     return patch.apply()
 
 
@@ -44,16 +45,14 @@ def _statistics(unit: Unit) -> list[ast.expr]:
     return found
 
 
-def _training_twin(unit: Unit) -> Unit | None:
-    """The statement that does the same to the training rows."""
+def _training_twin(unit: Unit) -> tuple[Unit, bool] | None:
+    """The statement that does the same to the training rows, and whether it can share values."""
     scope, called = unit.scope, {syntax.called(call) for call in unit.calls}
     for earlier in reversed(scope.units[max(unit.index - _REACH, 0) : unit.index]):
         similar = type(earlier.node) is type(unit.node) and all(it in earlier.text for it in called)
-        if similar and (sides := pairs.mirrors(earlier.node, unit.node, unit)):
+        if similar and (sides := pairs.mirrors(earlier.node, unit.node, unit, earlier)):
             shared = unit.loaded - set(sides) - unit.mutated
-            usable = earlier.dominates(unit) and scope.stable(shared, earlier, unit)
-            require(usable, "the training statistic may be of other columns")
-            return earlier
+            return earlier, earlier.dominates(unit) and scope.stable(shared, earlier, unit)
     return None
 
 
@@ -115,63 +114,3 @@ def _by_category(call: ast.Call, at: Unit) -> tuple[str, str, str] | None:
                 fallback = "0" if kind in _COUNTS else f"{frame.id}[{code(column)}].{kind}()"
                 return f"{code(grouped)}.{kind}()", f"{frame.id}[{code(key)}]", fallback
     return None
-
-
-def _fill_from_training_frame(patch: Patch, unit: Unit, use: Unit) -> None:
-    statistics = _statistics(unit)
-    fills = [given for it in use.calls if syntax.method(it) == "fillna" for given in it.args]
-    filled = [(use.scope.source(it, use) or (it, use))[0] for it in fills]
-    if not statistics or not all(statistic in filled for statistic in statistics):
-        raise Unsafe("the training rows get no matching statement")
-    for statistic in statistics:
-        if not (frame := syntax.base(summarised(statistic))):
-            raise Unsafe("the statistic is not of one frame")
-        train = _training_frame(frame.id, statistic, unit)
-        for name in (it for it in syntax.names(statistic) if it.id == frame.id):
-            patch.rename(name, train)
-
-
-def _training_frame(test: str, statistic: ast.expr, unit: Unit) -> str:
-    """The training side of a frame, if the summarised column has had the same history on both."""
-    scope = unit.scope
-    found = [
-        name
-        for name in pairs.candidates(test, unit)
-        if pairs.are_sides(name, test, unit)
-        and (scope.binding(name, unit) or name in scope.parameters)
-    ]
-    found = list(filter(pairs.says_train, found)) or found
-    require(len(found) == 1, "the training frame is not in sight")
-    chosen: set[object] = {it.value for it in ast.walk(statistic) if isinstance(it, ast.Constant)}
-    chosen |= {it.attr for it in ast.walk(statistic) if isinstance(it, ast.Attribute)} - {
-        syntax.called(call) for call in syntax.calls(statistic)
-    }
-
-    def history(name: str) -> list[list[object]]:
-        changes = [
-            it
-            for it in scope.touching(name)
-            if it.index < unit.index and it.changes(name) and it.reads(name)
-        ]
-        return [
-            pairs.renamed(it.node, {test: found[0]})
-            for it in changes
-            if _may_concern(it, name, chosen)
-        ]
-
-    require(history(found[0]) == history(test), "the two frames were prepared differently")
-    return found[0]
-
-
-def _may_concern(unit: Unit, frame: str, chosen: set[object]) -> bool:
-    """Whether a change to a frame may be one to the chosen columns, or to unknown ones."""
-    target, value = syntax.assignment(unit.node) or (None, getattr(unit.node, "value", None))
-    changed = None
-    if isinstance(target, ast.Subscript):
-        changed = values.columns(target.slice, unit)
-    elif isinstance(value, ast.Call) and syntax.method(value) == "drop":
-        dropped = values.dropped_columns(value, unit)
-        return dropped is None or not chosen.isdisjoint(dropped)
-    elif syntax.in_place(value) and isinstance(column := syntax.receiver(value), ast.Subscript):
-        changed = values.columns(column.slice, unit)
-    return changed is None or not chosen or not chosen.isdisjoint(changed)

@@ -11,7 +11,8 @@ CONVERSIONS = frozenset(
 )
 BINDERS = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _PARTS = (ast.expr, ast.arguments, ast.arg, ast.pattern)
-FITS = frozenset({"fit", "fit_transform", "fit_resample", "fit_predict"})
+RESAMPLES = frozenset({"fit_resample", "fit_sample"})
+FITS = RESAMPLES | {"fit", "fit_transform", "fit_predict"}
 
 
 def same(one: ast.AST | None, other: ast.AST | None) -> bool:

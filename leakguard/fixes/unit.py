@@ -122,7 +122,12 @@ class Unit:
                 subjects += (it for it in syntax.arguments(node) if isinstance(it, ast.Name))
             elif out := syntax.keyword(node, "out"):
                 subjects.append(out)
-        return {name.id for subject in subjects if (name := syntax.base(subject))}
+        return {name.id for it in subjects if (name := syntax.base(it)) and not self._is_new(it)}
+
+    def _is_new(self, subject: ast.AST) -> bool:
+        """`preprocessing.StandardScaler().fit(X)` changes a new object, and not the module."""
+        made = syntax.receiver(subject)
+        return isinstance(made, ast.Call) and bool(self.scope.script.dotted(made.func))
 
     def reads(self, name: str) -> bool:
         return (name in self.text and name in self.loaded) or self.reaches(name)
