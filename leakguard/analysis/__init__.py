@@ -44,7 +44,6 @@ def analyse(
             scope = scopes.pop()
             report = partial(by_root.__setitem__, scope.root)
             ProjectRun(scope, overrides, pool, skip, report).start()
-            pool.poll()
         pool.drain()
     finally:
         pool.close()

@@ -92,9 +92,9 @@ def _serve(connection: Connection, inherited: list[Connection]) -> None:
     for other in inherited:
         other.close()
     with without_collector():
-        import leakguard.source.parsing  # noqa: F401  (now, rather than during the first task)
-        from leakguard.analysis.runner import Runner
+        from leakguard.analysis.runner import Runner, import_ahead
 
+        import_ahead()
         gc.freeze()
     runner = Runner()
     with suppress(EOFError, OSError):

@@ -63,6 +63,11 @@ class ProjectRun:
         if self._survey.unread_size(self._scope.files) > _LONG_READ:
             self._pool.warm_up()
         self._advance(None)
+        self._pool.poll()
+        self._suppressing()  # now, while the workers are busy
+
+    def _suppressing(self) -> list[str]:
+        return sorted(path for path in self._scope.given if self._survey.fact(path, "may_suppress"))
 
     def _advance(self, verdicts: list[Verdict] | None) -> None:
         while True:
@@ -108,7 +113,7 @@ class ProjectRun:
         scope = self._scope
         given = sorted(scope.given)
         findings = [f for f in (*scope.problems, *findings) if f.code in scope.settings.codes]
-        suppressing = [path for path in given if self._survey.fact(path, "may_suppress")]
+        suppressing = self._suppressing()
         notes = [*scope.notes, *self._plan.notes()]
         if not self._overrides:
             scope.cache.save()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 from leakguard import rules
 from leakguard.analysis.jobs import Job, Task, Verdict, distinct, failed, not_checked
 from leakguard.analysis.stack import OutOfTime, run_deep
@@ -52,6 +54,14 @@ class Runner:
             project = self._project = Project(task.root, task.settings, Disk(task.overrides))
         project.start_afresh()
         return project
+
+
+def import_ahead() -> None:
+    """Load what the first task would, while there is none."""
+    for name in ("libcst.native", "leakguard.source.parsing", "leakguard.rules.study", "hashlib"):
+        import_module(name)
+    for code in rules.DEFAULT:
+        rules.load(code)
 
 
 def _judge(project: Project, job: Job) -> Verdict:
