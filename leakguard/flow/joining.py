@@ -85,6 +85,12 @@ def join(values: Sequence[Value]) -> Value:
     options = list(distinct.values())
     if any(not isinstance(option, Const) for option in options):
         options = [option for option in options if not is_none(option)]
+    # A tuple of nothing but None is how a function gives up.
+    options = [
+        option
+        for option in options
+        if not (isinstance(option, Seq) and option.fixed and all(map(is_none, option.items)))
+    ] or options
     if len(options) <= 1:
         return options[0] if options else NONE
     if tables := [table for option in options if (table := option.known_table())]:
