@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from leakguard.flow.handoff import FileRef, feeds, places
-from leakguard.flow.rows import Source
+from leakguard.flow.rows import Source, side_named
 from leakguard.flow.symbols import is_known, known_end
 from leakguard.flow.values import Value
 
@@ -54,6 +54,7 @@ class Files:
         self.handovers += 1
         if file := self.ref(m, path):
             self.written.append((file, value))
+            _name_after(file, value)
         else:
             self._local[path] = value
 
@@ -139,3 +140,12 @@ class Files:
             f"{reading.file.path} was not read, so the code's evidence stands: it is missing"
         )
         return None
+
+
+def _name_after(file: FileRef, value: Value) -> None:
+    """Rows of unseen origin that are saved whole as `test.csv` take their side from that name."""
+    table = value.known_table()
+    if table and len(table.rows.sources) == 1 and (side := side_named(file.name)):
+        (source,) = table.rows.sources
+        if source.round and source.opaque and not source.side:
+            source.name, source.side = file.name, side

@@ -63,8 +63,8 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
         features = features.computed(m.applied(_adapted_layers(estimator), features.rows))
         features = features.but(rows=_ever_trained_on(m, estimator, features.rows))
     bases = _prefitted(estimator)
-    scores = [base.method(call.onward("predict_proba", Frame(features))) for base in bases]
-    if scores:
+    if bases and "Threshold" not in estimator.name:  # a threshold is no meta-model
+        scores = [base.method(call.onward("predict_proba", Frame(features))) for base in bases]
         features = blending.blend_all(m, features, scores)
     watched = tuple(bundle.features.rows for bundle in steering)
     event = training.train(
