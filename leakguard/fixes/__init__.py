@@ -15,7 +15,15 @@ if TYPE_CHECKING:
     Codes = Callable[[str], frozenset[str]]  # the rules that are selected for a file
 
 _FITS = r"\.fit(?:_transform)?\b|\b(?:minmax_|maxabs_|robust_)?scale\("
-_STATISTICS = r"^(?![\s\S]*(?:groupby|value_counts|\.map\(|\.apply\(|cut\(|\.merge\())"
+_SUMMARY = r"(?:nan)?(?:mean|median|std|var|min|max)|mode|quantile|percentile|ptp"
+_BY_ELEMENT = (
+    r"fillna|replace|clip|round|abs|sub|div|subtract|divide|log|log1p|sqrt|float32|dropna|astype"
+    r"|to_numpy|copy|ravel|flatten|reshape|squeeze|array|asarray|DataFrame|Series"
+)
+# An assignment or a change in place, whose calls are all summaries or work element by element.
+_STATISTICS = rf"^(?!\s*return\b)(?![\s\S]*(?:[-/]=|\b(?!(?:{_SUMMARY}|{_BY_ELEMENT})\()\w+\())"
+# A fit on several tables at once is followed by a transform of each, which no repair moves.
+_POOLED = r"list\(.*\) *\+|\.fit\(\(?(?:pd\.concat|np\.vstack)"
 # What a statement must show for a repair to be worth parsing its file. Most findings end here.
 _SIGNS = {
     **dict.fromkeys(("LG101", "LG103", "LG104", "LG105", "LG107"), _FITS),
@@ -28,8 +36,13 @@ _MOVES = frozenset({"LG101", "LG102", "LG103", "LG104", "LG107", "LG203"})
 
 def _may_be_repaired(finding: Finding) -> bool:
     sign = _SIGNS.get(finding.code)
-    if sign is None or not re.search(sign, "\n".join(finding.statement.lines)):
+    statement = re.sub(r"#[^'\"\n]*$", "", "\n".join(finding.statement.lines), flags=re.MULTILINE)
+    if sign is None or not re.search(sign, statement) or re.search(_POOLED, statement):
         return False
+    if finding.code == "LG106":
+        steps = ("".join(it.span.lines) for it in finding.trace if it.role == "step")
+        sign = rf"\.(?:fit\w*|transform|value_counts|{_SUMMARY})\("
+        return ".merge(" not in statement and bool(re.search(sign, statement + "".join(steps)))
     if finding.code in ("LG201", "LG202"):
         return "`" in finding.message + finding.remedy[:9]  # the column is known
     if finding.code not in _MOVES:

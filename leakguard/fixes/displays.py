@@ -20,7 +20,9 @@ _HARMLESS = frozenset({
     "nsmallest", "select_dtypes", "to_frame", "to_string", "reset_index", "bar", "barh", "pie",
     "scatter", "cov", "mode", "crosstab", "most_common", "todense", "argsort", "join",
 })  # fmt: skip
-_PLOTTING = ("matplotlib.", "seaborn.", "plotly.", "missingno.", "pylab.")
+_PLOTTING = re.compile(
+    r"(?:matplotlib|seaborn|plotly|missingno|pylab)\.(?!load_dataset|.*\bdata\.)"
+)
 _PURE_NUMPY = re.compile(r"numpy\.(?!save|random|set|put|place|copyto|fill_diagonal|memmap)\w+")
 _MOST_STATEMENTS = 40
 
@@ -60,4 +62,4 @@ def _draws(call: ast.Call, unit: Unit) -> bool:
     owner = syntax.base(call)
     made = unit.scope.binding(owner.id, unit) if owner else None
     calls = [call, *(made.calls[:1] if made else ())]
-    return any(unit.scope.script.dotted(it.func).startswith(_PLOTTING) for it in calls)
+    return any(_PLOTTING.match(unit.scope.script.dotted(it.func)) for it in calls)

@@ -69,7 +69,7 @@ def pipeline_steps(pipeline: ast.expr, at: Unit) -> list[tuple[ast.expr, Unit]]:
     if not (made := values.constructor(pipeline, at)):
         return []
     call, at = made
-    if syntax.called(call) == "make_pipeline":
+    if at.scope.script.callee(call) == "make_pipeline":
         return [(step, at) for step in call.args]
     listed, at = values.settled(syntax.argument(call, 0, "steps") or call, at)
     pairs = listed.elts if isinstance(listed, ast.List) else []

@@ -11,6 +11,7 @@ from leakguard.fixes.folds import Pipelining
 from leakguard.fixes.holdout import Holdout, holdouts_of, replay_after
 from leakguard.fixes.links import Holds, Link
 from leakguard.fixes.plan import Plan
+from leakguard.fixes.previews import preview
 from leakguard.fixes.scope import Scope
 from leakguard.fixes.script import Script, require
 from leakguard.fixes.unit import Definition, Unit
@@ -18,13 +19,16 @@ from leakguard.fixes.unit import Definition, Unit
 
 class Moved(NamedTuple):
     script: Script
-    steps: list[Unit]  # the step in its new place, after each hold-out split
+    steps: list[Unit]  # the step in its new place, after each hold-out split, if asked for
     pipelined: bool
     kept: bool  # the old statement stays, for its other readers
 
 
-def move(start: Unit, *, sole_reader: bool = False, depth: int = 0) -> Moved:
-    """`sole_reader` says beforehand that nothing but splits may read the result, to fail early."""
+def move(start: Unit, *, sole_reader: bool = False, located: bool = False, depth: int = 0) -> Moved:
+    """`sole_reader` says beforehand that nothing but splits may read the result, to fail early.
+
+    `located` asks for the step's new places, which takes parsing the result.
+    """
     start = normalise.normalised(start)
     chain = Chain(start, sole_reader)
     plan = Plan(chain)
@@ -45,7 +49,7 @@ def move(start: Unit, *, sole_reader: bool = False, depth: int = 0) -> Moved:
     if chain.root_value.carrier:
         _require_own_frame(chain)
         if holdouts and any(link.changed for link in kept):
-            _preview(plan, kept)
+            preview(plan, kept, min((it.unit for it in holdouts), key=lambda it: it.index))
     for name in chain.counting:
         unit = next(unit for unit in chain.incoming if name in unit.names)
         if not chain.root_value.carrier:
@@ -56,20 +60,20 @@ def move(start: Unit, *, sole_reader: bool = False, depth: int = 0) -> Moved:
     for unit in plan.removed:
         plan.patch.remove(unit.node, len(plan.comments_of(unit)) if holdouts else 0)
     script = plan.patch.apply()
-    module = Scope(script, None, None) if anchors else None
+    # The training part may be split again, into folds or a validation set.
+    parted = any(sinks.parted_later(it, [train.partition(".")[0]]) for it, train in anchors)
+    module = Scope(script, None, None) if anchors and (parted or located) else None
     steps = [
         _new_place(module.unit_at(plan.patch.moved(plan.script.start(anchor.node))), start)
         for anchor, _ in anchors
         if module
     ]
     moved = Moved(script, steps, bool(pipelines), any(link.unit is start for link in kept))
-    # The training part may be split again, into folds or a validation set.
-    for step, (_, train) in zip(steps, anchors, strict=True):
-        if any(it.index > step.index for it in sinks.parted_later(step, [train.partition(".")[0]])):
-            require(len(steps) == 1 and depth < 2, "the training part is split again")
-            again = move(step, depth=depth + 1)
-            return again._replace(pipelined=again.pipelined or moved.pipelined, kept=moved.kept)
-    return moved
+    if not parted:
+        return moved
+    require(len(steps) == 1 and depth < 2, "the training part is split again")
+    again = move(steps[0], located=located, depth=depth + 1)
+    return again._replace(pipelined=again.pipelined or moved.pipelined, kept=moved.kept)
 
 
 def _new_place(anchor: Unit, start: Unit) -> Unit:
@@ -205,26 +209,3 @@ def _require_own_frame(chain: Chain) -> None:
                 use.id != name or isinstance(use.ctx, ast.Store) or not stored,
                 f"`{name}` is shared",
             )
-
-
-def _preview(plan: Plan, kept: list[Link]) -> None:
-    """Lines that display the changed frame get a changed copy, and show what they did before."""
-    chain = plan.chain
-    assert isinstance(chain.root, ast.Name)
-    name = chain.root.id
-    first = next(link.unit for link in kept if link.changed)
-    viewers = [
-        unit
-        for unit, incoming in chain.incoming.items()
-        if (unit in chain.displays or (unit in chain.units and unit not in plan.removed))
-        and (unit is first or any(value.carrier for value in incoming.values()))
-    ]
-    copy = plan.patch.fresh(f"{name}_preview")
-    plan.patch.insert_before(first.node, [f"{copy} = {name}.copy()"])
-    for unit in viewers:
-        frames = {it for it, value in chain.incoming[unit].items() if value.carrier}
-        changed = any(it.index < unit.index and it.changes(name) for it in chain.passed)
-        require(frames <= {name} and not changed, obstacle(unit))
-        for use in unit.names:
-            if use.id == name:
-                plan.patch.rename(use, copy)

@@ -23,8 +23,8 @@ def normalised(step: Unit) -> Unit:
     for rewrite in (
         _function,
         _inline,
-        _loop,
         _chained_in_place,
+        _loop,
         _alias,
         _copy,
         _new_column,

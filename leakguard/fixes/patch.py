@@ -145,11 +145,13 @@ class Patch:
         text = spliced(self.script.text, 0, len(self.script.text), self._splices)
         # Taking out a cell's last line takes the line end that `CELL_END` starts with.
         cells = [cell.removesuffix("\n") for cell in text.split(CELL_END[1:])[:-1]]
-        return Script(cells, self.script.notebook)
+        return Script(cells, self.script.notebook, self.script)
 
     def moved(self, offset: int) -> int:
         """Where an offset of the old text is in the new one."""
-        return len(spliced(self.script.text, 0, offset, self._splices))
+        before = spliced(self.script.text, 0, offset, self._splices)
+        emptied = before.split(CELL_END[1:])[:-1].count("")  # each gets its line end back
+        return len(before) + emptied
 
     def _add_import(self, module: str, clauses: list[str], row: int) -> None:
         script = self.script

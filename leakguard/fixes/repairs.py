@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from functools import cached_property
 
 from leakguard.finding import Edit, Finding, Fix, Span
 from leakguard.fixes import is_cut_by_library, syntax
@@ -15,6 +16,7 @@ from leakguard.fixes.unit import Unit
 from leakguard.source.document import Cell, Document
 from leakguard.source.lines import Source
 
+_IDLE_MAGIC = re.compile(r"\A\s*%%.*\s*\Z")  # IPython stops at a cell magic with no body
 _WINDOW = 60
 _ROWS_PLANNED = 100_000  # in one file: each plan costs a pass over it
 
@@ -26,8 +28,11 @@ class Repairs:
         self._document = document
         self._codes = codes
         self._script = Script([cell.text for cell in document.cells], document.notebook)
-        self._module = Scope(self._script, None, None)
         self._plans_left = _ROWS_PLANNED // len(self._script.lines)
+
+    @cached_property
+    def _module(self) -> Scope:
+        return Scope(self._script, None, None)
 
     def fix_for(self, finding: Finding, neighbours: Sequence[Finding]) -> Fix:
         """`neighbours` are the findings on the same statement. Raises `Unsafe`."""
@@ -39,12 +44,15 @@ class Repairs:
             edit
             for cell, text in zip(self._document.cells, script.cells, strict=True)
             if text != cell.text
-            for edit in _edits(self._document.path, cell, text)
+            for edit in _edits(self._document.path, cell, _IDLE_MAGIC.sub("", text))
         ]
         require(edits, "nothing would change")
         return Fix(message, tuple(edits))
 
     def _repair(self, finding: Finding, neighbours: Sequence[Finding]) -> tuple[Script, str]:
+        if finding.code in ("LG201", "LG202") and any(it.code == "LG201" for it in neighbours):
+            looped = finding.statement.lines[0].lstrip().startswith("for ")
+            require(not looped or "sort_values" in self._script.text, "the rows are not sorted")
         unit = self._module.unit_at(self._offset(finding.span))
         call = self._call_at(unit, finding.span)
         if finding.code == "LG402":
@@ -126,7 +134,7 @@ def _move(unit: Unit, finding: Finding) -> tuple[Script, str]:
     if finding.code == "LG104":
         require(fits, "it is no target encoder of a known class")
         cross_fits = crossfit.cross_fits(estimators.fitted_object(fits[0]), unit)
-    moved = move(unit, sole_reader=not is_cut_by_library(finding))
+    moved = move(unit, sole_reader=not is_cut_by_library(finding), located=finding.code == "LG104")
     script = moved.script
     if finding.code == "LG104":
         require(cross_fits or not moved.pipelined, "the encoder would see each row's own label")

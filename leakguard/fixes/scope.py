@@ -19,6 +19,9 @@ from leakguard.fixes.unit import Definition, Function, Unit
 
 Loop = ast.For | ast.AsyncFor | ast.While
 
+_WITHOUT_BLOCKS = frozenset(  # of this scope; the commonest are here to save time
+    {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign, ast.Expr, ast.ImportFrom}
+)
 _MUTATING_FUNCTIONS = frozenset({"_", "shuffle", "setattr", "fill_diagonal", "copyto", "putmask"})
 _REFLECTION = re.compile(r"(?<![.\w])(?:globals|locals|eval|exec)\(|(?<![.\w])vars\(\)")
 
@@ -44,7 +47,7 @@ class Scope:
     def _add(self, body: list[ast.stmt], block: tuple[int, ...], loops: tuple[Unit, ...]) -> None:
         for node in body:
             self.units.append(unit := Unit(self, node, block, loops))
-            if not isinstance(node, Definition):
+            if type(node) not in _WITHOUT_BLOCKS:
                 for inner in blocks(node):
                     self._add(
                         inner,
@@ -70,7 +73,8 @@ class Scope:
     def require_transparent(self) -> None:
         require(not isinstance(self.owner, ast.ClassDef), "it is in the body of a class")
         code = self.script.code(self.owner) if self.owner else self.script.text
-        require(not _REFLECTION.search(code), "the code looks variables up by name")
+        suspect = any(f"{it}(" in code for it in ("globals", "locals", "eval", "exec", "vars"))
+        require(not (suspect and _REFLECTION.search(code)), "the code looks variables up by name")
 
     @cached_property
     def parameters(self) -> list[str]:

@@ -11,7 +11,8 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, takewhile
+from operator import eq
 
 from leakguard.fixes import syntax
 from leakguard.source.magics import Body, body_of
@@ -21,6 +22,7 @@ MAX_ROWS = 20_000
 
 IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _MAGIC = re.compile(r"^([ \t]*)[%!?].*", re.MULTILINE)
+_DECORATED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)  # may start above their row
 
 Located = ast.stmt | ast.expr | ast.keyword
 
@@ -35,7 +37,9 @@ def require(condition: object, obstacle: str) -> None:
 
 
 class Script:
-    def __init__(self, cells: Sequence[str], notebook: bool) -> None:
+    def __init__(self, cells: Sequence[str], notebook: bool, earlier: Script | None = None) -> None:
+        """The cells that have not changed or moved since an `earlier` version keep its trees."""
+        self._trees: dict[tuple[str, int], list[ast.stmt]] = dict(earlier._trees) if earlier else {}
         self.cells = list(cells)
         self.notebook = notebook
         self.text = "".join(cell + CELL_END for cell in cells)
@@ -48,14 +52,19 @@ class Script:
     @cached_property
     def body(self) -> list[ast.stmt]:
         with warnings.catch_warnings(action="ignore"):
-            cells = zip(self.cells, self.rows_before, strict=False)
-            return [node for cell, rows in cells for node in self._parse(cell, "\n" * rows)]
+            cells = list(zip(self.cells, self.rows_before, strict=False))
+            for cell, rows in cells:
+                if (cell, rows) not in self._trees:
+                    self._trees[cell, rows] = self._parse(cell, "\n" * rows)
+        return [node for cell in cells for node in self._trees[cell]]
 
     def require_valid(self, original: Script) -> None:
         with warnings.catch_warnings(action="ignore"):
             for old, new in zip(original.cells, self.cells, strict=True):
-                valid = old == new or _parsed(_MAGIC.sub(r"\1pass", new)) or _parsed(new)
-                require(valid, "the result would not parse")
+                if old != new:
+                    changed = _changed_part(original.body, old, new) if not self.notebook else new
+                    valid = _parsed(changed) or _parsed(_MAGIC.sub(r"\1pass", changed))
+                    require(valid, "the result would not parse")
 
     def _parse(self, cell: str, padding: str) -> list[ast.stmt]:
         """What is not Python becomes a call of `_` that may do anything to the names in it."""
@@ -131,6 +140,17 @@ def _parsed(code: str) -> ast.Module | None:
         return ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def _changed_part(body: list[ast.stmt], old: str, new: str) -> str:
+    """The new text, less the whole statements at either end that are as they were."""
+    before, after = old.split("\n"), new.split("\n")
+    head = sum(takewhile(bool, map(eq, before, after)))
+    tail = sum(takewhile(bool, map(eq, reversed(before[head:]), reversed(after[head:]))))
+    starts = [it.lineno - 1 for it in body if not (it.col_offset or isinstance(it, _DECORATED))]
+    first = max((row for row in starts if row < head), default=0)
+    last = min((row for row in starts if row >= len(before) - tail), default=len(before))
+    return "\n".join(after[first : last + len(after) - len(before)])
 
 
 def _opaque(code: str) -> str:

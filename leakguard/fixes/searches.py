@@ -16,6 +16,7 @@ _PREFIX = f"{MODEL}__"
 _PREDICTS = frozenset(
     {"predict", "predict_proba", "predict_log_proba", "decision_function", "score"}
 )
+_KEY_IN_FORMAT = re.compile(r"%\(\w+\)[-#+ .\d]*[sdrfgie]|\{\d*\[")
 _SAME_IN_A_PIPELINE = frozenset({"best_score_", "best_index_", "classes_", "n_splits_", "scorer_"})
 
 
@@ -70,6 +71,18 @@ def _insert(plan: Plan, key: ast.expr | ast.keyword, text: str, after: str = "")
     plan.patch.splice(start, start, text)
 
 
+def _shows_whole(unit: Unit, keys: list[str]) -> bool:
+    """Whether each set of parameters is only printed, with no key of it looked up."""
+    shown = displays.ending_in_displays(unit)
+    nodes = [node for each in shown for node in each.nodes]
+    picked = (it for it in nodes if isinstance(it, ast.Subscript))
+    by_key = any("cv_results_" not in ast.unparse(it.value).split("[")[-1] for it in picked)
+    unpacked = any(isinstance(it, ast.Call) and syntax.unpacks(it) for it in nodes)
+    whole = all(key.strip("'\"") == "params" for key in keys)
+    formatted = any(_KEY_IN_FORMAT.search(it.text) for it in shown)
+    return bool(shown) and whole and not (by_key or unpacked or formatted)
+
+
 class Followers:
     """The uses of a fitted search."""
 
@@ -118,14 +131,12 @@ class Followers:
             keys = re.findall(
                 r"""["']param(?:s|_\w+)["']|\.param(?:s\b|_\w)""", self._plan.script.text
             )
-            require(not keys, "the results are read by parameter")
+            require(not keys or _shows_whole(unit, keys), "the results are read by parameter")
         elif isinstance(parent, ast.Subscript) and kind == "parameters":
             _insert(self._plan, parent.slice, _PREFIX)
         else:
             unpacked = isinstance(parent, ast.keyword) and parent.arg is None
-            by_key = re.search(r"%\(|\{\w*\[", unit.text) and not isinstance(
-                parent, ast.FormattedValue
-            )
+            by_key = _KEY_IN_FORMAT.search(unit.text)
             require(
                 displays.only_displays(unit) and not (unpacked or by_key),
                 "the search's result is used in a way that a Pipeline would break",
@@ -145,6 +156,14 @@ class Followers:
             require(rows, "what the search predicts on is not in sight")
             if rows and self._transforms:
                 self.given.append((rows, unit, self._unprepared(rows, unit)))
+        elif kind == "model" and node.attr == "fit" and isinstance(outer, ast.Call):
+            rows = syntax.argument(outer, 0, "X")
+            again = self._plan.chain.value(rows, unit) is self._features
+            plain = len(syntax.arguments(outer)) == 2 and not self._features.resampled
+            require(rows and again and plain, "the best model is fitted on other rows")
+            self.given += [(rows, unit, None)] if rows else []
+            if not isinstance(unit.parents.get(outer), ast.Expr):
+                self._use(outer, unit, "model")
         elif kind == "model" and node.attr.endswith("_") and not self._in_place:
             self._take_last_step(node.value)
         else:

@@ -2,13 +2,21 @@
 
 from textwrap import dedent
 
+import numpy as np
+from sklearn.model_selection import train_test_split
+
 import leakguard
 from leakguard.cli import main
 from tests.oracle.programs import IMPORTS, with_imports
+from tests.oracle.running import ROWS, run, table
+
+TEST_ROWS = train_test_split(np.arange(ROWS), random_state=0)[1]
 
 KNOWN = {
     **IMPORTS,
     "ce": "import category_encoders as ce",
+    "Counter": "from collections import Counter",
+    "Pipeline": "from sklearn.pipeline import Pipeline",
     "joblib": "import joblib",
     "SMOTE": "from imblearn.over_sampling import SMOTE",
     "RandomUnderSampler": "from imblearn.under_sampling import RandomUnderSampler",
@@ -56,3 +64,18 @@ def codes(path):
 
 def fix(path, *options):
     return main(["check", "--no-cache", "--fix", *options, str(path)])
+
+
+def repaired(folder, program, code, frame=None):
+    script = write(folder, program)
+    frame = table() if frame is None else frame
+    run(script, frame)
+    offered = [it for it in leakguard.check(script, cache=False) if it.code == code and it.fix]
+    assert offered
+    assert fix(script) == 0, script.read_text()
+    text = script.read_text()
+    assert (fix(script), script.read_text()) == (0, text)
+    with leakguard.audit() as audit:
+        run(script, frame)
+    assert audit.findings == [], text
+    return script

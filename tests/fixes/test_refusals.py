@@ -58,6 +58,32 @@ UNSAFE = {
     "    roc_curve(y_test, model.predict_proba(X_test)[:, 1] > limit)",
     "another class is positive": "LOAD\nSPLIT\nmodel = SVC().fit(X_train, y_train)\n"
     "roc_curve(y_test, model.predict(X_test), pos_label=0)",
+    "a rebuilt frame's index gives positions": "LOAD\nX, y = X[5:], y[5:]\n"
+    "X = pd.DataFrame(StandardScaler().fit_transform(X))\nSPLIT\nSCORE\ny.iloc[X_test.index]",
+    "the split counts resampled rows": "LOAD\nX, y = SMOTE().fit_resample(X, y)\n"
+    "X_train, X_test, y_train, y_test = train_test_split(X, y, train_size=130)\nSCORE",
+    "predictions are matched with resampled labels": "LOAD\nX, y = SMOTE().fit_resample(X, y)\n"
+    "print(f1_score(y, cross_val_predict(SVC(), X, y)))",
+    "a scorer looks into the model": f"LOAD\n{SCALE}\n"
+    "cross_val_score(SVC(), X, y, scoring=lambda model, X, y: len(model.support_))",
+    "a format names a parameter": f'{SEARCH}\nprint("%(C)s" % search.best_params_)',
+    "a parameter's column is an attribute": f"{SEARCH}\n"
+    "print(pd.DataFrame(search.cv_results_).param_C)",
+    "each set of parameters is looked into": f"{SEARCH}\n"
+    'for each in search.cv_results_["params"]:\n    print(each["C"])',
+    "a point of the curve stands for recall": "LOAD\nSPLIT\nSCORE\n"
+    "fpr, tpr, _ = roc_curve(y_test, model.predict(X_test))\nprint(tpr[1])",
+    "what is displayed is saved too": f"LOAD\n{SCALE}\ntop = X.max()\nprint(top)\n"
+    "joblib.dump(top, 'top.joblib')\nSPLIT\nSCORE",
+    "a function uses the object before the split": f"LOAD\n{SCALE}\n"
+    "def scaled(rows):\n    return scaler.transform(rows)\n"
+    "joblib.dump(scaled(df), 'all.joblib')\nSPLIT\nSCORE",
+    "the training column has another scale": f"READ\n{PARTS.removesuffix('SCORE')}"
+    'X_train["a"] = X_train["a"] * 100\nfor name in ["a", "b"]:\n'
+    "    X_test[name] = X_test[name].fillna(X_test[name].mode()[0])\nSCORE",
+    "the loop goes on to change the column": f"READ\n{PARTS.removesuffix('SCORE')}"
+    'for part in [X_train, X_test]:\n    part["a"] = part["a"].fillna(part["a"].mean())\n'
+    '    part["a"] = part["a"] * 100\nSCORE',
     "the entity column is gone": 'READ\ndf["so_far"] = df.groupby("user_id")["a"].cumsum()\n'
     f'df = df.drop(columns="user_id").dropna()\n{PARTS}',
 }

@@ -6,27 +6,10 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import KFold, train_test_split
 
-import leakguard
-from tests.fixes.programs import codes, fix, source, write
+from tests.fixes.programs import TEST_ROWS, codes, fix, repaired, source, write
 from tests.oracle.running import ROWS, alike, changed, leaks, run, table
 
-TEST_ROWS = train_test_split(np.arange(ROWS), random_state=0)[1]
 FIRST_FOLD = next(KFold(3).split(np.arange(ROWS)))[1]
-
-
-def repaired(folder, program, code, frame=None):
-    script = write(folder, program)
-    frame = table() if frame is None else frame
-    run(script, frame)
-    offered = [it for it in leakguard.check(script, cache=False) if it.code == code and it.fix]
-    assert offered
-    assert fix(script) == 0, script.read_text()
-    text = script.read_text()
-    assert (fix(script), script.read_text()) == (0, text)
-    with leakguard.audit() as audit:
-        run(script, frame)
-    assert audit.findings == [], text
-    return script
 
 
 BEFORE_A_SPLIT = {
