@@ -115,9 +115,9 @@ class Contexts:
                     break
         if is_frame(data) and len(self._names(data)) > _width(table.context):
             table.context = self._context(data)
-        frames = [*(held() for held in reversed(self._narrowed.values())), *scope]
+        frames: list[Any] = [*(held() for held in reversed(self._narrowed.values())), *scope]
         for frame in {id(frame): frame for frame in frames if is_frame(frame)}.values():
-            if len(frame) >= table.size and len(self._names(frame)) > _width(table.context):
+            if frame.shape[0] >= table.size and len(self._names(frame)) > _width(table.context):
                 whole = self._table(frame)
                 if whole and (rows := _find(table, whole)) is not None:
                     table.context = _rows_of(whole.context, rows)
