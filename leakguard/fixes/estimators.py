@@ -9,7 +9,11 @@ from leakguard.fixes import syntax, values
 from leakguard.fixes.script import require
 from leakguard.fixes.unit import Unit
 
-CANNOT_TRANSFORM = re.compile(r"\b(?:TSNE|MDS|SpectralEmbedding|FeatureAgglomeration)\b")
+CANNOT_TRANSFORM = re.compile(
+    r"\b(?:TSNE|MDS|Spectral(?:Embedding|Clustering)|FeatureAgglomeration|AgglomerativeClustering"
+    r"|H?DBSCAN|OPTICS|LocalOutlierFactor)\b"
+)
+_FIXED_WIDTH = re.compile(r"(?:input_(?:dim|shape)|Input\(\s*shape)\s*=\s*[(\[]?\s*\d")
 _CLONEABLE = ("sklearn.", "imblearn.", "category_encoders.", "feature_engine.", "umap.")
 _KINDS = ("scaler", "imputer", "vectorizer", "encoder", "discretizer", "transformer")
 
@@ -38,6 +42,13 @@ def require_reusable(
     require("sampling_strategy={" not in text, "the sampler's row counts are for all rows")
     encoders = len(re.findall(rf"(?:{strict_encoders})Encoder\(", text))
     require(encoders <= text.count("handle_unknown"), "an encoder would fail on a new category")
+
+
+def require_free_width(owner: ast.expr, at: Unit) -> None:
+    """Fewer rows have a smaller vocabulary, which a network of a fixed width would refuse."""
+    text = values.description(owner, at)
+    if "Vectorizer(" in text and "max_features" not in text:
+        require(not _FIXED_WIDTH.search(at.scope.script.text), "a network's width is written out")
 
 
 def class_name(owner: ast.expr, at: Unit) -> str:

@@ -218,6 +218,7 @@ def _require_movable(plan: Plan, link: Link, anchor: Unit) -> None:
     for call in link.fits:
         owner = estimators.fitted_object(call)
         estimators.require_reusable(owner, link.unit)
+        estimators.require_free_width(owner, link.unit)
         if link.resamples:
             require(estimators.keeps_columns(owner, link.unit), "the sampler may transform too")
         elif link is not plan.chain.links[0]:

@@ -194,6 +194,16 @@ def test_a_step_that_has_a_cell_to_itself_is_found_again_behind_the_split(tmp_pa
     assert run(script, table()).trained[0].shape == (ROWS - len(TEST_ROWS), 4)
 
 
+def test_a_clustering_that_cannot_predict_is_left_alone(tmp_path):
+    program = "from sklearn.cluster import DBSCAN\nLOAD\nSPLIT\n" + "".join(
+        f'{it}["group"] = DBSCAN().fit_predict({it})\n' for it in ("X_train", "X_test")
+    )
+    script = write(tmp_path, f"{program}SCORE")
+    text = script.read_text()
+    fix(script)
+    assert script.read_text() == text
+
+
 def test_no_cell_magic_is_left_without_a_body(tmp_path):
     step = "X = StandardScaler().fit_transform(X)"
     before, after = source(f"LOAD\n{step}\nSPLIT\nSCORE").split(step)

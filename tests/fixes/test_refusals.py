@@ -84,6 +84,8 @@ UNSAFE = {
     "the loop goes on to change the column": f"READ\n{PARTS.removesuffix('SCORE')}"
     'for part in [X_train, X_test]:\n    part["a"] = part["a"].fillna(part["a"].mean())\n'
     '    part["a"] = part["a"] * 100\nSCORE',
+    "a network's width is written out": 'READ\ny = df["label"]\n'
+    'X = TfidfVectorizer().fit_transform(df["town"])\nSPLIT\nSCORE\nlayer = dict(input_dim=6)',
     "the entity column is gone": 'READ\ndf["so_far"] = df.groupby("user_id")["a"].cumsum()\n'
     f'df = df.drop(columns="user_id").dropna()\n{PARTS}',
 }
