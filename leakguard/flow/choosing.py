@@ -52,7 +52,19 @@ def decided_by(m: Machine, test: Value, node: ir.Expr) -> Marks:
         tally(m, table, alone=not isinstance(node, ir.Logical))
         return of_kind(marks, Kind.STATISTIC) | {m for m in marks if isinstance(m, Prediction)}
     found = selections(marks) | choices(marks)
-    return found | ranked(m, marks) if _is_contest(node) else found
+    return found | ranked(m, _challengers(marks)) if _is_contest(node) else found
+
+
+def _challengers(marks: Marks) -> Marks:
+    """A contest is one choice. The earlier scores in it only set the bar."""
+    scores = [mark for mark in marks if isinstance(mark, Score)]
+    last = max(scores, key=lambda score: score.serial, default=None)
+    rows = {prediction.rows for prediction in last.predictions} if last else set()
+    return frozenset(
+        score
+        for score in scores
+        if (last and score.site == last.site) or rows.isdisjoint(p.rows for p in score.predictions)
+    )
 
 
 def _is_contest(node: ir.Expr) -> bool:

@@ -170,6 +170,10 @@ def compare(m: Machine, operator: str, left: Value, right: Value) -> Value:
         return Const(found is (operator == "in"))
     if isinstance(left, Others) and operator == "!=":
         return compare(m, "not in", left, Seq([right]))
+    if isinstance(left, Either) and all(isinstance(o, Const) for o in (*left.options, right)):
+        answers = {constant(compare(m, operator, option, right)) for option in left.options}
+        if len(answers) == 1 and UNSET not in answers:
+            return Const(answers.pop())
     if isinstance(left, Unknown) and left.parent:
         left.table(m)
     if result := _own(m, operator, left, right):

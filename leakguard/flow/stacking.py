@@ -195,7 +195,8 @@ def table_of_items(m: Machine, sequence: Seq) -> Table | None:
     """A list as data: its items are rows, parts or loose numbers."""
     tables, loose = [], sequence.contents.marks | sequence.marks
     for item in sequence.items:
-        table = item.known_table()
+        loaded = isinstance(item, Unknown) and item.from_file and item.one_sample > sequence.since
+        table = item.table(m) if loaded and not item.marks else item.known_table()
         if (
             table is None
             and isinstance(item, Seq | Dict)

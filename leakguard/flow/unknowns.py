@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _COMMON_METHODS = frozenset(
     {"get", "items", "keys", "copy", "pop", "append", "update", "replace", "join", "count", "to"}
 )
+_SAMPLE_READERS = frozenset({"imread", "load_img", "load_image", "read_image", "dcmread"})
 
 
 class Unknown(Value):
@@ -29,6 +30,7 @@ class Unknown(Value):
         self.name = name
         self.parent: tuple[Unknown, str] | None = None  # it is `parent[text]`
         self.one_sample = 0  # the tick at which one round of a loop loaded it
+        self.from_file = False
         self.state: dict[object, Value] = {}  # shared with marked copies
 
     @property
@@ -192,6 +194,9 @@ def unknown_call(call: Call, marks: Marks = NO_MARKS) -> Value:
     if table is None:
         result = Unknown(marks)
         result.one_sample = tick() if call.m.loop_starts else 0
+        result.from_file = call.name in _SAMPLE_READERS or any(
+            isinstance(value, Unknown) and value.from_file for value in call.args
+        )
         return result
     return Frame(obscured(table, marks))
 

@@ -100,7 +100,7 @@ class Study(Holdouts):
             and scoring.prediction.train.rows.overlaps(split.train) is not False
         )
         return any(
-            rows.overlaps(leak.use.step.rows) is False and rows.overlaps(split.train) is False
+            rows.overlaps(leak.use.step.rows) is False and not rows.overlaps(split.train)
             for rows in chain(followed, self._scored_labels)
         )
 
