@@ -18,11 +18,11 @@ _ENTITIES = _vocabulary(
 )
 # Alone, these are as often a category, a flag or a count.
 _ENTITIES_WITH_ID = _ENTITIES | _vocabulary(
-    "usr cust acct subj person member subscriber employee worker visitor buyer seller vendor "
-    "supplier borrower applicant donor guest rider passenger author reviewer host manager athlete "
-    "child family animal card cardholder policy policyholder company firm outlet restaurant center "
-    "centre hospital clinic school facility site station building meter vehicle engine unit asset "
-    "equipment battery product item session lesion entity"
+    "usr cust acct subj person people member subscriber employee worker visitor buyer seller "
+    "vendor supplier borrower applicant donor guest rider passenger author reviewer host manager "
+    "athlete child family animal card cardholder policy policyholder company firm outlet "
+    "restaurant center centre hospital clinic school facility site station building meter vehicle "
+    "engine unit asset equipment battery product item session lesion entity"
 )
 _IDS = _vocabulary("id uuid guid key identifier")
 # "customer_no" is an id, but "num_customer" and "product_code" may be a count and a category.
