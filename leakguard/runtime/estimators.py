@@ -12,6 +12,7 @@ import numpy as np
 
 from leakguard.events import Kind, Metric, Trait
 from leakguard.libraries import role_of
+from leakguard.libraries.measures import METRICS
 from leakguard.libraries.roles import Role
 from leakguard.runtime.cells import Cells, library_of
 
@@ -26,14 +27,6 @@ _STEPS = {
     Role.REGRESSOR: (Kind.SELECTION, Trait.NONE),
     Role.TARGET_ENCODER: (Kind.TARGET_ENCODING, Trait.GROUPED),
     Role.CROSS_FITTED_ENCODER: (Kind.TARGET_ENCODING, Trait.GROUPED | Trait.CROSS_FITTED),
-}
-_METRICS = {
-    Role.ACCURACY_METRIC: Metric.ACCURACY,
-    Role.LABEL_METRIC: Metric.LABELS,
-    Role.ROC_METRIC: Metric.ROC,
-    Role.PRECISION_RECALL_METRIC: Metric.PRECISION_RECALL,
-    Role.PROBABILITY_METRIC: Metric.PROBABILITY,
-    Role.REGRESSION_METRIC: Metric.REGRESSION,
 }
 
 
@@ -178,7 +171,7 @@ def _columns_reaching(model: object, cells: Cells) -> list[int]:
 
 def metric_of(module: str, name: str) -> Metric:
     role = role_of(f"{module}.{name}")
-    return _METRICS.get(role, Metric.OTHER) if role else Metric.OTHER
+    return METRICS.get(role, Metric.OTHER) if role else Metric.OTHER
 
 
 def scores_classes(scoring: object) -> bool:

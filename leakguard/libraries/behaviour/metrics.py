@@ -12,16 +12,9 @@ from leakguard.flow.objects import Function
 from leakguard.flow.registry import function
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Value
+from leakguard.libraries.measures import METRICS
 from leakguard.libraries.roles import Role
 
-METRICS = {
-    Role.ACCURACY_METRIC: Metric.ACCURACY,
-    Role.LABEL_METRIC: Metric.LABELS,
-    Role.ROC_METRIC: Metric.ROC,
-    Role.PRECISION_RECALL_METRIC: Metric.PRECISION_RECALL,
-    Role.PROBABILITY_METRIC: Metric.PROBABILITY,
-    Role.REGRESSION_METRIC: Metric.REGRESSION,
-}
 _DISPLAYS = {
     "ConfusionMatrixDisplay": Metric.LABELS,
     "RocCurveDisplay": Metric.ROC,
