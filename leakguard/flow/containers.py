@@ -147,7 +147,10 @@ class Seq(Value):
             return self.like(items, exact=False).marked(key.all_marks())
         if place == -1 and items and not isinstance(items[-1], Const | Others):
             return items[-1]
-        return self.any_item(m).marked(key.all_marks())
+        found = self.any_item(m)
+        return (_one_of_many(found, key) if isinstance(place, int) else found).marked(
+            key.all_marks()
+        )
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         items, place = list(self.items), constant(key)
@@ -210,7 +213,13 @@ def _one_of_many(value: Value, key: Value) -> Value:
     from leakguard.flow.frames import Frame
 
     table = value.known_table()
-    if table is None or table.within_row or not (isinstance(key, Number) and key.counter):
+    if table is None or table.within_row:
+        return value
+    by_round = any(
+        cut.by is By.VALUE and cut.operator == "==" and not is_known(str(cut.bound))
+        for cut in table.rows.cuts
+    )
+    if not (key.counter if isinstance(key, Number) else by_round and isinstance(key, Const)):
         return value
     return Frame(table.but(rows=table.rows.cut(side(By.CALL, key.text()))))
 

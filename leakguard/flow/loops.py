@@ -25,16 +25,16 @@ def rounds(m: Machine, source: Value) -> Iterator[Value]:
 
 
 def repeat(m: Machine, elements: list[Value], *, exact: bool) -> Iterator[Value]:
-    outer = m.repeats
+    outer, starts = m.repeats, m.loop_starts  # an error may swap the list before this ends
     m.repeats *= max(len(elements), 1)
     if not exact:
-        m.loop_starts.append(tick())
+        starts.append(tick())
     try:
         yield from elements
     finally:
         m.repeats = outer
         if not exact:
-            m.loop_starts.pop()
+            starts.pop()
 
 
 def _representatives(elements: list[Value]) -> list[Value]:

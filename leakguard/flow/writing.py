@@ -109,7 +109,8 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
         if made and picker.test and origin is None:
             # A column of constants, set by conditions, is computed from what they read.
             bases |= (picker.bases | new.bases) or {new_symbol()}
-        form = new.form if by_row or cut_by_hand else old.form
+        takes_form = cut_by_hand or (by_row and not (picker.test and new.form is Form.NOISE))
+        form = new.form if takes_form else old.form
         return Column(old.marks | new.marks, bases, form, (), flags)
 
     if key is None:

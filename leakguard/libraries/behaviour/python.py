@@ -96,7 +96,10 @@ def _number(call: Call) -> Value:
 @function("os", "fspath")
 def _str(call: Call) -> Value:
     value = first(call)
-    return value if value.known_table() else Const(value.text()).marked(value.all_marks())
+    table = value.known_table()
+    if table and table.grain is None and not table.within_row:
+        return Unknown()  # the printed form of many rows is no data
+    return value if table else Const(value.text()).marked(value.all_marks())
 
 
 @function("collections", "namedtuple")
