@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from leakguard.data.names import is_entity_name, may_hold_times
-from leakguard.events import Basis, Evidence, Kind, Trait
+from leakguard.events import Basis, Evidence, Kind, Trait, Use
 from leakguard.flow import scoring
 from leakguard.flow.blending import predicts
 from leakguard.flow.choosing import ranked
 from leakguard.flow.cutting import class_of
-from leakguard.flow.machine import Machine
-from leakguard.flow.rows import NOWHERE, By, side
+from leakguard.flow.machine import Machine, of_kind
+from leakguard.flow.rows import NOWHERE, By, side, symbolic, union
 from leakguard.flow.symbols import is_known, new_symbol
-from leakguard.flow.table import EVERY_COLUMN, NO_MARKS, Column, Form, Hints, Sure, Table
+from leakguard.flow.table import EVERY_COLUMN, NO_MARKS, Column, Form, Hints, Marks, Sure, Table
 
 COUNTS = frozenset({"count", "size", "value_counts", "len", "cumcount"})
 _ORDERINGS = frozenset(
@@ -106,6 +106,20 @@ def reduce(m: Machine, table: Table, statistic: str, keys: tuple[str, ...] = ())
     }
     rest = table.rest and learned(m, table, None, statistic, keys)
     return summary(m, table, columns, rest, keys)
+
+
+def pooled(m: Machine, marks: Marks, statistic: str) -> Marks:
+    """The least of each part's minimum is one statistic, of all their rows."""
+    uses = [mark for mark in of_kind(marks, Kind.STATISTIC) if isinstance(mark, Use)]
+    own = {use for use in uses if use.rows is NOWHERE and not use.step.keys}
+    parts = dict.fromkeys(
+        symbolic(use.step.rows) for use in sorted(own, key=lambda u: u.step.serial)
+    )
+    if len(parts) < 2:
+        return marks
+    reads = frozenset[str]().union(*(use.step.reads for use in own))
+    name = describe(statistic, None, ())
+    return marks - own | m.learn(Kind.STATISTIC, name, union(parts), reads=reads)
 
 
 def summary(

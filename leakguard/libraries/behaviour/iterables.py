@@ -111,7 +111,12 @@ def _aggregate(call: Call) -> Value:
     value = first(call)
     tables = [table for arg in call.args if (table := arg.known_table())]
     if len(call.args) > 1 and tables:
-        return Frame(blending.blend_all(call.m, tables[0], call.args))
+        result = blending.blend_all(call.m, tables[0], call.args)
+        if result.grain == ():
+            result = result.map(
+                lambda c: c._replace(marks=statistics.pooled(call.m, c.marks, call.name))
+            )
+        return Frame(result)
     if isinstance(value, Seq) and any(item.known_table() for item in value.items):
         return reduce_list(call, value, over_items=call.name == "sum")
     if tables:
