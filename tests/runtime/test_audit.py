@@ -1,3 +1,4 @@
+import gc
 import inspect
 import pickle
 import random
@@ -148,11 +149,13 @@ def test_a_long_loop_keeps_its_findings_but_not_its_events(monkeypatch):
             a, b, y_train, y_test = train_test_split(X[:60] + turn, y[:60], random_state=turn)
             model = Nearest().fit(*((X[:60] + turn, y[:60]) if turn == 9 else (a, y_train)))
             model.score(a, y_train), model.score(b, y_test)
-            sizes.append(tracemalloc.get_traced_memory()[0])
+            if turn > 220 and turn % 7 == 0:
+                gc.collect()  # when cycles are freed differs from run to run
+                sizes.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
     assert codes(report) == ["LG204"]
     assert report.fits == 300
-    assert max(sizes[270:]) < 1.3 * max(sizes[:240])
+    assert max(sizes[-3:]) < 1.2 * max(sizes[:3])
 
 
 class Nearest(BaseEstimator):
