@@ -195,7 +195,7 @@ def _per_category(cells: Cells, position: int, column: _Column) -> str | None:
                 return "the category count"
     if column.whole_numbers or counts.mean() < 10 or len(distinct) < 3:
         return None
-    for other in np.flatnonzero(cells.numeric)[:_MAX_GROUPED]:
+    for other in np.flatnonzero(cells.numeric)[:_MAX_GROUPED].tolist():
         values = cells.numbers(other)
         if not np.allclose(values[:99], column.values[:99]) and _are_means(column, values):
             return "the group mean"

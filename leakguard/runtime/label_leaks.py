@@ -142,7 +142,8 @@ def _formula(cells: Cells, label: Cells) -> str | None:
         likely = np.asarray(_close(results, target[probe]).all(axis=2))
         for a, b in permutations(range(len(columns)), 2) if likely.any() else ():
             if likely[a, b] and _close(operation(values[a], values[b]), target).mean() > 0.99:
-                return f"the label is {cells.name(columns[a])} {symbol} {cells.name(columns[b])}"
+                left, right = cells.name(int(columns[a])), cells.name(int(columns[b]))
+                return f"the label is {left} {symbol} {right}"
     return None
 
 

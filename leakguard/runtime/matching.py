@@ -190,8 +190,8 @@ def _contradicted(new: Table, known: Table, found: Array) -> bool:
     there = found[here]
     labelled = new.label is not None and known.label is not None
     if new.label and known.label:
-        mine = new.label.bits[0, here]
-        if np.array_equal(mine, known.label.bits[0, there]) and is_irregular(mine):
+        labels = new.label.bits[0, here]
+        if np.array_equal(labels, known.label.bits[0, there]) and is_irregular(labels):
             return False
     pairs = _counterparts(new, known)
     mine, theirs = new.cells.take(here), known.cells.take(there)

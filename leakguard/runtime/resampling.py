@@ -101,7 +101,7 @@ def straddles(memory: Memory, trained: Table, judged: Table) -> bool:
     met = np.isin(trained.keys[first], judged.keys)
     copied = np.isin(trained.label.bits[0, first], _copied_classes(trained))
     if met[copied].sum() < 5 or met[copied].mean() < 5 * met[~copied].sum() / max(
-        1, (~copied).sum()
+        1, int((~copied).sum())
     ):
         return False
     for step in steps:

@@ -87,7 +87,8 @@ def locate(wanted: Array, among: Array) -> Array:
     low, high = int(among.min()), int(among.max())
     positions = np.full(high - low + 2, UNKNOWN)
     positions[among - low] = np.arange(len(among))
-    return positions[np.where((wanted < low) | (wanted > high), -1, wanted - low)]
+    found: Array = positions[np.where((wanted < low) | (wanted > high), -1, wanted - low)]
+    return found
 
 
 def translated(ids: Array, old: Array, new: Array) -> Array:

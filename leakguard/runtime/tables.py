@@ -163,7 +163,8 @@ def equal_columns(bits: Array, here: Array, other: Array, there: Array) -> dict[
 def digests_of(bits: Array) -> Array:
     size = bits.shape[1]
     sample = bits if size <= _DIGEST_ROWS else bits.take(spread(size, _DIGEST_ROWS), axis=1)
-    return column_keys(sample) + np.uint64(size)
+    digests: Array = column_keys(sample) + np.uint64(size)
+    return digests
 
 
 def is_irregular(column: Array) -> bool:
