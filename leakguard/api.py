@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from leakguard.analysis import analyse
 from leakguard.config import Configuration
-from leakguard.finding import Finding
+from leakguard.finding import Finding, position
 from leakguard.selection import parse_selection
 from leakguard.suppressions import Suppressions
 
@@ -46,7 +46,7 @@ class Job(NamedTuple):
         unfinished = {found.span.filename for found in result.findings if found.code == "LG001"}
         # A note says that a verdict went without something, which is nearly always a data file.
         findings += suppressions.stale(result.suppressing, unfinished, all_data=not result.notes)
-        findings.sort(key=_position)
+        findings.sort(key=position)
         accepted = self._accepted(findings)
         return Checked(
             [finding for finding in findings if id(finding) not in accepted],
@@ -72,11 +72,6 @@ class Job(NamedTuple):
             new = Baseline(path, self.overrides).new_among(group)
             accepted |= set(map(id, group)).difference(map(id, new))
         return accepted
-
-
-def _position(finding: Finding) -> tuple[str, int, int, int, str]:
-    span = finding.span
-    return span.filename, span.cell or 0, span.row, span.column, finding.code
 
 
 def check(

@@ -51,3 +51,8 @@ class Finding(NamedTuple):
     remedy: str = ""
     provisional: bool = False  # more of the program could still clear it
     fix: Fix | None = None
+
+
+def position(finding: Finding) -> tuple[str, int, int, int, str]:
+    span = finding.span
+    return span.filename, span.cell or 0, span.row, span.column, finding.code

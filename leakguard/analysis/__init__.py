@@ -13,7 +13,7 @@ from leakguard.analysis.project_run import ProjectRun, Result
 from leakguard.analysis.scopes import Scopes
 from leakguard.analysis.workers import Pool
 from leakguard.config import Configuration, UsageError
-from leakguard.finding import Finding
+from leakguard.finding import position
 
 __all__ = ["Result", "analyse", "clean"]
 
@@ -50,17 +50,12 @@ def analyse(
     results = [by_root[root] for root in sorted(by_root)]
     findings = distinct(finding for result in results for finding in result.findings)
     return Result(
-        sorted(findings, key=_place),
+        sorted(findings, key=position),
         sorted(path for result in results for path in result.files),
         sorted(path for result in results for path in result.suppressing),
         list(dict.fromkeys(note for result in results for note in result.notes)),
         sorted(failure for result in results for failure in result.failures),
     )
-
-
-def _place(finding: Finding) -> tuple[str, int, int, int, str]:
-    span = finding.span
-    return span.filename, span.cell or 0, span.row, span.column, finding.code
 
 
 def clean(folder: str) -> list[str]:

@@ -11,6 +11,7 @@ from leakguard.cli.console import Progress, complain
 from leakguard.config import Settings, UsageError
 from leakguard.finding import Finding
 from leakguard.report.text import counted, printable, relative_path
+from leakguard.source.document import SUFFIXES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -136,7 +137,7 @@ def _write_baseline(args: argparse.Namespace) -> int:
     from leakguard.baseline import Baseline
 
     named: str = args.write_baseline
-    if os.path.isdir(named) or named.endswith((".py", ".ipynb")):  # `--write-baseline src`
+    if os.path.isdir(named) or named.endswith(SUFFIXES):  # `--write-baseline src`
         args.paths.append(named)
         named = ""
     job = _job(args)._replace(baseline=False)

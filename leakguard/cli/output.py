@@ -12,15 +12,14 @@ from leakguard.config import UsageError
 from leakguard.finding import Finding
 from leakguard.report import TEXT_FORMATS, Style, render
 from leakguard.report.text import BOLD, GREEN, RED, counted, paint
-
-_CODE_SUFFIXES = (".py", ".ipynb")
+from leakguard.source.document import SUFFIXES
 
 
 def validate(args: argparse.Namespace) -> None:
     """Refuse options that cannot work, before any time is spent."""
     if args.statistics and args.output_format not in (*TEXT_FORMATS, "json"):
         raise UsageError(f"--statistics has no {args.output_format} form; use full or json")
-    if args.output_file and args.output_file.lower().endswith(_CODE_SUFFIXES):
+    if args.output_file and args.output_file.lower().endswith(SUFFIXES):
         raise UsageError(f"--output-file would put the report in place of {args.output_file}")
 
 

@@ -10,9 +10,9 @@ from leakguard.fixes.links import Holds, Link, Value
 from leakguard.fixes.script import Unsafe, require
 from leakguard.fixes.tables import summarised
 from leakguard.fixes.unit import Definition, Unit
-from leakguard.libraries.roles import Role
+from leakguard.libraries.roles import MODELS, Role
 
-_MODELS = frozenset({Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK, Role.SEARCH})
+_MODELS = frozenset({*MODELS, Role.SEARCH})
 
 
 class Chain:

@@ -25,12 +25,13 @@ class Importers:
     def require_unaffected(self, path: str, content: bytes, fix: Fix) -> None:
         folder, stem = os.path.split(os.path.splitext(path)[0])
         module = re.escape(os.path.basename(folder) if stem == "__init__" else stem)
+        changed = cache(lambda: _changed_globals(path, content, fix))
         for other, text in self._texts(project_root(folder)).items():
             if other == path or not re.search(rf"(?:import|from|%run)\b.*\b{module}\b", text):
                 continue
             listed = re.findall(rf"from [\w.]*\b{module} import (\([^)]*|.*)", text)
             everything = "*" in "".join(listed) or re.search(rf"%run\b.*\b{module}\b", text)
-            for name in _changed_globals(path, content, fix):
+            for name in changed():
                 named = re.search(rf"\b{name}\b", text if everything else " ".join(listed))
                 used = named or (not listed and re.search(rf"\w\.{name}\b", text))
                 require(not used, f"{os.path.basename(other)} imports `{name}`")

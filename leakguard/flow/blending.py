@@ -92,7 +92,7 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
         aligned = False
     if aligned:
         for use in of_kind(origin.all_marks(), Kind.STATISTIC) if origin.grain == () else ():
-            if isinstance(use, Use) and use.rows is NOWHERE:
+            if use.rows is NOWHERE:
                 use.step.traits |= Trait.OWN_COLUMN
         columns = {
             name: mixed(own, origin.column(name)) if origin.has(name) else own
@@ -131,7 +131,7 @@ def _note_smoothing(one: Table, other: Table) -> None:
     if not (one.grain or other.grain == ()):
         return
     for use in of_kind(one.all_marks() | other.all_marks(), Kind.STATISTIC):
-        if isinstance(use, Use) and Trait.UNSMOOTHED in use.step.traits:
+        if Trait.UNSMOOTHED in use.step.traits:
             use.step.traits &= ~Trait.UNSMOOTHED
 
 

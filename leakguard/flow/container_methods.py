@@ -63,8 +63,6 @@ def sequence_method(sequence: Seq, call: Call) -> Value:
 
 def _in_this_arm(call: Call, value: Value) -> Value:
     """Rows that are appended one by one under a condition are only those that meet it."""
-    from leakguard.flow.frames import Frame
-
     table, arm = value.known_table(), call.m.arm
     if table and table.within_row and arm and call.m.loop_starts:
         return Frame(table.but(rows=table.rows.cut(arm)))
@@ -73,8 +71,6 @@ def _in_this_arm(call: Call, value: Value) -> Value:
 
 def _again(call: Call, sequence: Seq, value: Value) -> Value:
     """An array's row that is collected twice, as it is or changed, is augmented."""
-    from leakguard.flow.frames import Frame
-
     table, earlier = value.known_table(), sequence.items and sequence.items[-1].known_table()
     if not (table and earlier and table.array and sequence.since < table.within_row):
         return value

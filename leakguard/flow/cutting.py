@@ -114,7 +114,7 @@ def remove(m: Machine, table: Table, rows: RowSet) -> Table:
 def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
     if parts := _stacked_parts(table, key):
         return table.narrowed(parts)
-    bounds = [(operator, bound) for operator, bound in ((">=", key.lower), ("<", key.upper))]
+    bounds = [(">=", key.lower), ("<", key.upper)]
     bounds = [(operator, bound) for operator, bound in bounds if not _trims(table, operator, bound)]
     by = By.CHANCE if table.hints.shuffled else By.POSITION
     axis = "position", table.rows

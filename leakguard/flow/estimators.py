@@ -70,7 +70,7 @@ class Estimator(Value):
         """What its parameters depend on, and the choice of it."""
         found = self.marks
         for value in self.parameters().values():
-            if not ((table := value.known_table()) and table.grain is None):
+            if not value.row_table():
                 found |= _settings(value, 0)
         return found
 
@@ -114,7 +114,7 @@ def _settings(value: Value, depth: int) -> Marks:
 
 
 def unknown_class(name: str, call: Call) -> Value:
-    if any((table := value.known_table()) and table.grain is None for value in call.args[:1]):
+    if any(value.row_table() for value in call.args[:1]):
         return unknown_call(call)
     return Estimator.made_by(call, next((r for end, r in _ENDINGS if name.endswith(end)), None))
 

@@ -169,6 +169,6 @@ def _steered(table: Table, marks: Marks) -> Table:
         table = table.map(lambda column: column.plus(choices))
     if selections := of_kind(marks, Kind.SELECTION):
         rows = table.rows if table.grain is None else NOWHERE
-        uses = {Use(use.step, rows, use.site) for use in selections if isinstance(use, Use)}
+        uses = {Use(use.step, rows, use.site) for use in selections}
         table = table.but(marks=table.marks | uses)
     return table

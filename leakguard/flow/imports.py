@@ -15,6 +15,7 @@ from leakguard.flow.values import Call, Const, Value
 from leakguard.libraries import public_names, role_of
 from leakguard.libraries.roles import Role
 from leakguard.source import ir
+from leakguard.source.document import SUFFIXES
 
 
 class Library(Value):
@@ -26,9 +27,6 @@ class Library(Value):
     @property
     def name(self) -> str:
         return self.dotted.rpartition(".")[2]
-
-    def truth(self) -> bool | None:
-        return None
 
     def text(self) -> str:
         return f"\0{self.dotted}\0"
@@ -106,7 +104,7 @@ def load(m: Machine, dotted: str, path: str) -> Value:
     from leakguard.flow.statements import run_module
 
     if path not in m.modules:
-        module = m.project.module(path) if path.endswith((".py", ".ipynb")) else None
+        module = m.project.module(path) if path.endswith(SUFFIXES) else None
         scope = Scope(module) if module else None
         m.modules[path] = ProjectModule(dotted, path, scope)
         if scope:
@@ -160,7 +158,9 @@ def _member(m: Machine, source: Callable[[], Value], name: str) -> Value:
 def _well_known() -> dict[str, str]:
     described = {dotted.rpartition(".")[2]: dotted for dotted in reversed(public_names())}
     described |= {
-        key.rpartition(".")[2]: key for key in registry.FUNCTIONS if key.startswith("sklearn.")
+        key.rpartition(".")[2]: key
+        for key in registry.FUNCTIONS
+        if key.partition(".")[0] in registry.KNOWN_UNIMPORTED
     }
     distinctive = {name: dotted for name, dotted in described.items() if _distinctive(name)}
     return distinctive | registry.WELL_KNOWN

@@ -24,7 +24,7 @@ def names_columns(table: Table, key: Value) -> bool:
         return isinstance(key.value, str)
     if isinstance(key, Seq):
         return not any(
-            isinstance(item, Number) or ((rows := item.known_table()) and rows.grain is None)
+            isinstance(item, Number) or item.row_table()
             for item in key.items
             if not any(isinstance(constant(other), str) for other in key.items[-1:] + key.items[:1])
         ) and not (table.array and all(isinstance(constant(item), int) for item in key.items))

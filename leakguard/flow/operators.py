@@ -109,7 +109,7 @@ def _text(operator: str, left: Value, right: Value) -> Value:
 
 def _sequences(operator: str, left: Value, right: Value) -> Value | None:
     texts = any(isinstance(s, Seq) and s.items and _is_text(s.items[0]) for s in (left, right))
-    if not texts and any((t := side.known_table()) and t.grain is None for side in (left, right)):
+    if not texts and any(side.row_table() for side in (left, right)):
         return None
     if not isinstance(left, Seq):
         assert isinstance(right, Seq)

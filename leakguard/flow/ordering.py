@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from leakguard.data.names import (
     describes_entity,
     is_entity_name,
@@ -33,6 +35,10 @@ def holds_times(table: Table, name: str) -> bool:
     return is_time_name(name) or (parsed and not describes_entity(name))
 
 
+def entity_in(keys: Iterable[str]) -> str | None:
+    return next((key for key in keys if is_known(key) and is_entity_name(key)), None)
+
+
 def in_time(table: Table, text: str, site: Place, column: str | None = None) -> Table:
     if table.hints.time:
         return table
@@ -42,7 +48,7 @@ def in_time(table: Table, text: str, site: Place, column: str | None = None) -> 
 
 def per_entity(table: Table, text: str, site: Place) -> Table:
     """An operation along each group's rows shows that an entity has several."""
-    entity = next((key for key in table.group if is_known(key) and is_entity_name(key)), None)
+    entity = entity_in(table.group)
     if (
         entity is None
         or words(entity) == ("device",)
@@ -57,7 +63,7 @@ def arranged(table: Table, keys: list[str], verb: str, site: Place) -> Table:
     """Sorted or indexed by `keys`."""
     table.mention(keys)
     table = table.but(parts=()).hinted(shuffled=False) if verb == "sorted" else table
-    entity = next((key for key in keys if is_known(key) and is_entity_name(key)), None)
+    entity = entity_in(keys)
     time = next((key for key in keys if holds_times(table, key)), None)
     if time is None and (entity or len(keys) > 1):
         time = next((key for key in keys if is_known(key) and may_hold_times(key)), None)

@@ -30,6 +30,8 @@ ROLE_CALLS: dict[Role, Callable[[Library, Role, Call], Value]] = {}
 INHERITED: list[Callable[[Instance, Call], Value | None]] = []  # methods of libraries' base classes
 LIBRARY_VALUES: dict[str, Value] = {}  # constants, by full dotted name
 WELL_KNOWN: dict[str, str] = {}  # what a name means if it is never imported or defined
+KNOWN_UNIMPORTED: set[str] = set()  # packages whose distinctive functions are all well known
+SAMPLE_READERS: set[str] = set()  # functions that load one sample from a file, in any package
 SILENT_PACKAGES: set[str] = set()  # they draw, print or log, and hand no rows back
 
 

@@ -129,7 +129,7 @@ def tally(m: Machine, test: Table, *, alone: bool) -> None:
 
 def own_metric(call: Call, name: str) -> Value | None:
     """A function that is given a model's predictions and its labels is a metric."""
-    tables = [t for value in call.values() if (t := value.known_table()) and t.grain is None]
+    tables = [t for value in call.values() if (t := value.row_table())]
     predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
     if len(predicted) != 1 or len(tables) < 2:
         return None
@@ -143,7 +143,7 @@ def unknown_use(call: Call) -> Value | None:
     """An unknown function that is given a model and rows may score it on them."""
     if scored := own_metric(call, call.name):
         return scored
-    given_rows = any((t := value.known_table()) and t.grain is None for value in call.values())
+    given_rows = any(value.row_table() for value in call.values())
     for value in call.values() if given_rows else ():
         if isinstance(value, Estimator) and (train := value.train):
             rows = RowSet.of(Source(opaque=True))

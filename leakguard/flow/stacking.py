@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.data.names import is_entity_name, words
+from leakguard.data.names import words
 from leakguard.events import Basis, Evidence, Kind, Prediction, Use
 from leakguard.flow import blending, cutting, ordering
 from leakguard.flow.containers import Dict, Seq
@@ -167,7 +167,7 @@ def joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_man
         right = right.map(lambda c: Column(c.marks - by_period, frozenset({new_symbol()})))
     result = _widened(m, left, right, frozenset(keys))
     result = result.hinted(joined=True) if apart and right.grain is None else result
-    entity = next((key for key in keys if is_known(key) and is_entity_name(key)), None)
+    entity = ordering.entity_in(keys)
     events = left.grain is None and right.grain is None and left.hints.unique is None
     onto = one_to_many or any(entity and _describes_entities(t, entity) for t in (left, right))
     if entity and apart and events and onto and not result.hints.entities:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from leakguard.data.names import is_entity_name, may_hold_times
-from leakguard.events import Basis, Evidence, Kind, Trait, Use
+from leakguard.data.names import may_hold_times
+from leakguard.events import Basis, Evidence, Kind, Trait
 from leakguard.flow import scoring
 from leakguard.flow.blending import predicts
 from leakguard.flow.choosing import ranked
 from leakguard.flow.cutting import class_of
 from leakguard.flow.machine import Machine, of_kind
+from leakguard.flow.ordering import entity_in
 from leakguard.flow.rows import NOWHERE, By, side, symbolic, union
 from leakguard.flow.symbols import is_known, new_symbol
 from leakguard.flow.table import EVERY_COLUMN, NO_MARKS, Column, Form, Hints, Marks, Sure, Table
@@ -57,7 +58,7 @@ def learned(
         traits |= Trait.COUNT
     if keys and statistic == "mean":
         traits |= Trait.UNSMOOTHED
-    if any(is_known(key) and is_entity_name(key) for key in keys):
+    if entity_in(keys):
         traits |= Trait.PER_ENTITY
     if counts and keys:
         reads, kept = frozenset[str](), NO_MARKS
@@ -110,7 +111,7 @@ def reduce(m: Machine, table: Table, statistic: str, keys: tuple[str, ...] = ())
 
 def pooled(m: Machine, marks: Marks, statistic: str) -> Marks:
     """The least of each part's minimum is one statistic, of all their rows."""
-    uses = [mark for mark in of_kind(marks, Kind.STATISTIC) if isinstance(mark, Use)]
+    uses = of_kind(marks, Kind.STATISTIC)
     own = {use for use in uses if use.rows is NOWHERE and not use.step.keys}
     parts = dict.fromkeys(
         symbolic(use.step.rows) for use in sorted(own, key=lambda u: u.step.serial)
@@ -135,7 +136,7 @@ def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> Hints:
     """What is known of rows that are now one for each value of `keys`."""
     known = [key for key in keys if is_known(key)]
     time = next((key for key in known if may_hold_times(key)), None)
-    entity = next((key for key in known if is_entity_name(key)), None)
+    entity = entity_in(keys)
     hints = Hints(unique=keys)
     if time:
         text = f"the rows are aggregated by `{time}`"

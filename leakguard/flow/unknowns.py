@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _COMMON_METHODS = frozenset(
     {"get", "items", "keys", "copy", "pop", "append", "update", "replace", "join", "count", "to"}
 )
-_SAMPLE_READERS = frozenset({"imread", "load_img", "load_image", "read_image", "dcmread"})
 
 
 class Unknown(Value):
@@ -189,12 +188,11 @@ def unknown_call(call: Call, marks: Marks = NO_MARKS) -> Value:
     if scored := scoring.unknown_use(call):
         return scored
     marks |= call.marks()
-    tables = [table for value in call.values() if (table := value.known_table())]
-    table = next((table for table in tables if table.grain is None), None)
+    table = next(filter(None, (value.row_table() for value in call.values())), None)
     if table is None:
         result = Unknown(marks)
         result.one_sample = tick() if call.m.loop_starts else 0
-        result.from_file = call.name in _SAMPLE_READERS or any(
+        result.from_file = call.name in registry.SAMPLE_READERS or any(
             isinstance(value, Unknown) and value.from_file for value in call.args
         )
         return result

@@ -61,6 +61,11 @@ class Value:
     def unpack(self, m: Machine, count: int) -> list[Value]:
         return [self.something(m) for _ in range(count)]
 
+    def row_table(self) -> Table | None:
+        """Its table, unless that is a summary."""
+        table = self.known_table()
+        return table if table and table.grain is None else None
+
     def truth(self) -> bool | None:
         return None
 

@@ -36,3 +36,6 @@ class Role(StrEnum):
     PRECISION_RECALL_METRIC = "precision-recall-metric"
     PROBABILITY_METRIC = "probability-metric"
     REGRESSION_METRIC = "regression-metric"
+
+
+MODELS = (Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK)

@@ -13,11 +13,10 @@ import numpy as np
 from leakguard.events import Kind, Metric, Trait
 from leakguard.libraries import role_of
 from leakguard.libraries.measures import METRICS
-from leakguard.libraries.roles import Role
+from leakguard.libraries.roles import MODELS, Role
 from leakguard.runtime.cells import Cells, library_of
 
 _NO_SETTING = re.compile("^_|_$|^(warm_start|verbose|n_jobs)$")
-_MODELS = (Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK)
 _STEPS = {
     Role.TRANSFORMER: (Kind.TRANSFORMER, Trait.NONE),
     Role.IMPUTER: (Kind.TRANSFORMER, Trait.NONE),
@@ -65,7 +64,7 @@ class Roles:
         final = self.final(estimator)
         role = self.of(final)
         unsupervised = _inherits(final, "ClusterMixin", "OutlierMixin", "DensityMixin")
-        return role in _MODELS if role else hasattr(type(final), "predict") and not unsupervised
+        return role in MODELS if role else hasattr(type(final), "predict") and not unsupervised
 
     def leaves(self, estimator: Any) -> Iterator[Any]:
         """The estimators inside pipelines, unions and column transformers."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from leakguard import rules
 from leakguard.events import Log, Prediction, Score, Site, Split, Train
-from leakguard.finding import Finding
+from leakguard.finding import Finding, position
 
 if TYPE_CHECKING:
     from leakguard.runtime.choices import Sweep
@@ -119,7 +119,7 @@ def judge(journals: Sequence[Journal], codes: frozenset[str], *, finished: bool)
         findings += [finding for key, finding in journal.settled.items() if key not in found]
     if "LG001" in codes:
         findings += [_not_checked(site, text) for site, text in gaps.items()]
-    return sorted(findings, key=lambda f: (f.span.filename, f.span.row, f.span.column, f.code))
+    return sorted(findings, key=position)
 
 
 def _may_score_by_hand(log: Log) -> bool:

@@ -177,10 +177,11 @@ def _copied_classes(table: Table, *, evenly: bool = False) -> Array:
     values, classes, counts = np.unique(
         table.label.bits[0], return_inverse=True, return_counts=True
     )
-    rates = np.bincount(classes, _repeats(table)) / counts
+    repeats = _repeats(table)
+    rates = np.bincount(classes, repeats) / counts
     least = 0 if evenly else rates[counts >= _MIN_CLASS].min(initial=1)
     likely = np.flatnonzero((counts >= _MIN_CLASS) & (rates > max(0.15, 10 * least)))
-    distinct = ~_repeats(table)
+    distinct = ~repeats
     copied: Array = values[
         [c for c in likely if _chance_of_equal(table, distinct & (classes == c)) * counts[c] < 0.03]
     ]

@@ -42,10 +42,6 @@ class Table:
     def lineage(self) -> Lineage:
         return self.shape_lineage.union(*set(self.columns))
 
-    @property
-    def uses(self) -> frozenset[Use]:
-        return self.uses_of(None)
-
     def uses_of(self, columns: list[int] | None) -> frozenset[Use]:
         pasts = self.columns if columns is None else [self.columns[column] for column in columns]
         lineage = self.shape_lineage.union(*set(pasts))

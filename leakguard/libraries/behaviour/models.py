@@ -19,7 +19,6 @@ from leakguard.flow.values import NONE, Call, Value, constant
 from leakguard.libraries.behaviour.bundles import Bundle
 from leakguard.libraries.behaviour.protocol import (
     KINDS,
-    MODELS,
     SAMPLERS,
     note_imbalance,
     takes_data,
@@ -31,7 +30,7 @@ from leakguard.libraries.behaviour.transformers import (
     step_of,
     transform,
 )
-from leakguard.libraries.roles import Role
+from leakguard.libraries.roles import MODELS, Role
 
 # Each gives the rows that steer a fit's early stopping, and those that it only reports on.
 Watcher = Callable[[Estimator, Call], tuple[list[Bundle], list[Bundle]]]

@@ -17,9 +17,8 @@ from leakguard.flow.table import EVERY_PAIR, NO_MARKS
 from leakguard.flow.unknowns import Unknown
 from leakguard.flow.values import NONE, Call, Const, Value, constant
 from leakguard.libraries.behaviour.bundles import Bundle, bundle_of
-from leakguard.libraries.roles import Role
+from leakguard.libraries.roles import MODELS, Role
 
-MODELS = (Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK)
 KINDS = {
     Role.TRANSFORMER: Kind.TRANSFORMER,
     Role.IMPUTER: Kind.TRANSFORMER,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
 from leakguard.flow.containers import from_python
 from leakguard.flow.joining import join
@@ -38,6 +39,7 @@ def _open_path(path: str, call: Call) -> Value:
     return OpenFile(path)
 
 
+@lru_cache(maxsize=32)  # `dvc.yaml` is asked for at each option of a script
 def parse_settings(text: str | None, format: str) -> object:
     """None if there is no text, or if it is not what its format says."""
     if text is None:

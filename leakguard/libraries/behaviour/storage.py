@@ -7,7 +7,7 @@ import os
 import re
 from typing import Literal
 
-from leakguard.flow import ordering, selecting
+from leakguard.flow import ordering, registry, selecting
 from leakguard.flow.choosing import keep_checkpoint
 from leakguard.flow.containers import Dict, Seq, names_in
 from leakguard.flow.cutting import obscurely
@@ -25,6 +25,7 @@ from leakguard.libraries.behaviour.settings import OpenFile
 _PATH = ("filepath_or_buffer", "path", "source", "io", "file", "fname", "path_or_buf", "filename")
 _WHOLE_TABLE = re.compile(r"\s*(?:select\s+\*\s+from\s+)?(\w+)[\s;]*", re.IGNORECASE)
 _POLARS_OPTIONS = {"separator": "sep", "skip_rows": "skiprows", "new_columns": "names"}
+registry.SAMPLE_READERS.update(["imread", "load_img", "load_image", "read_image", "dcmread"])
 
 
 def _path(call: Call, place: int = 0) -> str:

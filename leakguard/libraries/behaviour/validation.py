@@ -19,6 +19,7 @@ from leakguard.libraries.roles import Role
 
 _CROSS = "cross_val_score cross_validate cross_val_predict learning_curve validation_curve"
 registry.WELL_KNOWN.update({name: f"sklearn.model_selection.{name}" for name in _CROSS.split()})
+registry.KNOWN_UNIMPORTED.add("sklearn")
 registry.WELL_KNOWN.update(model_selection="sklearn.model_selection", clone="sklearn.base.clone")
 
 
