@@ -17,7 +17,7 @@ from leakguard.fixes import obstacles
 from leakguard.fixes.proving import Outcome, Repaired, repair
 from leakguard.fixes.writing import replace_file
 from leakguard.report.text import counted, place, printable, relative_path
-from leakguard.source.document import read_document
+from leakguard.source.document import is_notebook, read_document
 
 _SCORES_WILL_CHANGE = (
     "Scores will change, most often downwards: the old ones drew on held-out rows, or measured "
@@ -109,7 +109,7 @@ def _show(checked: Checked, outcome: Outcome, args: argparse.Namespace) -> int:
 def _patch(path: str, file: Repaired) -> Iterator[bytes]:
     """For a script, a patch that `git apply` takes; for a notebook, one for each cell's source."""
     name = relative_path(path).replace(os.sep, "/").lstrip("/")
-    if not path.endswith(".ipynb"):
+    if not is_notebook(path):
         yield from _unified(name, file.old, file.new)
         return
     before, after = (read_document(path, content).cells for content in (file.old, file.new))

@@ -16,6 +16,7 @@ from leakguard.config import UsageError
 from leakguard.runtime.auditing import Audit
 from leakguard.runtime.report import scope
 from leakguard.runtime.sites import OWN_FILES
+from leakguard.source.document import is_notebook
 
 _CUT_SHORT = "The program failed, so rules that need the whole run were not decided."
 
@@ -54,7 +55,7 @@ def _script(words: list[str]) -> tuple[Callable[[], object], str]:
         raise UsageError("name a script to run, or a module with -m")
     if not os.path.exists(words[0]):
         raise UsageError(f"{words[0]} does not exist")
-    if words[0].endswith(".ipynb"):
+    if is_notebook(words[0]):
         raise UsageError(f"{words[0]} is a notebook; use `with leakguard.audit()` inside it")
     path = os.path.abspath(words[0])
     sys.argv[:] = words

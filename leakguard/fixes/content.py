@@ -12,6 +12,7 @@ from itertools import groupby
 
 from leakguard.finding import Edit
 from leakguard.fixes.script import Unsafe
+from leakguard.source.document import is_notebook
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -20,7 +21,7 @@ _SPACE = re.compile(r"[\s,:]*")
 
 def edited(path: str, content: bytes, edits: Sequence[Edit]) -> bytes:
     """Raises `Unsafe`."""
-    notebook = path.endswith(".ipynb")
+    notebook = is_notebook(path)
     encoding: str
     if notebook:
         encoding = json.detect_encoding(content)

@@ -9,6 +9,7 @@ from leakguard.flow.handoff import FileRef, feeds, places
 from leakguard.flow.rows import Source, side_named
 from leakguard.flow.symbols import is_known, known_end
 from leakguard.flow.values import Value
+from leakguard.source.document import is_notebook
 
 if TYPE_CHECKING:
     from leakguard.data.files import DataFile
@@ -47,7 +48,7 @@ class Files:
         if not name or "://" in path:
             return None
         folder = os.path.dirname(m.entry)
-        root = folder if m.entry.endswith(".ipynb") else self.project.root
+        root = folder if is_notebook(m.entry) else self.project.root
         return FileRef(name, os.path.normpath(end), folder, root)
 
     def write(self, m: Machine, path: str, value: Value) -> None:

@@ -42,11 +42,15 @@ def whole_file(path: str, cause: object, what: str = "file") -> tuple[Span, str]
     return Span(path, None, 1, 1, 1, 1), f"this {what} was not checked: {cause}"
 
 
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
 def read_document(path: str, content: str | bytes | None = None) -> Document:
     """Read the file at `path`, or `content` in its place. Raises `Unreadable`."""
     if content is None:
         content = read_bytes(path)
-    if path.lower().endswith(".ipynb"):
+    if is_notebook(path):
         document = Document(path, True, _notebook_cells(content))
     else:
         document = Document(path, False, (Cell(None, _script_text(content)),))

@@ -189,3 +189,10 @@ def test_only_the_files_that_were_named_are_written(script):
     other.write_bytes(LEAKY.encode())
     fix(script)
     assert (codes(script), other.read_bytes()) == ([], LEAKY.encode())
+
+
+def test_a_notebook_is_repaired_whatever_the_case_of_its_suffix(script):
+    path = script.rename(script.with_suffix(".IPYNB"))
+    path.write_bytes(notebook(LEAKY, True))
+    assert fix(path) == 0
+    assert path.read_bytes() == notebook(MENDED, True)
