@@ -41,8 +41,7 @@ def _has_models_in_grid(model: ast.expr, at: Unit) -> bool:
     made = values.constructor(syntax.base(model) or model, at)
     if not made or values.role(*made) is not Role.SEARCH:
         return False
-    given = syntax.argument(made[0], 1, "param_grid", "param_distributions")
-    grid, at = values.settled(given or model, made[1])
+    grid, at = values.settled(syntax.grid(made[0]) or model, made[1])
     return any(values.role(call, at) is Role.CLASSIFIER for call in syntax.calls(grid))
 
 

@@ -21,7 +21,7 @@ _SAME_IN_A_PIPELINE = frozenset({"best_score_", "best_index_", "classes_", "n_sp
 
 
 def rename_grid(plan: Plan, search: ast.Call, user: Unit) -> None:
-    given = syntax.argument(search, 1, "param_grid", "param_distributions", "search_spaces")
+    given = syntax.grid(search)
     require(given, "the grid is not in sight")
     assert given
     grid, at = values.settled(given, user)

@@ -60,6 +60,10 @@ def argument(call: ast.Call, position: int, *names: str) -> ast.expr | None:
     return next((given.value for given in call.keywords if given.arg in names), None)
 
 
+def grid(search: ast.Call) -> ast.expr | None:
+    return argument(search, 1, "param_grid", "param_distributions", "search_spaces")
+
+
 def arguments(call: ast.Call) -> list[ast.expr]:
     return [*call.args, *(given.value for given in call.keywords)]
 

@@ -212,3 +212,13 @@ def test_no_cell_magic_is_left_without_a_body(tmp_path):
     notebook.write_text(json.dumps({"nbformat": 4, "metadata": {}, "cells": cells}))
     assert fix(notebook) == 0
     assert json.loads(notebook.read_text())["cells"][1]["source"] == ""
+
+
+def test_a_search_space_that_swaps_the_model_counts_as_a_grid(tmp_path):
+    steps = 'Pipeline([("last", LogisticRegression())])'
+    search = f'BayesSearchCV({steps}, search_spaces={{"last": [SVC()]}})'
+    program = f"from skopt import BayesSearchCV\nLOAD\nSPLIT\nmodel = {search}\n"
+    program += "model.fit(X_train, y_train)\narea = roc_auc_score(y_test, model.predict(X_test))"
+    script = write(tmp_path, program)
+    assert fix(script) == 0
+    assert "decision_function" in script.read_text()
