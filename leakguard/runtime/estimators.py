@@ -253,6 +253,10 @@ def prefitted_members(estimator: Any) -> list[Any]:
     return [member.estimator for member in members if is_frozen(member)]
 
 
+def is_target_encoder(estimator: object) -> bool:
+    return _inherits(estimator, "TargetEncoder")
+
+
 def is_frozen(estimator: object) -> bool:
     return _inherits(estimator, "FrozenEstimator")
 

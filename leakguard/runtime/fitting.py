@@ -56,7 +56,7 @@ def watch_fit(memory: Memory, call: Call) -> Watching:
     elif not is_model and (clusters := attributes(estimator).get("labels_")) is not None:
         _transformed(memory, call, table, fitted, clusters)
     # Only `fit_transform` cross-fits: a later `transform` uses every training label.
-    if "TargetEncoder" in {step.name for step in fitted.steps}:
+    if any(map(estimators.is_target_encoder, memory.roles.leaves(estimator))):
         fitted.steps = [replace(s, traits=s.traits & ~Trait.CROSS_FITTED) for s in fitted.steps]
 
 
