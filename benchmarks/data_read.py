@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from leakguard.data.files import DataFile
+from leakguard.evidence.files import DataFile
 
 ROWS_A_BLOCK = 60_000
 

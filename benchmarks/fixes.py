@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from unittest import mock
 
-from leakguard.analysis import analyse, runner
-from leakguard.config import Configuration
+from leakguard.config.settings import Configuration
+from leakguard.project import analyse, runner
 
 HEADLINE = ("LG101", "LG103", "LG106", "LG203", "LG402")
 

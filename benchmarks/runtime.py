@@ -85,7 +85,7 @@ def plugin(door):
 
     start = time.process_time()
     if door == "off":
-        import leakguard.pytest_plugin  # noqa: F401
+        import leakguard.frontends.pytest.plugin  # noqa: F401
     return {"milliseconds": 1000 * (time.process_time() - start)}
 
 

@@ -16,8 +16,8 @@ from typing import NamedTuple
 from speed_inputs import new_project, write_modules, write_script
 
 import leakguard
-from leakguard.analysis import clean
-from leakguard.source.document import read_document
+from leakguard.project import clean
+from leakguard.syntax.document import read_document
 
 LEAKGUARD = Path(sys.executable).with_name("leakguard")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}

@@ -3,18 +3,18 @@
 # pytest imports this file in every run, so it imports nothing, not even `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from leakguard.api import check
-    from leakguard.config import UsageError
-    from leakguard.finding import Finding
+    from leakguard.config.settings import UsageError
+    from leakguard.frontends.api import check
+    from leakguard.model.findings import Finding
     from leakguard.runtime import LeakageError, audit, guard
 
 __version__ = "0.1.0"
 __all__ = ["Finding", "LeakageError", "UsageError", "audit", "check", "guard"]
 
 _HOMES = {
-    "check": "api",
-    "UsageError": "config",
-    "Finding": "finding",
+    "check": "frontends.api",
+    "UsageError": "config.settings",
+    "Finding": "model.findings",
     "LeakageError": "runtime",
     "audit": "runtime",
     "guard": "runtime",

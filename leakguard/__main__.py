@@ -12,7 +12,7 @@ def main() -> int:
         if __name__ == "__main__" and not sys.flags.safe_path:
             # `python -m` puts the working directory first, where a user's json.py would be run.
             sys.path.append(sys.path.pop(0))
-    from leakguard import cli
+    from leakguard.frontends import cli
 
     status = cli.main()
     if tuned:

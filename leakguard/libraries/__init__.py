@@ -10,7 +10,7 @@ from functools import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from leakguard.libraries.roles import Role
+    from leakguard.model.roles import Role
 
 _PACKAGE_ALIASES = {"tensorflow": "keras", "tf_keras": "keras", "cuml": "sklearn"}
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NamedTuple
 
-from leakguard.finding import Finding
+from leakguard.model.findings import Finding
 
 TEXT_FORMATS = ("full", "concise")
 FORMATS = (*TEXT_FORMATS, "json", "sarif", "github", "gitlab", "junit")

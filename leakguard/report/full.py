@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from leakguard.finding import Finding
-from leakguard.report import Style
-from leakguard.report.excerpt import Mark, draw
-from leakguard.report.text import (
+from leakguard.model.display.excerpt import Mark, draw
+from leakguard.model.display.text import (
     BLUE,
     BOLD,
     CYAN,
@@ -19,6 +17,8 @@ from leakguard.report.text import (
     printable,
     wrap,
 )
+from leakguard.model.findings import Finding
+from leakguard.report import Style
 
 
 def render(findings: Sequence[Finding], style: Style) -> str:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from leakguard.finding import Finding
+from leakguard.model.display.text import place, printable
+from leakguard.model.findings import Finding
 from leakguard.report import Style
 from leakguard.report.repository import Repository, details
-from leakguard.report.text import place, printable
 
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})

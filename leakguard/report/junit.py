@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from leakguard.finding import Finding
+from leakguard.model.display.text import place, printable, relative_path
+from leakguard.model.findings import Finding
 from leakguard.report import Style, full
-from leakguard.report.text import place, printable, relative_path
 
 
 def render(findings: Sequence[Finding], style: Style) -> str:

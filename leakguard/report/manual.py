@@ -6,8 +6,9 @@ import re
 from textwrap import indent
 
 from leakguard import rules
+from leakguard.model.codes import DEFAULT, NAMES
+from leakguard.model.display.text import BOLD, GREEN, RED, paint, paint_code, wrap
 from leakguard.report import Style
-from leakguard.report.text import BOLD, GREEN, RED, paint, paint_code, wrap
 
 _FAMILIES = {
     "LG1": "Steps that learn from held-out rows",
@@ -42,7 +43,7 @@ def index(style: Style) -> str:
     lines = []
     for prefix, title in _FAMILIES.items():
         lines.append(paint(title, BOLD, style))
-        lines += [f"  {paint(code, RED, style)}  {rules.NAMES[code]}" for code in _family(prefix)]
+        lines += [f"  {paint(code, RED, style)}  {NAMES[code]}" for code in _family(prefix)]
         lines.append("")
     return "\n".join([*lines, "`leakguard rule CODE` explains one.\n"])
 
@@ -73,7 +74,7 @@ def markdown(code: str) -> str:
 def page() -> str:
     codes = [code for prefix in _FAMILIES for code in _family(prefix)]
     rows = [
-        f"| [{code}](#{code.lower()}-{rules.NAMES[code]}) | {rules.NAMES[code]} | {summary(code)} |"
+        f"| [{code}](#{code.lower()}-{NAMES[code]}) | {NAMES[code]} | {summary(code)} |"
         for code in codes
     ]
     table = "\n".join(["| Code | Name | Finds |", "| --- | --- | --- |", *rows, ""])
@@ -81,11 +82,11 @@ def page() -> str:
 
 
 def _family(prefix: str) -> list[str]:
-    return sorted(code for code in rules.NAMES if code.startswith(prefix))
+    return sorted(code for code in NAMES if code.startswith(prefix))
 
 
 def _state(code: str) -> str:
-    return "on by default" if code in rules.DEFAULT else "off by default"
+    return "on by default" if code in DEFAULT else "off by default"
 
 
 def _filled(prose: str, width: int) -> str:

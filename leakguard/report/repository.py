@@ -7,8 +7,8 @@ import os
 import re
 from typing import NamedTuple
 
-from leakguard.finding import Finding, Span
-from leakguard.report.text import place, printable
+from leakguard.model.display.text import place, printable
+from leakguard.model.findings import Finding, Span
 
 _CELL_SOURCE = re.compile(r'\s*"(source|input)": ')
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from leakguard import __version__, rules
-from leakguard.finding import Edit, Finding, Fix, Span
-from leakguard.identity import fingerprints
+from leakguard.model.display.text import printable
+from leakguard.model.findings import Edit, Finding, Fix, Span
+from leakguard.project.identity import fingerprints
 from leakguard.report import Style, manual
 from leakguard.report.json import dump
 from leakguard.report.repository import Repository, headline
-from leakguard.report.text import printable
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LONGEST_DESCRIPTION = 1024

@@ -8,15 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from leakguard.events import (
-    Log,
-    Prediction,
-    Rows,
-    Score,
-    Split,
-    Step,
-    Train,
-)
+from leakguard.model.events import Log, Prediction, Rows, Score, Split, Step, Train
 from leakguard.rules.nesting import Nesting
 
 

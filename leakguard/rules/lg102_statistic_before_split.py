@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from leakguard.events import Kind
+from leakguard.model.events import Kind
 from leakguard.rules import wording
 from leakguard.rules.rule import Fault, Rule
 from leakguard.rules.study import Study

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from leakguard.events import Kind, Use
+from leakguard.model.events import Kind, Use
 from leakguard.rules import wording
 from leakguard.rules.rule import Fault, Rule, Stop
 from leakguard.rules.study import Study, reported_site

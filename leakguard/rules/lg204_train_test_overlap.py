@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from leakguard.events import Train, Trait
+from leakguard.model.events import Train, Trait
 from leakguard.rules import wording
 from leakguard.rules.holdouts import Scoring
 from leakguard.rules.rule import Fault, Rule, Stop

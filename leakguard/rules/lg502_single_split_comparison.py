@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from leakguard.events import Rows
+from leakguard.model.events import Rows
 from leakguard.rules import wording
 from leakguard.rules.holdouts import Scoring
 from leakguard.rules.rule import Fault, Rule

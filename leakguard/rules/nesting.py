@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
-from leakguard.events import Rows
+from leakguard.model.events import Rows
 
 Item = TypeVar("Item")
 

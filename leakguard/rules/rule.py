@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from textwrap import dedent
 from typing import TYPE_CHECKING, NamedTuple
 
-from leakguard.events import Basis, Evidence, Site
-from leakguard.finding import Finding, Label, Role, Severity
-from leakguard.rules import NAMES
+from leakguard.model.codes import NAMES
+from leakguard.model.events import Basis, Evidence, Site
+from leakguard.model.findings import Finding, Label, Role, Severity
 
 if TYPE_CHECKING:
     from leakguard.rules.study import Study

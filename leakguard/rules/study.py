@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from leakguard.events import (
+from leakguard.model.events import (
     Evidence,
     Guard,
     Kind,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from leakguard.events import Kind, Prediction, Rows, Score, Step, Train, Use
+from leakguard.model.events import Kind, Prediction, Rows, Score, Step, Train, Use
 from leakguard.rules.holdouts import Holdout
 from leakguard.rules.rule import Stop
 from leakguard.rules.study import Leak

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from leakguard.config import Configuration
+from leakguard.config.selection import parse_selection
+from leakguard.config.settings import Configuration
+from leakguard.project.suppressions import unsuppressed
 from leakguard.runtime import hooks
 from leakguard.runtime.calls import Call, Watching
 from leakguard.runtime.journal import Journal, judge
 from leakguard.runtime.report import Outcome, Report
 from leakguard.runtime.sites import find_caller
-from leakguard.selection import parse_selection
-from leakguard.suppressions import unsuppressed
 
 if TYPE_CHECKING:
     from leakguard.runtime.memory import Memory

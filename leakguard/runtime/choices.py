@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from leakguard.events import Kind, Score, Step, Train, Trait, Use
+from leakguard.model.events import Kind, Score, Step, Train, Trait, Use
 from leakguard.runtime.calls import Call
 from leakguard.runtime.cells import Array
 from leakguard.runtime.rows import Rows

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from leakguard.config import Declared
-from leakguard.data.names import is_entity_name, may_hold_times
-from leakguard.events import Basis, Evidence, Guard
+from leakguard.config.settings import Declared
+from leakguard.evidence.names import is_entity_name, may_hold_times
+from leakguard.model.events import Basis, Evidence, Guard
 from leakguard.runtime import matching
 from leakguard.runtime.cells import CELL_LIMIT, Array, is_frame, library_of, read
 from leakguard.runtime.rows import UNKNOWN
@@ -144,14 +144,14 @@ class Contexts:
         return context if facts.time or facts.entities else None
 
     def _facts(self, frame: Any) -> Facts:
-        from leakguard.data import memory
+        from leakguard.evidence import in_memory
 
         declared = self._declared
         time = _declared(frame, declared.time, "the time of each row")
         entities = _declared(frame, declared.groups, "the entity of each row")
         if self._by_name:
-            time = time or memory.time_order(frame, _PLACE, declared.not_time) or None
-            found = entities or memory.repeated_entities(frame, _PLACE, declared.not_groups)
+            time = time or in_memory.time_order(frame, _PLACE, declared.not_time) or None
+            found = entities or in_memory.repeated_entities(frame, _PLACE, declared.not_groups)
             entities = found or None
         return Facts(time, entities)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from leakguard.finding import Finding
+from leakguard.model.findings import Finding
 from leakguard.report import render
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from leakguard.events import Kind, Metric, Trait
 from leakguard.libraries import role_of
-from leakguard.libraries.measures import METRICS
-from leakguard.libraries.roles import MODELS, Role
+from leakguard.model.events import Kind, Metric, Trait
+from leakguard.model.metrics import METRICS
+from leakguard.model.roles import MODELS, Role
 from leakguard.runtime.cells import Cells, library_of
 
 _NO_SETTING = re.compile("^_|_$|^(warm_start|verbose|n_jobs)$")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from leakguard.events import Kind, Step, Use
+from leakguard.model.events import Kind, Step, Use
 from leakguard.runtime import forensics, label_leaks, resampling, selections
 from leakguard.runtime.calls import Call
 from leakguard.runtime.cells import Cells

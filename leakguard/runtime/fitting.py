@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from leakguard.events import Kind, Prediction, Step, Trait, Use
-from leakguard.libraries.roles import Role
+from leakguard.model.events import Kind, Prediction, Step, Trait, Use
+from leakguard.model.roles import Role
 from leakguard.runtime import choices, estimators, forensics, scoring, splitting
 from leakguard.runtime.calls import Call, Watching
 from leakguard.runtime.cells import read

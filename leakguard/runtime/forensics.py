@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakguard.events import Kind, Trait
+from leakguard.model.events import Kind, Trait
 from leakguard.runtime.cells import Array, Cells, is_round, spread
 
 RANGE = "the range"

@@ -15,14 +15,14 @@ from functools import cache, wraps
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from leakguard.config import Configuration, Selection
+from leakguard.config.selection import parse_selection
+from leakguard.config.settings import Configuration, Selection
 from leakguard.report import render
 from leakguard.runtime import hooks
 from leakguard.runtime.auditing import callers_folder, outcome_of
 from leakguard.runtime.calls import Action, Call
 from leakguard.runtime.errors import LeakageError, LeakageWarning
 from leakguard.runtime.sites import Caller, Site, find_caller, stack
-from leakguard.selection import parse_selection
 
 if TYPE_CHECKING:
     from leakguard.runtime.memory import Memory

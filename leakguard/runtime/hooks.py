@@ -12,7 +12,7 @@ from types import FunctionType, ModuleType
 from typing import Any, Protocol
 
 from leakguard.libraries import public_names
-from leakguard.libraries.roles import Role
+from leakguard.model.roles import Role
 from leakguard.runtime.calls import Action, Call, Fold, Watching
 from leakguard.runtime.patching import Patches
 from leakguard.runtime.sites import Caller, find_caller, is_users

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from leakguard import rules
-from leakguard.events import Log, Prediction, Score, Site, Split, Train
-from leakguard.finding import Finding, position
+from leakguard.model.events import Log, Prediction, Score, Site, Split, Train
+from leakguard.model.findings import Finding, position
 
 if TYPE_CHECKING:
     from leakguard.runtime.choices import Sweep

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from leakguard.config import Declared
-from leakguard.events import Basis, Evidence
+from leakguard.config.settings import Declared
+from leakguard.model.events import Basis, Evidence
 from leakguard.runtime.cells import Cells, spread
 
 _MAX_CLASSES = 100
@@ -43,8 +43,8 @@ class Labels:
             counts or [1]
         ):
             return None
-        from leakguard.data import memory
+        from leakguard.evidence import in_memory
 
         bits = np.array(list(self._counts), np.uint32)
         classes = bits.view(np.float32) if self._numeric else np.arange(2, len(bits) + 2)
-        return memory.imbalance(np.repeat(classes, counts), self._name) or None
+        return in_memory.imbalance(np.repeat(classes, counts), self._name) or None

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from leakguard.config import Settings
-from leakguard.events import Step, Train, Use
+from leakguard.config.settings import Settings
+from leakguard.model.events import Step, Train, Use
 from leakguard.runtime import label_leaks
 from leakguard.runtime.calls import Call
 from leakguard.runtime.cells import CELL_LIMIT, Array, Cells, read, read_label

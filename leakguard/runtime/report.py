@@ -6,9 +6,9 @@ import html
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from leakguard.finding import Finding
+from leakguard.model.display.text import counted
+from leakguard.model.findings import Finding
 from leakguard.report import render
-from leakguard.report.text import counted
 from leakguard.runtime.errors import LeakageError
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from leakguard.events import Kind, Site, Step, Use
-from leakguard.libraries.roles import Role
+from leakguard.model.events import Kind, Site, Step, Use
+from leakguard.model.roles import Role
 from leakguard.runtime import matching
 from leakguard.runtime.calls import Call, Watching
 from leakguard.runtime.cells import CELL_LIMIT, Array, is_frame, read, read_label, shape_of

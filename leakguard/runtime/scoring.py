@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leakguard.events import Guard, Metric, Prediction, Score, Split
+from leakguard.model.events import Guard, Metric, Prediction, Score, Split
 from leakguard.runtime import choices, matching, resampling
 from leakguard.runtime.calls import Call, Watching
 from leakguard.runtime.cells import Array, Cells, read, read_label, spread

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from leakguard.events import Kind, Step, Trait, Use
+from leakguard.model.events import Kind, Step, Trait, Use
 from leakguard.runtime import matching
 from leakguard.runtime.calls import Call, Watching
 from leakguard.runtime.cells import CELL_LIMIT, Array, read, shape_of

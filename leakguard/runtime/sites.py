@@ -14,7 +14,7 @@ from itertools import islice
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
-from leakguard.finding import Span
+from leakguard.model.findings import Span
 
 OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<leakguard>")
 _LAUNCHERS = ("", "leakguard", "joblib", "pytest")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from leakguard.events import Guard, Kind, Prediction, Score, Split
-from leakguard.libraries.roles import Role
+from leakguard.model.events import Guard, Kind, Prediction, Score, Split
+from leakguard.model.roles import Role
 from leakguard.runtime import choices, scoring
 from leakguard.runtime.calls import Call, Fold, Watching
 from leakguard.runtime.cells import Array, read

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from leakguard.events import Prediction, Use
+from leakguard.model.events import Prediction, Use
 from leakguard.runtime.cells import Array, Cells, column_keys, richness, row_keys, spread
 from leakguard.runtime.rows import UNKNOWN, Rows, locate
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from leakguard.events import Kind, Site, Step, Train, Trait, Use
-from leakguard.libraries.roles import Role
+from leakguard.model.events import Kind, Site, Step, Train, Trait, Use
+from leakguard.model.roles import Role
 from leakguard.runtime.calls import Call
 from leakguard.runtime.estimators import settings_of
 from leakguard.runtime.examination import label_leak

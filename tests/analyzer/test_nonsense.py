@@ -4,7 +4,7 @@ import random
 
 import leakguard
 import leakguard.libraries.behaviour
-from leakguard.flow import registry
+from leakguard.interpreter import registry
 from leakguard.libraries import public_names
 
 PRELUDE = """

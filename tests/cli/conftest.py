@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from leakguard.cli import main
+from leakguard.frontends.cli import main
 
 
 class Done(NamedTuple):

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 
-from leakguard.finding import Edit, Finding, Fix, Span
+from leakguard.model.findings import Edit, Finding, Fix, Span
 from leakguard.report import FORMATS, render
 from tests.cli.programs import (
     CALLER,

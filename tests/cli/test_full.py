@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leakguard.finding import Finding, Label, Span
+from leakguard.model.display.text import width_of
+from leakguard.model.findings import Finding, Label, Span
 from leakguard.report import render
-from leakguard.report.text import width_of
 from tests.cli.programs import CALLER, HELPER, LEAKY, NOTEBOOK
 
 

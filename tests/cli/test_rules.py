@@ -3,16 +3,17 @@ import json
 import pytest
 
 from leakguard import rules
+from leakguard.model.codes import NAMES
 from tests.cli.programs import REPOSITORY
 
 
-@pytest.mark.parametrize("code", rules.NAMES)
+@pytest.mark.parametrize("code", NAMES)
 def test_the_bad_example_fires(project, code):
     project.write("example.py", rules.load(code).bad)
     assert code in project.codes("--extend-select", code, "--no-cache")
 
 
-@pytest.mark.parametrize("code", rules.NAMES)
+@pytest.mark.parametrize("code", NAMES)
 def test_the_good_example_is_clean(project, code):
     project.write("example.py", rules.load(code).good)
     assert project.codes("--extend-select", code, "--no-cache") == []
@@ -38,7 +39,7 @@ def test_a_rule_is_explained_by_code_or_name(project):
 
 def test_every_rule_is_listed(project):
     listing = project.run("rule").out
-    assert all(f"{code}  {name}\n" in listing for code, name in rules.NAMES.items())
+    assert all(f"{code}  {name}\n" in listing for code, name in NAMES.items())
 
 
 def test_a_mistyped_rule_gets_a_suggestion(project):

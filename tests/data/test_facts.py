@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leakguard.data import memory
+from leakguard.evidence import in_memory
 
 NONE = frozenset()
 
@@ -12,7 +12,7 @@ def labels(**counts):
 
 
 def test_a_rare_positive_class_is_stated_with_the_score_of_answering_no():
-    evidence = memory.imbalance(np.repeat([1, 0], [149, 851]), "churned")
+    evidence = in_memory.imbalance(np.repeat([1, 0], [149, 851]), "churned")
     assert evidence.text == "14.9% of `churned` is positive, so always answering no scores 0.851"
 
 
@@ -37,7 +37,7 @@ def test_a_rare_positive_class_is_stated_with_the_score_of_answering_no():
     ],
 )
 def test_imbalance(values, expected):
-    verdict = memory.imbalance(values)
+    verdict = in_memory.imbalance(values)
     assert (verdict and True) is expected
 
 
@@ -55,7 +55,7 @@ def test_imbalance(values, expected):
     ],
 )
 def test_repeated_entities(name, values, expected):
-    verdict = memory.repeated_entities(pd.DataFrame({name: values}), "the frame", NONE)
+    verdict = in_memory.repeated_entities(pd.DataFrame({name: values}), "the frame", NONE)
     assert (verdict and True) is expected
 
 
@@ -82,19 +82,19 @@ def test_repeated_entities(name, values, expected):
     ],
 )
 def test_time_order(name, values, expected):
-    verdict = memory.time_order(pd.DataFrame({name: values}), "the frame", NONE)
+    verdict = in_memory.time_order(pd.DataFrame({name: values}), "the frame", NONE)
     assert (verdict and True) is expected
 
 
 def test_the_index_counts_as_columns():
     frame = pd.DataFrame({"x": range(9)}, index=pd.date_range("2024", periods=9))
-    assert memory.time_order(frame, "the frame", NONE)
+    assert in_memory.time_order(frame, "the frame", NONE)
     frame = pd.DataFrame({"x": range(9), "user_id": [1, 2, 3] * 3}).set_index("user_id")
-    evidence = memory.repeated_entities(frame, "the frame", NONE)
+    evidence = in_memory.repeated_entities(frame, "the frame", NONE)
     assert evidence.text == "`user_id` has 3.0 rows a value in the frame"
 
 
 def test_a_column_declared_not_to_count_is_passed_over():
     frame = pd.DataFrame({"store_id": [1, 2, 3] * 3, "user_id": range(9)})
-    assert memory.repeated_entities(frame, "the frame", NONE).column == "store_id"
-    assert memory.repeated_entities(frame, "the frame", frozenset({"store_id"})) is False
+    assert in_memory.repeated_entities(frame, "the frame", NONE).column == "store_id"
+    assert in_memory.repeated_entities(frame, "the frame", frozenset({"store_id"})) is False

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from leakguard.data import delimited, parquet
-from leakguard.data.files import DataFile
+from leakguard.evidence import delimited, parquet
+from leakguard.evidence.files import DataFile
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from leakguard.data import names
+from leakguard.evidence import names
 
 EXAMPLES = [
     (

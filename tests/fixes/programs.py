@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 import leakguard
-from leakguard.cli import main
+from leakguard.frontends.cli import main
 from tests.oracle.programs import IMPORTS, with_imports
 from tests.oracle.running import ROWS, run, table
 

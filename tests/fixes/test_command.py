@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from leakguard.cli import fix as command
-from leakguard.cli import main
+from leakguard.frontends.cli import fix as command
+from leakguard.frontends.cli import main
 from tests.fixes.programs import codes, fix, source
 
 PROGRAM = """

@@ -1,6 +1,6 @@
 import pytest
 
-from leakguard.rules import DEFAULT
+from leakguard.model.codes import DEFAULT
 from reference_pipeline.mutants import MUTANTS, Edit, write_copy
 from reference_pipeline.mutants.__main__ import main
 

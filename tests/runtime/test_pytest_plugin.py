@@ -103,7 +103,7 @@ def test_it_imports_nothing_unless_it_is_asked_for(pytester):
         import sys
         def test_modules():
             ours = {name for name in sys.modules if name.startswith("leakguard")}
-            assert ours == {"leakguard", "leakguard.pytest_plugin"}
+            assert ours == {"leakguard", "leakguard.frontends.pytest.plugin"}
     """)
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 

@@ -5,8 +5,8 @@ from textwrap import dedent
 
 import pytest
 
-from leakguard.analysis import analyse
-from leakguard.config import Configuration
+from leakguard.config.settings import Configuration
+from leakguard.project import analyse
 
 LEAK = """\
 import pandas as pd

@@ -10,8 +10,8 @@ import time
 import pytest
 
 import leakguard
-from leakguard.analysis import cache, clean
-from leakguard.config import Configuration, Selection
+from leakguard.config.settings import Configuration, Selection
+from leakguard.project import cache, clean
 
 
 def after_warming(folder):
@@ -171,5 +171,5 @@ def test_a_warm_run_imports_nothing_heavy(folder, name):
     subprocess.run(command, cwd=folder.root, capture_output=True)
     log = subprocess.run(command, cwd=folder.root, capture_output=True, text=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "leakguard.analysis" in imported
+    assert "leakguard.project" in imported
     assert not imported & {"libcst", "pandas", "pathspec", "dataclasses", "multiprocessing"}

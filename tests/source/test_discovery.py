@@ -2,7 +2,7 @@
 
 import pytest
 
-from leakguard.config import UsageError
+from leakguard.config.settings import UsageError
 
 
 def touch(folder, names):

@@ -8,9 +8,9 @@ import warnings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from leakguard.source import ir
-from leakguard.source.document import Unreadable, read_document
-from leakguard.source.parsing import parse
+from leakguard.syntax import ir
+from leakguard.syntax.document import Unreadable, read_document
+from leakguard.syntax.lowering.parsing import parse
 
 fuzz = settings(max_examples=300, derandomize=True, deadline=None, database=None)
 
@@ -97,7 +97,7 @@ def nodes(node, statement=None):
     elif dataclasses.is_dataclass(node):
         if isinstance(node, ir.Statement):
             yield (statement := node), None
-        elif isinstance(node, ir.Call):
+        elif isinstance(node, ir.CallExpr):
             yield statement, node
         for field in dataclasses.fields(node):
             if field.name != "origin":

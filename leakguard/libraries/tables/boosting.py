@@ -1,6 +1,6 @@
 """XGBoost, LightGBM and CatBoost."""
 
-from leakguard.libraries.roles import Role
+from leakguard.model.roles import Role
 
 TABLE = {
     "xgboost": {

@@ -1,6 +1,6 @@
 """category_encoders and feature-engine."""
 
-from leakguard.libraries.roles import Role
+from leakguard.model.roles import Role
 
 TABLE = {
     "category_encoders": {

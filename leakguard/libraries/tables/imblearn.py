@@ -1,6 +1,6 @@
 """imbalanced-learn."""
 
-from leakguard.libraries.roles import Role
+from leakguard.model.roles import Role
 
 TABLE = {
     "imblearn.over_sampling": {

@@ -1,6 +1,6 @@
 """Keras and PyTorch."""
 
-from leakguard.libraries.roles import Role
+from leakguard.model.roles import Role
 
 TABLE = {
     "keras": {

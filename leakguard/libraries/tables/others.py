@@ -1,6 +1,6 @@
 """scipy, and libraries of which a name or two are in common use."""
 
-from leakguard.libraries.roles import Role
+from leakguard.model.roles import Role
 
 TABLE = {
     "scipy.stats": {

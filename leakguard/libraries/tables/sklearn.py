@@ -1,6 +1,6 @@
 """scikit-learn."""
 
-from leakguard.libraries.roles import Role
+from leakguard.model.roles import Role
 
 TABLE = {
     "sklearn.preprocessing": {

@@ -1,6 +1,6 @@
 """statsmodels' measures; its models take data when built, so they are under `behaviour`."""
 
-from leakguard.libraries.roles import Role
+from leakguard.model.roles import Role
 
 TABLE = {
     "statsmodels.tools.eval_measures": {

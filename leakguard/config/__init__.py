@@ -1,0 +1,1 @@
+"""Settings, rule selection and path patterns."""

@@ -1,0 +1,1 @@
+"""The entry points: the API, the command and the pytest plugin."""

@@ -1,0 +1,103 @@
+"""`leakguard run`: run a script or a module under an audit."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import os
+import runpy
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+
+from leakguard.config.settings import UsageError
+from leakguard.frontends.cli import options, output
+from leakguard.runtime.auditing import Audit
+from leakguard.runtime.report import scope
+from leakguard.runtime.sites import OWN_FILES
+from leakguard.syntax.document import is_notebook
+
+_CUT_SHORT = "The program failed, so rules that need the whole run were not decided."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+    parser.add_argument(
+        "-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does"
+    )
+    parser.add_argument(
+        "script", nargs=argparse.REMAINDER, metavar="SCRIPT", help="the script and its arguments"
+    )
+    options.add_selection(parser)
+    options.add_output(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    output.validate(args)
+    home = os.getcwd()
+    program, folder = _module(args.module + args.script) if args.module else _script(args.script)
+    audit = Audit(options.configuration(args), folder)
+    streams = sys.stdout, sys.stderr
+    with audit.watching():
+        status = _run(program)
+    sys.stdout, sys.stderr = streams
+    os.chdir(home)
+    outcome = audit.outcome(finished=not status)
+    remarks = [*outcome.notes, *([_CUT_SHORT] if status else [])]
+    verdict = output.publish(outcome.findings, args, scope(outcome), remarks)
+    return status or verdict
+
+
+def _script(words: list[str]) -> tuple[Callable[[], object], str]:
+    words = words[1:] if words[:1] == ["--"] else words
+    if not words:
+        raise UsageError("name a script to run, or a module with -m")
+    if not os.path.exists(words[0]):
+        raise UsageError(f"{words[0]} does not exist")
+    if is_notebook(words[0]):
+        raise UsageError(f"{words[0]} is a notebook; use `with leakguard.audit()` inside it")
+    path = os.path.abspath(words[0])
+    sys.argv[:] = words
+    sys.path[0] = os.path.dirname(os.path.realpath(path))
+    return partial(runpy.run_path, path, run_name="__main__"), os.path.dirname(path)
+
+
+def _module(words: list[str]) -> tuple[Callable[[], object], str]:
+    sys.argv[:] = words
+    sys.path[0] = os.getcwd()
+    # Only the top of the name, since finding the rest would run its packages unwatched.
+    top = words[0].partition(".")[0]
+    if not top or importlib.util.find_spec(top) is None:
+        raise UsageError(f"there is no module named {words[0]}")
+    return partial(runpy.run_module, words[0], run_name="__main__", alter_sys=True), os.getcwd()
+
+
+def _run(program: Callable[[], object]) -> int:
+    """The status with which Python would have ended, after printing what it would have."""
+    try:
+        program()
+    except SystemExit as stop:
+        if isinstance(stop.code, int | None):
+            return stop.code or 0
+        print(stop.code, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        if sys.excepthook is sys.__excepthook__:
+            _print_without_our_frames(error)
+        else:
+            sys.excepthook(type(error), error, error.__traceback__)
+        return 1
+    return 0
+
+
+def _print_without_our_frames(error: BaseException) -> None:
+    shown = traceback.TracebackException.from_exception(error)
+    link: traceback.TracebackException | None = shown
+    hidden = (*OWN_FILES, "<frozen runpy>", runpy.__file__)
+    while link:
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(hidden)]
+        link = link.__cause__ or link.__context__
+    shown.print()

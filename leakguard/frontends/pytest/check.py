@@ -1,0 +1,69 @@
+"""`pytest --leakguard-check=src`: the static check, as one test for each file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from leakguard.config.settings import Configuration, UsageError
+from leakguard.frontends.api import Job
+from leakguard.model.findings import Finding
+from leakguard.report import render
+
+
+class CheckPlugin:
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = [os.path.abspath(path) for path in paths]
+        for path in self._paths:
+            if not os.path.exists(path):
+                raise pytest.UsageError(f"leakguard: {path} does not exist")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        """Runs first, so that `-k` and `--lf` apply to these tests too."""
+        checks = _Checks.from_parent(session, name="leakguard", nodeid="leakguard")
+        checks.paths = self._paths
+        try:
+            added = list(checks.collect())
+        except UsageError as error:
+            raise pytest.UsageError(f"leakguard: {error}") from None
+        items += added
+        if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
+            reporter.pytest_collectreport(
+                pytest.CollectReport("leakguard", "passed", None, [*added])
+            )
+        return (yield)
+
+
+class _Checks(pytest.Collector):
+    paths: list[str]
+
+    def collect(self) -> Iterator[pytest.Item]:
+        checked = Job(self.paths, Configuration()).run()
+        if not checked.files:
+            raise UsageError(f"there is no Python file or notebook in {', '.join(self.paths)}")
+        by_file: dict[str, list[Finding]] = {path: [] for path in checked.files}
+        for finding in checked.findings:
+            by_file.setdefault(finding.span.filename, []).append(finding)
+        for path, findings in sorted(by_file.items()):
+            name = Path(os.path.relpath(path, self.config.rootpath)).as_posix()
+            item = _Check.from_parent(self, name=name, path=Path(path))
+            item.findings = findings
+            yield item
+
+
+class _Check(pytest.Item):
+    findings: list[Finding]
+
+    def runtest(self) -> None:
+        if self.findings:
+            pytest.fail(render(self.findings).rstrip(), pytrace=False)
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, f"leakguard check {self.name}"

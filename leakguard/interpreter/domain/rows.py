@@ -1,0 +1,275 @@
+"""Symbolic rows: a union of paths, each a source narrowed by cuts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from datetime import date
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from leakguard.evidence.names import words
+from leakguard.interpreter.domain.symbols import is_known
+
+if TYPE_CHECKING:
+    from leakguard.interpreter.domain.files import Reading
+    from leakguard.model.events import Evidence
+
+
+class Source:
+    """Where rows come from: a file, a generator, or something that cannot be seen."""
+
+    __slots__ = (
+        "imbalance",
+        "made_up",
+        "mentioned",
+        "name",
+        "opaque",
+        "reading",
+        "round",
+        "side",
+        "times",
+    )
+
+    def __init__(self, name: str = "", *, opaque: bool = False, made_up: bool = False) -> None:
+        self.name = name
+        self.opaque = opaque  # it might share rows with any other source
+        self.made_up = made_up  # drawn at random, so all draws of one size count as its columns
+        self.side = side_named(name)
+        self.mentioned: dict[str, None] = {}  # the columns that the code names, in order
+        self.round = 0  # the tick at which it was read, if it is one of the many files of a loop
+        self.times: set[str] = set()  # the columns that it parses as times
+        self.reading: Reading | None = None
+        self.imbalance: Evidence | None = None
+
+
+def side_named(name: str) -> str | None:
+    found = set(words(name.rpartition("/")[2]))
+    sides = [
+        side
+        for side, spellings in (
+            ("train", {"train", "training", "trn", "tr"}),
+            ("validation", {"val", "valid", "validation", "dev"}),
+            ("test", {"test", "testing", "tst", "te", "holdout"}),
+        )
+        if found & spellings
+    ]
+    return sides[0] if len(sides) == 1 else None
+
+
+class By(Enum):
+    CHANCE = auto()  # independent of every other cut
+    FOLD = auto()  # likewise, and each side is held out in turn
+    POSITION = auto()
+    VALUE = auto()
+    CALL = auto()  # whatever an unknown function gave back: most likely all that it got
+    OPAQUE = auto()
+
+
+class Cut(NamedTuple):
+    """The rows for which `axis <operator> bound` holds."""
+
+    by: By
+    axis: Hashable
+    operator: str
+    bound: Hashable
+
+    def opposite(self) -> Cut:
+        return Cut(self.by, self.axis, _OPPOSITE[self.operator], self.bound)
+
+
+_OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
+_OPPOSITE |= {"in": "not in", "not in": "in"}
+
+
+def side(by: By, axis: Hashable) -> Cut:
+    return Cut(by, axis, "==", True)
+
+
+def _meet(one: Cut, other: Cut) -> bool | None:
+    """Whether two different cuts leave rows in common."""
+    if one.axis != other.axis or one.by is not other.by:
+        ways = {one.by, other.by}
+        return True if By.OPAQUE not in ways and ways & {By.CHANCE, By.FOLD} else None
+    if one.opposite() == other:
+        return False
+    first, second = sorted((one, other), key=lambda cut: cut.operator)
+    a: Any = first.bound
+    b: Any = second.bound
+    comparable = _comparable(a, b)
+    match first.operator, second.operator:
+        case "==", "==":
+            return False if comparable else None
+        case "in", "in":
+            return bool(a & b) if isinstance(a, frozenset) and isinstance(b, frozenset) else False
+        case (("<" | "<="), (">" | ">=")):
+            # People who cut at two bounds mean the parts to be apart, unless they plainly are not.
+            return comparable and _well_past(a, b)
+        case (("<" | "<=") as below, "=="):
+            return (a > b or (a == b and below == "<=")) if comparable or a == b else False
+        case "==", (">" | ">=") as above:
+            return (a > b or (a == b and above == ">=")) if comparable or a == b else False
+        case (("<" | "<="), ("<" | "<=")) | ((">" | ">="), (">" | ">=")):
+            return True
+    return None
+
+
+def _well_past(one: Any, other: Any) -> bool:
+    """Whether there is room between two bounds; there is none between 2014 and 2015."""
+    if not isinstance(one, str):
+        return bool(one > other + 1 if isinstance(one + other, int) else one > other)
+    try:
+        return (date.fromisoformat(one[:10]) - date.fromisoformat(other[:10])).days > 1
+    except ValueError:
+        return False
+
+
+def _comparable(one: object, other: object) -> bool:
+    if isinstance(one, str) and isinstance(other, str):
+        return is_known(one) and is_known(other)
+    numbers = isinstance(one, int | float) and isinstance(other, int | float)
+    return numbers
+
+
+Path = tuple[Source, frozenset[Cut]]
+
+
+def _paths_meet(one: Path, other: Path) -> bool | None:
+    (source, cuts), (other_source, other_cuts) = one, other
+    if source is not other_source:
+        if any(cut.opposite() in other_cuts for cut in cuts):
+            return False
+        named_apart = source.side and other_source.side and source.side != other_source.side
+        return None if (source.opaque or other_source.opaque) and not named_apart else False
+    answer: bool | None = True
+    extra = other_cuts - cuts
+    for cut in cuts - other_cuts:
+        for other_cut in extra:
+            meeting = _meet(cut, other_cut)
+            if meeting is False:
+                return False
+            answer = answer and meeting
+    return answer
+
+
+class RowSet:
+    __slots__ = ("_hash", "_overlaps", "cuts", "paths")
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = tuple(dict.fromkeys(paths))
+        self._hash = hash(self.paths)
+        each = [cuts for _, cuts in self.paths]
+        self.cuts = each[0].intersection(*each[1:]) if each else frozenset()  # that all lie behind
+        self._overlaps: dict[RowSet, bool | None] = {}
+
+    @staticmethod
+    def of(source: Source) -> RowSet:
+        return RowSet([(source, frozenset())])
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, RowSet) and self.paths == other.paths)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(source for source, _ in self.paths))
+
+    @property
+    def signs(self) -> list[Hashable]:
+        """What any rows within these share with them."""
+        sources = self.sources
+        return [*self.cuts, *sources] if len(sources) == 1 else [*self.cuts]
+
+    def overlaps(self, other: Any) -> bool | None:
+        if not (self.paths and other.paths):
+            return None
+        if self is other:
+            return True
+        if other not in self._overlaps:
+            answers = {_paths_meet(one, two) for one in self.paths for two in other.paths}
+            self._overlaps[other] = True in answers or (None if None in answers else False)
+        return self._overlaps[other]
+
+    def within(self, other: Any) -> bool | None:
+        if not (self.paths and other.paths):
+            return None
+        if self._covered_by(other):
+            return True
+        if self.overlaps(other) is False:
+            return False
+        real = (By.CHANCE, By.FOLD, By.POSITION)
+        smaller = other._covered_by(self) and any(c.by in real for c in other.cuts - self.cuts)
+        return False if smaller else None
+
+    def _covered_by(self, other: RowSet) -> bool:
+        return all(
+            any(source is wider and cuts >= fewer for wider, fewer in other.paths)
+            for source, cuts in self.paths
+        )
+
+    def named_apart(self, other: RowSet) -> str | None:
+        """Why these rows are taken to be apart from `other`, if names are all that says so."""
+        for one in self.sources:
+            for two in other.sources:
+                if (one.opaque or two.opaque) and one.side and two.side and one.side != two.side:
+                    return f"the names `{one.name}` and `{two.name}` suggest separate rows"
+        return None
+
+    def count_shared(self, other: RowSet) -> None:
+        return None
+
+    def cut(self, *cuts: Cut) -> RowSet:
+        return RowSet((source, own.union(cuts)) for source, own in self.paths)
+
+    def without(self, by: By) -> RowSet:
+        return union(
+            RowSet([(source, frozenset(cut for cut in cuts if cut.by is not by))])
+            for source, cuts in self.paths
+        )
+
+    def at(self, positions: RowSet) -> RowSet:
+        """These rows, at the places that `positions` holds in its own table."""
+        shared = [
+            (one[0], one[1] | other[1])
+            for one in self.paths
+            for other in positions.paths
+            if one[0] is other[0] and _paths_meet(one, other) is not False
+        ]
+        if shared:
+            return RowSet(shared)
+        own = self.cuts
+        return self.cut(*(cut for cut in positions.cuts if cut.opposite() not in own))
+
+
+def symbolic(rows: object) -> RowSet:
+    """An event's rows, which the interpreter made itself."""
+    assert isinstance(rows, RowSet)
+    return rows
+
+
+NOWHERE = RowSet(())
+_MOST_PATHS = 32
+
+
+def union(parts: Iterable[RowSet]) -> RowSet:
+    """All the rows of `parts`; the two sides of a cut give the whole back."""
+    paths: list[Path] = []
+    pending = [path for part in parts for path in part.paths][::-1]
+    while pending:
+        source, cuts = pending.pop()
+        for place, (other_source, other_cuts) in enumerate(paths):
+            if other_source is not source:
+                continue
+            if cuts >= other_cuts:
+                break
+            difference = tuple(cuts ^ other_cuts)
+            halves = len(difference) == 2 and difference[0].opposite() == difference[1]
+            if halves or cuts <= other_cuts:
+                del paths[place]
+                pending.append((source, cuts & other_cuts))
+                break
+        else:
+            if len(paths) < _MOST_PATHS:
+                paths.append((source, cuts))
+    return RowSet(paths)

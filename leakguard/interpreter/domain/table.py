@@ -1,0 +1,345 @@
+"""What is known about a frame, an array or a column: its rows, and what each column depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from enum import Enum, IntEnum, auto
+from typing import Any, NamedTuple, final
+
+from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, Source, symbolic
+from leakguard.interpreter.domain.symbols import is_blank, is_known, may_equal, new_symbol, tick
+from leakguard.model.events import Evidence, Kind, Prediction, Score, Trait, Use
+
+# A `Use` whose rows are NOWHERE is a step's result that has not been put into any rows yet.
+Mark = Use | Prediction | Score
+Marks = frozenset[Mark]
+NO_MARKS: Marks = frozenset()
+EVERY_COLUMN = frozenset({"\0*\0"})  # what a step reads when it is taken of each unnamed column
+EVERY_PAIR = frozenset({"\0**\0"})  # what correlations read until one column's are picked
+DUMMIES = "\0dummies\0"  # among the dropped, it stands for columns that dummies have replaced
+_MOST_UNNAMED = 48
+
+
+class Form(Enum):
+    PLAIN = auto()
+    CLASSES = auto()  # predicted classes
+    SCORES = auto()  # predicted probabilities or margins
+    THRESHOLDED = auto()  # classes cut from scores by the program
+    HITS = auto()  # whether each prediction is right
+    RESIDUALS = auto()  # errors with their signs, whose mean is no score
+    ERRORS = auto()  # how far each prediction is off
+    RECODED = auto()  # several of its raw values may have become one
+    NOISE = auto()
+    POSITIONS = auto()
+    TIMES = auto()
+
+
+class Sure(IntEnum):
+    """Which of a table's columns are certainly in it, and not just possibly."""
+
+    NONE = 0
+    NAMED = 1
+    ALL = 2
+
+
+class Column(NamedTuple):
+    marks: Marks = NO_MARKS
+    bases: frozenset[str] = frozenset()  # the raw columns of the same row that it is computed from
+    form: Form = Form.PLAIN
+    test: tuple[Cut, ...] = ()  # as a mask, the rows that it keeps; the first cut says it all
+    flags: tuple[tuple[RowSet, object], ...] = ()  # the rows in which it is a known constant
+
+    def plus(self, marks: Marks) -> Column:
+        return Column(self.marks | marks, self.bases, self.form, self.test, self.flags)
+
+    def computed(self, marks: Marks = NO_MARKS, form: Form | None = None) -> Column:
+        return Column(self.marks | marks, self.bases, form or self.form)
+
+
+def merge_columns(columns: Iterable[Column]) -> Column:
+    """One column that depends on all of these."""
+    first, *others = [*columns] or [Column()]
+    if not others:
+        return first
+    same_form = all(other.form is first.form for other in others)
+    return Column(
+        first.marks.union(*(other.marks for other in others)),
+        first.bases.union(*(other.bases for other in others)),
+        first.form if same_form else Form.PLAIN,
+    )
+
+
+class Hints(NamedTuple):
+    """What the code has shown about a table's rows."""
+
+    time: Evidence | None = None
+    entities: Evidence | None = None
+    shuffled: bool = False
+    newest_first: bool = False
+    joined: bool = False  # to the rows of another source
+    unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
+
+    def plus(self, other: Hints) -> Hints:
+        if other is self or other.unique != self.unique:
+            return self
+        time, entities = self.time or other.time, self.entities or other.entities
+        return self._replace(time=time, entities=entities)
+
+
+@final
+class Table:
+    """Never changed once built: `but` gives a changed copy."""
+
+    __slots__ = (
+        "array",
+        "columns",
+        "dropped",
+        "grain",
+        "group",
+        "hints",
+        "marks",
+        "parts",
+        "rest",
+        "rows",
+        "sure",
+        "unnamed",
+        "within_row",
+    )
+
+    def __init__(
+        self,
+        rows: RowSet,
+        columns: Mapping[str, Column],
+        rest: Column | None = None,
+        grain: tuple[str, ...] | None = None,
+    ) -> None:
+        self.rows = rows
+        self.columns = columns
+        self.unnamed = _unknown_names(columns)
+        self.rest = rest  # stands for the columns that the code has not named
+        self.dropped: frozenset[str] = frozenset()  # names that are not among those
+        self.sure = Sure.ALL
+        self.marks = NO_MARKS  # steps that changed which rows or columns it has
+        self.grain = grain  # of a summary, its keys: () for one value over all rows
+        self.group: tuple[str, ...] = ()  # the keys, while it stands for each group in turn
+        # While it stands for one row or window, whose mean is no statistic: since which tick.
+        self.within_row = 0
+        self.parts: tuple[RowSet, ...] = ()  # what it was stacked from, in order
+        self.array = False  # `table[key]` picks rows, not a column
+        self.hints = Hints()
+
+    @staticmethod
+    def of(source: Source) -> Table:
+        return Table(RowSet.of(source), {}, Column(bases=frozenset({new_symbol()})))
+
+    def but(self, **changes: object) -> Table:
+        copy = Table.__new__(Table)
+        copy.rows, copy.columns, copy.rest = self.rows, self.columns, self.rest
+        copy.dropped, copy.sure, copy.marks = self.dropped, self.sure, self.marks
+        copy.grain, copy.group, copy.within_row = self.grain, self.group, self.within_row
+        copy.parts, copy.hints, copy.array = self.parts, self.hints, self.array
+        copy.unnamed = self.unnamed
+        for name, value in changes.items():
+            setattr(copy, name, value)
+        if "columns" in changes and "unnamed" not in changes:
+            copy.unnamed = _unknown_names(copy.columns)
+        if len(copy.unnamed) > _MOST_UNNAMED:
+            return copy.but(columns=_compacted(copy.columns, copy.unnamed))
+        return copy
+
+    @property
+    def name(self) -> str | None:
+        """The name of its column, if it has just one."""
+        return next(iter(self.columns)) if len(self.columns) == 1 and self.rest is None else None
+
+    def has(self, name: str) -> bool:
+        return name in self.columns or (self.rest is not None and name not in self.dropped)
+
+    def every_column(self) -> list[Column]:
+        return [*self.columns.values(), self.rest] if self.rest else [*self.columns.values()]
+
+    def merged(self) -> Column:
+        return merge_columns(self.every_column())
+
+    def all_marks(self) -> Marks:
+        return self.marks.union(*(column.marks for column in self.every_column()))
+
+    def mention(self, names: Iterable[str]) -> None:
+        for name in names:
+            if is_known(name) and name not in self.columns:
+                for source, _ in self.rows.paths:
+                    source.mentioned[name] = None
+
+    def column(self, name: str) -> Column:
+        own = self.columns.get(name)
+        if own is None:
+            self.mention([name])
+            own = self._unnamed(name)
+        elif not is_known(name):
+            return own
+        others = self.unnamed if is_known(name) else self.columns
+        maybe = [self.columns[other].marks for other in others if may_equal(name, other)]
+        if not maybe:
+            return own
+        marks = NO_MARKS.union(*maybe)
+        if is_known(name) or is_blank(name):  # a list of features seldom names a model's output
+            marks = frozenset(mark for mark in marks if not isinstance(mark, Prediction))
+        return own.plus(marks)
+
+    def _unnamed(self, name: str) -> Column:
+        bases = frozenset({name})
+        if self.rest is not None:
+            marks = frozenset(_reading(mark, bases) for mark in self.rest.marks)
+            return Column(marks, bases, self.rest.form)
+        # An encoder's or an aggregation's output is named after its input.
+        akin = [column for other, column in self.columns.items() if other and other in name]
+        found = merge_columns(akin or self.columns.values() if len(self.columns) < 2 else akin)
+        return Column(found.marks, bases, found.form)
+
+    def only(self, name: str, column: Column) -> Table:
+        return self.but(columns={name: column}, rest=None, dropped=frozenset(), sure=Sure.ALL)
+
+    def select(self, names: Iterable[str]) -> Table:
+        columns = {name: self.column(name) for name in names}
+        return self.but(columns=columns, rest=None, dropped=frozenset(), sure=Sure.ALL)
+
+    def drop(self, names: Iterable[str]) -> Table:
+        gone = frozenset(names)
+        self.mention(sorted(gone))
+        exact = all(is_known(name) for name in gone)
+        return self.but(
+            columns={name: column for name, column in self.columns.items() if name not in gone},
+            dropped=self.dropped | gone,
+            sure=self.sure if exact else Sure.NONE,
+        )
+
+    def assign(self, columns: Mapping[str, Column]) -> Table:
+        unnamed = self.unnamed + _unknown_names(
+            name for name in columns if name not in self.columns
+        )
+        return self.but(columns={**self.columns, **columns}, unnamed=unnamed)
+
+    def map(self, change: Callable[[Column], Column]) -> Table:
+        columns = {name: change(column) for name, column in self.columns.items()}
+        return self.but(columns=columns, rest=self.rest and change(self.rest), unnamed=self.unnamed)
+
+    def computed(self, marks: Marks = NO_MARKS, form: Form | None = None) -> Table:
+        """Each column replaced by a function of itself, and of what `marks` stand for."""
+        return self.map(lambda column: column.computed(marks, form))
+
+    def collapsed(self) -> Table:
+        """One value for each row, computed from all of its columns."""
+        if self.name is not None:
+            return self
+        column = self.merged().computed()
+        return self.only(new_symbol(), column._replace(bases=frozenset({new_symbol()})))
+
+    def one_row(self) -> Table:
+        return self if self.within_row or self.grain is not None else self.but(within_row=tick())
+
+    def unsure(self, at_most: Sure = Sure.NONE) -> Table:
+        return self if self.sure <= at_most else self.but(sure=at_most)
+
+    def hinted(self, **hints: Any) -> Table:
+        return self.but(hints=self.hints._replace(**hints))
+
+    def narrowed(self, rows: RowSet) -> Table:
+        """Just `rows`, without what was only put into other rows."""
+        narrow: dict[Marks, Marks] = {NO_MARKS: NO_MARKS}
+
+        def narrow_column(column: Column) -> Column:
+            if column.marks not in narrow:
+                narrow[column.marks] = _marks_in(column.marks, rows)
+            if not column.test and narrow[column.marks] is column.marks:
+                return column
+            return Column(narrow[column.marks], column.bases, column.form, (), column.flags)
+
+        table = self.map(narrow_column)
+        table.rows, table.marks = rows, _marks_in(self.marks, rows)
+        table.parts = tuple(part for part in self.parts if part.overlaps(rows) is not False)
+        return table
+
+    def identity(self) -> frozenset[str]:
+        """The names by which a statistic of this column, and a label, recognise each other."""
+        bases = self.merged().bases
+        names = frozenset(self.columns) - {""} if self.rest is None else frozenset()
+        return names | bases if len(bases) == 1 else names
+
+
+def _unknown_names(columns: Iterable[str]) -> tuple[str, ...]:
+    return tuple([name for name in columns if "\0" in name])
+
+
+def _compacted(columns: Mapping[str, Column], unnamed: tuple[str, ...]) -> Mapping[str, Column]:
+    """Columns of unknown name multiply in loops; the older ones become one."""
+    older = dict.fromkeys(unnamed[: -_MOST_UNNAMED // 2])
+    name = new_symbol()
+    merged = Column(merge_columns(columns[own] for own in older).marks, frozenset({name}))
+    return {name: merged} | {own: column for own, column in columns.items() if own not in older}
+
+
+def _marks_in(marks: Marks, rows: RowSet) -> Marks:
+    kept: list[Mark] = []
+    changed = False
+    for mark in marks:
+        if isinstance(mark, Score) or mark.rows is NOWHERE:
+            kept.append(mark)
+        elif rows.overlaps(mark.rows) is False:
+            changed = True
+        elif isinstance(mark, Prediction) and mark.rows.within(rows) is not True:
+            changed = True
+            part = rows.at(symbolic(mark.rows))
+            kept.append(Prediction(mark.site, mark.train, part, mark.lineage))
+        else:
+            kept.append(mark)
+    return frozenset(kept) if changed else marks
+
+
+def _reading(mark: Mark, column: frozenset[str]) -> Mark:
+    """A step that was taken of every column, as it stands in the one that is now named."""
+    if not isinstance(mark, Use) or mark.step.reads != EVERY_COLUMN:
+        return mark
+    step = mark.step
+    if mark.rows is not NOWHERE and Trait.GROUPED not in step.traits:
+        return mark  # it stays within its own column, so it cannot carry the label into another
+    name = step.name
+    if step.kind is Kind.STATISTIC and is_known(only := min(column)):
+        statistic, by, keys = name.partition(" by ")
+        name = f"{statistic} of `{only}`{by}{keys}"
+    named = replace(step, name=name, reads=column)
+    return Use(named, mark.rows, mark.site)
+
+
+def overlay(tables: list[Table], rows: RowSet) -> Table:
+    """Tables with like columns, laid over each other: stacked, or left by two arms of a branch."""
+    first = tables[0]
+    columns = {}
+    sure = min(table.sure for table in tables)
+    for name in dict.fromkeys(name for table in tables for name in table.columns):
+        found = [
+            table.columns.get(name) or (table.rest and name not in table.dropped and table.rest)
+            for table in tables
+        ]
+        present = [column for column in found if column]
+        own = [table.columns[name] for table in tables if name in table.columns]
+        if all(column is own[0] for column in found):
+            columns[name] = own[0]
+            continue
+        columns[name] = merge_columns(own)._replace(
+            marks=merge_columns(present).marks,
+            flags=tuple(dict.fromkeys(flag for column in own for flag in column.flags)),
+        )
+    rests = [table.rest for table in tables if table.rest]
+    hints = first.hints
+    for table in tables[1:]:
+        hints = hints.plus(table.hints)
+    return first.but(
+        rows=rows,
+        columns=columns,
+        rest=merge_columns(rests)._replace(bases=rests[0].bases) if rests else None,
+        dropped=frozenset().union(*(table.dropped for table in tables)),
+        sure=sure,
+        marks=NO_MARKS.union(*(table.marks for table in tables)),
+        hints=hints,
+    )

@@ -1,0 +1,1 @@
+"""Writing splits, fits, predictions and scores to the log."""

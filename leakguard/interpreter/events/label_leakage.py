@@ -1,0 +1,70 @@
+"""Whether the features give the label away: both are computed from the same row's columns."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.rows import By
+from leakguard.interpreter.domain.state import lineage, of_kind
+from leakguard.interpreter.domain.symbols import is_known, place_of
+from leakguard.interpreter.domain.table import DUMMIES, Sure, Table
+from leakguard.model.events import Kind
+
+
+def label_leak(features: Table, labels: Table) -> str | None:
+    """How they do, as a clause; None unless it is certain."""
+    name = labels.name
+    if name is None or not _comparable(features, labels, name):
+        return None
+    bases = labels.columns[name].bases
+    same_source = not set(features.rows.sources).isdisjoint(labels.rows.sources)
+    called = f"the label `{name}`" if is_known(name) else "the label"
+    for own, column in features.columns.items():
+        encoded = lineage(of_kind(column.marks, Kind.TARGET_ENCODING))  # the more specific fault
+        if column.bases >= bases and (same_source or own == name) and not encoded:
+            if own == name:
+                return f"{called} is among the features"
+            feature = f"`{own}`" if is_known(own) else "a feature"
+            if column.bases == bases and own in bases:
+                return f"{called} is computed from the feature {feature}"
+            return f"{feature} is computed from the same row's label"
+    named = {min(c.bases): own for own, c in features.columns.items() if len(c.bases) == 1}
+    if not (
+        same_source and all(base in named or _among_the_rest(base, features) for base in bases)
+    ):
+        return None
+    if bases == {name}:
+        return f"{called} is among the features"
+    shown = [f"`{own}`" for own in sorted(named.get(base, base) for base in bases) if is_known(own)]
+    return f"{called} is computed from the features {', '.join(shown)}".rstrip()
+
+
+def _comparable(features: Table, labels: Table, name: str) -> bool:
+    label = labels.columns[name]
+    if Sure.NONE in (features.sure, labels.sure) or not label.bases:
+        return False
+    ahead = of_kind(label.marks, Kind.LOOK_AHEAD)
+    if name not in label.bases and not ahead.isdisjoint(features.all_marks()):
+        return False  # the feature that looks ahead is the more specific fault
+    if any(cut.by is By.POSITION for cut in features.rows.cuts ^ labels.rows.cuts):
+        return False  # slices with different bounds set one row beside another
+    sources = labels.rows.sources
+    if not is_known(name) and all(source.made_up for source in sources):
+        return False  # a simulation of a known function
+    return set(sources).isdisjoint(features.rows.sources) or bool(
+        features.rows.overlaps(labels.rows)
+    )
+
+
+def _among_the_rest(base: str, features: Table) -> bool:
+    """Whether a raw column is one of those that the features have kept without naming them."""
+    if features.rest is None or features.sure is not Sure.ALL or base in features.columns:
+        return False
+    if place_of(base) is not None:
+        return not features.dropped and not features.columns
+    if not any(base in source.mentioned for source in features.rows.sources):
+        return False
+    # A label that was tidied or made into dummies is dropped under a name much like its own.
+    spelling = base.strip().casefold()
+    gone = [own.strip().casefold() for own in features.dropped]
+    return spelling not in gone and not (
+        DUMMIES in features.dropped and any(own.startswith(spelling) for own in gone)
+    )

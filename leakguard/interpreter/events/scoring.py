@@ -1,0 +1,152 @@
+"""Logging scores."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.rows import NOWHERE, RowSet, Source
+from leakguard.interpreter.domain.state import Machine, Place, lineage, of_kind
+from leakguard.interpreter.domain.table import Column, Form, Mark, Marks, Table
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import Call, Value
+from leakguard.interpreter.events.choices import choices
+from leakguard.interpreter.events.facts import LabelFacts
+from leakguard.interpreter.tables import filtering
+from leakguard.model.events import Kind, Metric, Prediction, Rows, Score, Train, Use
+
+
+def predictions_in(marks: Marks) -> tuple[Prediction, ...]:
+    found = (mark for mark in marks if isinstance(mark, Prediction))
+    return tuple(sorted(found, key=lambda prediction: prediction.train.serial))
+
+
+def rescaling(labels: Table) -> frozenset[Use]:
+    """The transformers that were fitted on a label column and applied to it."""
+    uses = lineage(of_kind(labels.all_marks(), Kind.TRANSFORMER))
+    return frozenset(use for use in uses if use.step.reads & labels.identity())
+
+
+def score(
+    m: Machine,
+    name: str,
+    site: Place,
+    metric: Metric,
+    predicted: Column,
+    truth: Table | None,
+    *,
+    internal: bool = False,
+) -> Marks:
+    """Log a score, and give the marks of its value."""
+    predictions = predictions_in(predicted.marks)
+    if truth and (rescaled := rescaling(truth)):
+        for prediction in predictions:
+            prediction.lineage |= rescaled
+    labels = next((p.train.labels for p in predictions if p.train.labels), None)
+    event = Score(
+        name,
+        site,
+        metric,
+        predictions,
+        labels or (truth and LabelFacts(m, truth)),
+        from_classes=predicted.form in (Form.CLASSES, Form.THRESHOLDED),
+        thresholded=predicted.form is Form.THRESHOLDED,
+        lineage=lineage(choices(predicted.marks)),
+        program=m.entry,
+        rows=truth.rows if truth else None,
+        internal=internal,
+    )
+    m.log.scores.append(event)
+    return frozenset({event})
+
+
+def metric_call(call: Call, metric: Metric, name: str | None = None) -> Marks:
+    """A function of the truth and the predictions, which people give in either order."""
+    first = call.table(0, "y_true", "y", "target")
+    second = call.table(1, "y_pred", "y_score", "y_prob", "y_proba", "probas_pred")
+    predicts = [bool(table and predictions_in(table.merged().marks)) for table in (first, second)]
+    if (
+        first
+        and first.name
+        and all(predicts)
+        and first.merged().bases.isdisjoint(
+            name for p in predictions_in(first.merged().marks) for name in p.train.label
+        )
+    ):
+        return frozenset()  # two models are compared with each other
+    if predicts == [True, False]:
+        first, second = second, first
+    predicted = second.merged() if second else Column()
+    if first and first.grain is None:
+        predicted = predicted._replace(
+            marks=frozenset(_for_rows(mark, first.rows) for mark in predicted.marks)
+        )
+    return score(call.m, name or call.name, call.site, metric, predicted, first)
+
+
+_IN_SAMPLE, _AHEAD = RowSet.of(Source(opaque=True)), RowSet.of(Source(opaque=True))
+
+
+def of_unnamed_rows(site: Place, train: Train, *, ahead: bool) -> Marks:
+    """A forecast is given no rows. It is for those that it is then compared with."""
+    return frozenset({Prediction(site, train, _AHEAD if ahead else _IN_SAMPLE)})
+
+
+def _for_rows(mark: Mark, rows: RowSet) -> Mark:
+    if isinstance(mark, Prediction) and (
+        mark.rows is _IN_SAMPLE
+        or (_reaches_ahead(mark.rows) and rows.overlaps(mark.train.rows) is False)
+    ):
+        return Prediction(mark.site, mark.train, rows)
+    return mark
+
+
+def _reaches_ahead(rows: Rows) -> bool:
+    """A forecast that walks forward starts from the last rows of the past."""
+    return rows is _AHEAD or (
+        isinstance(rows, RowSet) and any(map(filtering.counts_from_end, rows.cuts))
+    )
+
+
+def by_hand(m: Machine, table: Table) -> Table | None:
+    """The sum or mean of hits or errors is a score."""
+    column = table.merged()
+    if column.form not in (Form.HITS, Form.ERRORS) or table.grain is not None:
+        return None
+    metric = Metric.ACCURACY if column.form is Form.HITS else Metric.REGRESSION
+    if column.test and len(column.test) > 1:
+        metric = Metric.LABELS  # hits within one class
+    name = "the share of right answers" if column.form is Form.HITS else "the hand-written error"
+    marks = score(m, name, m.here, metric, column, None)
+    return Table(NOWHERE, {}, Column(marks), grain=())
+
+
+def tally(m: Machine, test: Table, *, alone: bool) -> None:
+    """A loop that tests each predicted class is counting a score by hand."""
+    column = test.merged()
+    if column.form is Form.HITS or (column.form is Form.CLASSES and not alone):
+        metric = Metric.ACCURACY if alone else Metric.LABELS
+        score(m, "the count of right answers", m.here, metric, column, None)
+
+
+def own_metric(call: Call, name: str) -> Value | None:
+    """A function that is given a model's predictions and its labels is a metric."""
+    tables = [t for value in call.values() if (t := value.row_table())]
+    predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
+    if len(predicted) != 1 or len(tables) < 2:
+        return None
+    label = frozenset().union(*(p.train.label for p in predictions_in(predicted[0].marks)))
+    if label and not any(table.identity() & label for table in tables):
+        return None
+    return Unknown(score(call.m, name, call.site, Metric.OTHER, predicted[0], None))
+
+
+def unknown_use(call: Call) -> Value | None:
+    """An unknown function that is given a model and rows may score it on them."""
+    if scored := own_metric(call, call.name):
+        return scored
+    given_rows = any(value.row_table() for value in call.values())
+    for value in call.values() if given_rows else ():
+        if isinstance(value, Estimator) and (train := value.train):
+            rows = RowSet.of(Source(opaque=True))
+            unseen = Column(frozenset({Prediction(call.site, train, rows)}))
+            score(call.m, call.name, call.site, Metric.OTHER, unseen, None, internal=True)
+    return None

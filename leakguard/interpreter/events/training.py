@@ -1,0 +1,92 @@
+"""Logging that a model is trained, and that it predicts."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.rows import NOWHERE, RowSet, symbolic
+from leakguard.interpreter.domain.state import Machine, Place, lineage, of_kind
+from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.table import NO_MARKS, Column, Form, Marks, Sure, Table
+from leakguard.interpreter.events.choices import choices
+from leakguard.interpreter.events.facts import LabelFacts, RowFacts
+from leakguard.interpreter.events.label_leakage import label_leak
+from leakguard.interpreter.events.scoring import predictions_in, rescaling
+from leakguard.model.events import Kind, Prediction, Train
+
+
+def train(
+    m: Machine,
+    name: str,
+    site: Place,
+    features: Table,
+    labels: Table | None,
+    settings: Marks = NO_MARKS,
+    watched: tuple[RowSet, ...] = (),
+) -> Train:
+    marks, label = features.all_marks(), frozenset[str]()
+    if labels:
+        marks, label = _behind(features, labels), labels.identity()
+        features = features.but(hints=features.hints.plus(labels.hints))
+    stacked = [p for p in predictions_in(marks) if not label.isdisjoint(p.train.label or label)]
+    event = Train(
+        name,
+        site,
+        features.rows,
+        lineage(marks | choices(settings)),
+        label,
+        labels and label_leak(features, labels),
+        frozenset(stacked),
+        watched,
+        RowFacts(m, features),
+        labels and LabelFacts(m, labels),
+    )
+    if features.rows is not NOWHERE and not (labels and _is_trend_line(features, labels)):
+        m.log.trains.append(event)
+    return event
+
+
+def _behind(features: Table, labels: Table) -> Marks:
+    """The marks of what a model is trained on."""
+    marks, label = features.all_marks(), labels.merged()
+    if features.has(labels.name or "") and label.bases <= features.merged().bases:
+        # The label's own column was prepared with the others; that encodes no other feature.
+        names = labels.identity()
+        marks -= {use for use in of_kind(marks, Kind.STATISTIC) if use.step.reads & names}
+    if features.sure is Sure.NONE and labels.name not in label.bases:
+        marks -= of_kind(label.marks, Kind.LOOK_AHEAD)  # it was most likely left out
+    return marks | rescaling(labels)
+
+
+def _is_trend_line(features: Table, labels: Table) -> bool:
+    """A line through a plot of held-out predictions is no model of the data."""
+    label = labels.merged()
+    return (
+        features.name is not None
+        and label.form is Form.PLAIN
+        and any(p.rows.overlaps(p.train.rows) is False for p in predictions_in(label.marks))
+    )
+
+
+def presumed(m: Machine, name: str, site: Place, features: Table) -> Train | None:
+    """A model whose fit is out of sight, given a split's test side, was trained on its other."""
+    for split in reversed(m.log.splits):
+        if features.rows.within(split.test):
+            if any(
+                train.rows.overlaps(split.train) for train in m.log.trains if train.site != site
+            ):
+                break
+            event = Train(name, site, split.train, split.lineage, split.label, facts=split.facts)
+            m.log.trains.append(event)
+            return event
+    return None
+
+
+def predict(
+    m: Machine, event: Train, site: Place, features: Table, form: Form, settings: Marks = NO_MARKS
+) -> Table:
+    marks = features.all_marks()
+    prediction = Prediction(site, event, features.rows, lineage(marks))
+    prediction.guess = symbolic(event.rows).named_apart(features.rows)
+    m.log.predictions.append(prediction)
+    name = new_symbol()
+    column = Column(choices(settings | marks) | {prediction}, frozenset({name}), form)
+    return features.only(name, column).but(array=True, grain=None, marks=NO_MARKS)

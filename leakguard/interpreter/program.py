@@ -1,0 +1,147 @@
+"""Running entry files, and then the functions that nothing calls."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import leakguard.libraries.behaviour  # noqa: F401  (it fills the registry)
+from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.file_refs import FileRef
+from leakguard.interpreter.domain.files import Files
+from leakguard.interpreter.domain.rows import RowSet
+from leakguard.interpreter.domain.state import BUDGET, Machine, PastLimitError, Place, Scope
+from leakguard.interpreter.domain.table import NO_MARKS
+from leakguard.interpreter.domain.values import Call, Value, is_none
+from leakguard.interpreter.events.splitting import log_implicit_splits
+from leakguard.interpreter.python.objects import Class, Function
+from leakguard.interpreter.python.statements import run_module
+from leakguard.model.events import Log
+
+if TYPE_CHECKING:
+    from leakguard.model.findings import Span
+    from leakguard.syntax.modules import Project
+
+
+class Outcome(NamedTuple):
+    logs: list[Log]
+    called: frozenset[str]
+    reads: frozenset[FileRef]
+    writes: frozenset[FileRef]
+    problems: list[tuple[Span, str]]
+
+
+def run_program(
+    project: Project, entries: Sequence[str], called_elsewhere: frozenset[str]
+) -> Outcome:
+    m = Machine(project, Files(project))
+    logs = [m.log]
+    problems = []
+    for entry in entries:
+        module = project.module(entry)
+        if module is None or not module.body:
+            continue
+        m.entry, m.budget = entry, BUDGET
+        scope = m.scope = Scope(module)
+        m.modules, m.statement = {}, module.body[0]
+        try:
+            _run(m, partial(run_module, m, scope, "__main__"))
+            logs += _run_uncalled(m, scope, called_elsewhere)
+        except PastLimitError as error:
+            m.log.complete = False
+            m.control, m.repeats = NO_MARKS, 1
+            where = Place(module, module.body[0]).span()
+            problems.append((where, f"this program was not checked to its end: {error}"))
+    written = frozenset(file for file, _ in m.files.written)
+    return Outcome(logs, frozenset(m.called), frozenset(m.files.unfed), written, problems)
+
+
+def _run(m: Machine, work: Callable[[], object]) -> None:
+    work()
+    while m.deferred:
+        m.deferred.pop(0)()
+    log_implicit_splits(m)
+
+
+def _run_uncalled(m: Machine, scope: Scope, called_elsewhere: frozenset[str]) -> Iterator[Log]:
+    """Each gets a log of its own, unless it is a stage that writes or reads another's file."""
+    main, imbalance = m.log, m.imbalance
+    called = m.called
+    results: list[tuple[str, Log]] = []
+    for key, work in _uncalled(m, scope, called_elsewhere):
+        if key in called:
+            continue
+        m.log = log = Log([*main.splits], [*main.trains], [*main.predictions], [*main.scores])
+        log.complete = main.complete
+        m.imbalance, m.called = [*imbalance], set()
+        handovers = m.files.handovers
+        m.journal.open()
+        try:
+            _run(m, work)
+        finally:
+            m.journal.undo()
+            called |= m.called - {key}
+            m.log, m.imbalance, m.called = main, imbalance, called
+        if m.files.handovers != handovers and not scope.module.notebook:
+            main.splits, main.trains = log.splits, log.trains
+            main.predictions, main.scores = log.predictions, log.scores
+            main.applied += log.applied
+        elif log.applied or (len(log.splits), len(log.trains), len(log.scores)) != (
+            len(main.splits),
+            len(main.trains),
+            len(main.scores),
+        ):
+            results.append((key, log))
+    return (log for key, log in results if key not in called)
+
+
+def _uncalled(
+    m: Machine, scope: Scope, called_elsewhere: frozenset[str]
+) -> Iterator[tuple[str, Callable[[], object]]]:
+    """Callers tend to stand below what they call, so the last definition goes first."""
+    for value in reversed(list(scope.names.values())):
+        if isinstance(value, Function) and value.scope is scope:
+            if value.key not in called_elsewhere:
+                yield value.key, partial(_call_unseen, m, scope, value, value)
+        elif isinstance(value, Class):
+            methods = [f for f in value.functions() if f.scope is scope]
+            if methods and not any(f.key in called_elsewhere for f in methods):
+                yield methods[0].key, partial(_use_class, m, scope, value, methods)
+
+
+def _call_unseen(m: Machine, scope: Scope, function: Function, callee: Value) -> Value:
+    m.scope, m.statement = scope, function.statement
+    call = Call(m, m.here, function.name, [], {})
+    call.loose = True
+    trains, scores = len(m.log.trains), len(m.log.scores)
+    result = callee.invoke(call)
+    # Whoever calls it may be handed rows, or hold others, and go on to score them.
+    handed_back = result.items if isinstance(result, Seq) else [result]
+    own = [train.rows for train in m.log.trains[trains:] if isinstance(train.rows, RowSet)]
+    given_rows = any(source.opaque for rows in own for source in rows.sources)
+    given_model = not own and len(m.log.scores) > scores
+    if (
+        given_model
+        or _is_unit_test(function)
+        or any(value.known_table() for value in handed_back)
+        or (given_rows and (function.owner or not is_none(result)))
+    ):
+        m.log.complete = False
+    return result
+
+
+def _is_unit_test(function: Function) -> bool:
+    """It checks that the code runs; the model's real evaluation is elsewhere."""
+    file = os.path.basename(function.scope.module.path)
+    return function.name.startswith("test") and (
+        file.startswith("test") or file.endswith("_test.py")
+    )
+
+
+def _use_class(m: Machine, scope: Scope, cls: Class, methods: list[Function]) -> None:
+    instance = _call_unseen(m, scope, methods[0], cls)
+    for method in sorted(methods, key=lambda method: method.name.startswith("_")):
+        if method.key not in m.called and not method.name.startswith("__"):
+            _call_unseen(m, scope, method, instance.attribute(m, method.name))

@@ -1,0 +1,244 @@
+"""Evaluating expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from leakguard.interpreter.domain.containers import Dict, Others, Seq
+from leakguard.interpreter.domain.merging import join
+from leakguard.interpreter.domain.state import Machine, Place, Scope
+from leakguard.interpreter.domain.symbols import tick
+from leakguard.interpreter.domain.table import NO_MARKS
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import NONE, Call, Const, SliceValue, Value, marks_of
+from leakguard.interpreter.events import choices
+from leakguard.interpreter.python import operators
+from leakguard.interpreter.python.imports import Lazy, undefined
+from leakguard.interpreter.python.loops import repeat, rounds
+from leakguard.interpreter.python.objects import Function
+from leakguard.interpreter.python.targets import assign, assign_name
+from leakguard.interpreter.tables import elementwise
+from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.python.containers import entries_of
+from leakguard.syntax import ir
+
+_LONGEST_TEXT = 1000
+
+
+def evaluate(m: Machine, node: ir.Expr) -> Value:
+    return _EVALUATORS[type(node)](m, node)
+
+
+def _name(m: Machine, node: ir.Name) -> Value:
+    name = node.id
+    scope: Scope | None = m.scope
+    while scope:
+        value: Value | None = scope.names.get(name)
+        if value is not None:
+            return (value.resolve() or Unknown()) if type(value) is Lazy else value
+        scope = scope.parent
+    top = m.scope.top
+    value = top.names[name] = undefined(top, name) or Unknown(name=name)
+    return value
+
+
+def _formatted(m: Machine, node: ir.FormattedString) -> Value:
+    parts = [evaluate(m, part) for part in node.parts]
+    text = "".join(part.text() for part in parts)
+    if len(text) > _LONGEST_TEXT:
+        return Unknown()
+    return Const(text).marked(marks_of(part for part in parts if not part.known_table()))
+
+
+def _slice(m: Machine, node: ir.Slice) -> Value:
+    bounds = (node.lower, node.upper, node.step)
+    return SliceValue(*(evaluate(m, bound) if bound else NONE for bound in bounds))
+
+
+def _call(m: Machine, node: ir.CallExpr) -> Value:
+    function = node.function
+    is_method = isinstance(function, ir.Attribute)
+    target = evaluate(m, function.value if isinstance(function, ir.Attribute) else function)
+    args, exact = _items(m, node.args)
+    call = Call(m, Place(m.scope.module, m.statement, node), "", args, {})
+    call.loose = not exact
+    for name, argument in node.keywords:
+        value = evaluate(m, argument)
+        if name:
+            call.kwargs[name] = value
+            continue
+        call.kwargs.update((str(key), item) for key, item in entries_of(value))
+        if not (isinstance(value, Dict) and value.complete):
+            call.loose = True
+            call.kwargs[value.text()] = value
+    if isinstance(function, ir.Attribute):
+        call.name = function.name
+        call.subject = function.value.id if isinstance(function.value, ir.Name) else None
+    return target.method(call) if is_method else target.invoke(call)
+
+
+def _items(m: Machine, nodes: tuple[ir.Expr, ...]) -> tuple[list[Value], bool]:
+    items, exact = [], True
+    for node in nodes:
+        if isinstance(node, ir.Starred):
+            value = evaluate(m, node.value)
+            more, whole = value.elements(m)
+            items += more
+            exact = exact and (value.contents.exact if isinstance(value, Seq) else whole)
+        else:
+            items.append(evaluate(m, node))
+    return items, exact
+
+
+def _sequence(m: Machine, node: ir.Sequence) -> Value:
+    items, exact = _items(m, node.items)
+    return Seq(items, exact=exact, fixed=node.kind == "tuple", since=tick())
+
+
+def _dictionary(m: Machine, node: ir.Dictionary) -> Value:
+    dictionary = Dict()
+    for key, entry in node.entries:
+        value = evaluate(m, entry)
+        if key:
+            dictionary.store[Dict.key(evaluate(m, key))] = value
+        elif isinstance(value, Dict):
+            dictionary.store.update(entries_of(value))
+            dictionary.exact = dictionary.exact and value.exact
+        else:
+            dictionary.exact = False
+            dictionary.marks |= value.all_marks()
+    return dictionary
+
+
+def _logical(m: Machine, node: ir.Logical) -> Value:
+    left = evaluate(m, node.left)
+    truth = left.truth()
+    settles = node.operator == "or"
+    if truth is settles:
+        return left
+    right = evaluate(m, node.right)
+    if truth is not None or right.truth() is settles is False:
+        return right
+    if isinstance(right, Const) and isinstance(right.value, bool):
+        return right if right.value is settles else left
+    return join([left, right] if settles or left.known_table() else [right, left])
+
+
+def _conditional(m: Machine, node: ir.Conditional) -> Value:
+    test = evaluate(m, node.test)
+    truth = test.truth()
+    if truth is not None:
+        return evaluate(m, node.then if truth else node.otherwise)
+    then, otherwise = evaluate(m, node.then), evaluate(m, node.otherwise)
+    mask = test.known_table()
+    plain = all(isinstance(arm, Const) or arm.known_table() for arm in (then, otherwise))
+    if mask and mask.within_row and plain:
+        return Frame(elementwise.choose(m, mask, then, otherwise))
+    return join([then, otherwise]).marked(choices.decided_by(m, test, node.test))
+
+
+class _Comprehension:
+    def __init__(self, m: Machine, node: ir.Comprehension) -> None:
+        self.m, self.node = m, node
+        self.keys: list[Value] = []
+        self.items: list[Value] = []
+        self.exact = True
+        self.marks = NO_MARKS
+
+    def run(self, depth: int) -> None:
+        m, node = self.m, self.node
+        if depth == len(node.clauses):
+            m.spend()
+            if node.key:
+                self.keys.append(evaluate(m, node.key))
+            self.items.append(evaluate(m, node.element))
+            return
+        clause = node.clauses[depth]
+        source = evaluate(m, clause.source)
+        if isinstance(source, Seq) and isinstance(node.element, ir.Name) and depth == 0:
+            # A filter over column names is cheap, and is worth following name by name.
+            names = [
+                Others(item.excluded, all_of_them=item.all_of_them).marked(item.marks)
+                if isinstance(item, Others)
+                else item
+                for item in source.elements(m)[0]
+            ]
+            self.exact = source.contents.exact
+            elements = repeat(m, names, exact=True)
+        else:
+            elements = rounds(m, source)
+        loops = len(m.loop_starts)
+        for element in elements:
+            self.exact = self.exact and len(m.loop_starts) == loops
+            assign(m, clause.target, element)
+            if all(self._may_hold(condition) for condition in clause.conditions):
+                self.run(depth + 1)
+
+    def _may_hold(self, condition: ir.Expr) -> bool:
+        test = evaluate(self.m, condition)
+        truth = test.truth()
+        if truth is None:
+            self.exact = False
+            self.marks |= choices.decided_by(self.m, test, condition)
+        return truth is not False
+
+
+def _comprehension(m: Machine, node: ir.Comprehension) -> Value:
+    outer = m.scope
+    m.scope = Scope(outer.module, outer, outer.prefix)
+    m.scope.owner = outer.owner
+    made, since = _Comprehension(m, node), tick()
+    try:
+        made.run(0)
+    finally:
+        m.scope = outer
+    if not node.key:
+        return Seq(made.items, exact=made.exact, marks=made.marks, since=since)
+    dictionary = Dict(zip(map(Dict.key, made.keys), made.items, strict=True), exact=made.exact)
+    return dictionary.marked(made.marks | marks_of(made.keys))
+
+
+def _walrus(m: Machine, node: ir.Walrus) -> Value:
+    value = evaluate(m, node.value)
+    assign_name(m, node.name, value)
+    return value
+
+
+def _yield(m: Machine, node: ir.Yield) -> Value:
+    value = evaluate(m, node.value) if node.value else NONE
+    m.scope.results += value.elements(m)[0] if node.delegates else [value]
+    return Unknown()
+
+
+def define(m: Machine, node: ir.FunctionDef | ir.Lambda) -> Function:
+    defaults = {p.name: evaluate(m, p.default) for p in node.parameters if p.default}
+    return Function(node, m.scope, m.statement, defaults)
+
+
+_EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
+    ir.Name: _name,
+    ir.Constant: lambda m, node: Const(node.value),
+    ir.Opaque: lambda m, node: Unknown(),
+    ir.FormattedString: _formatted,
+    ir.Attribute: lambda m, node: evaluate(m, node.value).attribute(m, node.name),
+    ir.Subscript: lambda m, node: evaluate(m, node.value).item(m, evaluate(m, node.index)),
+    ir.Slice: _slice,
+    ir.Starred: lambda m, node: evaluate(m, node.value),
+    ir.CallExpr: _call,
+    ir.Binary: lambda m, node: operators.binary(
+        m, node.operator, evaluate(m, node.left), evaluate(m, node.right)
+    ),
+    ir.Unary: lambda m, node: operators.unary(m, node.operator, evaluate(m, node.value)),
+    ir.Compare: lambda m, node: operators.compare(
+        m, node.operator, evaluate(m, node.left), evaluate(m, node.right)
+    ),
+    ir.Logical: _logical,
+    ir.Conditional: _conditional,
+    ir.Sequence: _sequence,
+    ir.Dictionary: _dictionary,
+    ir.Comprehension: _comprehension,
+    ir.Walrus: _walrus,
+    ir.Yield: _yield,
+    ir.Lambda: define,
+}

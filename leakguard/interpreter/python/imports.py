@@ -1,0 +1,187 @@
+"""Modules of the project, and names from libraries."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Callable
+from functools import cache, partial
+
+from leakguard.interpreter import registry
+from leakguard.interpreter.domain.estimators import unknown_class
+from leakguard.interpreter.domain.state import Machine, Scope
+from leakguard.interpreter.domain.unknowns import Unknown, unknown_call
+from leakguard.interpreter.domain.values import Call, Const, Value
+from leakguard.libraries import public_names, role_of
+from leakguard.model.roles import Role
+from leakguard.syntax import ir
+from leakguard.syntax.document import SUFFIXES
+
+
+class Library(Value):
+    """A dotted name outside the project."""
+
+    def __init__(self, dotted: str) -> None:
+        self.dotted = dotted
+
+    @property
+    def name(self) -> str:
+        return self.dotted.rpartition(".")[2]
+
+    def text(self) -> str:
+        return f"\0{self.dotted}\0"
+
+    def role(self, m: Machine) -> Role | None:
+        described = m.project.settings.described.get(self.dotted)
+        return Role(described) if described else role_of(self.dotted)
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        dotted = f"{self.dotted}.{name}"
+        return registry.LIBRARY_VALUES.get(dotted) or Library(dotted)
+
+    def invoke(self, call: Call) -> Value:
+        call.name = self.name
+        described = self.dotted in call.m.project.settings.described
+        if not described and (handler := registry.function_named(self.dotted)):
+            return handler(call)
+        if self.dotted.partition(".")[0] in registry.SILENT_PACKAGES:
+            return Library(f"{self.dotted}()")
+        if role := self.role(call.m):
+            return registry.ROLE_CALLS[role](self, role, call)
+        return unknown_class(self.name, call) if self.name[:1].isupper() else unknown_call(call)
+
+    def item(self, m: Machine, key: Value) -> Value:
+        if handler := registry.function_named(f"{self.dotted}[]"):
+            return handler(Call(m, m.here, self.name, [key], {}))
+        return self if self.dotted.endswith("()") else Const(f"\0{self.dotted}[{key.text()}]\0")
+
+    def something(self, m: Machine) -> Value:
+        return self if self.dotted.endswith("()") else Unknown()
+
+
+class ProjectModule(Value):
+    def __init__(self, dotted: str, path: str, scope: Scope | None) -> None:
+        self.dotted, self.path, self.scope = dotted, path, scope
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        dotted = f"{self.dotted}.{name}"
+        if dotted in m.project.settings.described or role_of(dotted):
+            return Library(dotted)
+        if self.scope and name in self.scope.names:
+            found: Value = self.scope.names[name]
+            if type(found) is not Lazy:
+                return found
+            if value := found.resolve():  # None while `from . import name` is asking for it
+                return value
+        if self.scope is None or self.path.endswith("__init__.py"):
+            inside = self.path if self.scope else os.path.join(self.path, "__init__.py")
+            if path := m.project.find_module(name, 1, inside):
+                return load(m, dotted, path)
+        return (self.scope and undefined(self.scope, name)) or Unknown(name=name)
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        if self.scope:
+            m.put(self.scope.names, name, value)
+
+
+class Lazy(Value):
+    """What an imported module imports in turn. It is loaded only if it is used, or checking
+    each module of a package would run all the others."""
+
+    def __init__(self, load: Callable[[], Value]) -> None:
+        self.load: Callable[[], Value] | None = load
+        self.value: Value | None = None
+
+    def resolve(self) -> Value | None:
+        load, self.load = self.load, None
+        if load:
+            self.value = load()
+        return self.value
+
+
+def load(m: Machine, dotted: str, path: str) -> Value:
+    """Run a module's top level, once."""
+    from leakguard.interpreter.python.statements import run_module
+
+    if path not in m.modules:
+        module = m.project.module(path) if path.endswith(SUFFIXES) else None
+        scope = Scope(module) if module else None
+        m.modules[path] = ProjectModule(dotted, path, scope)
+        if scope:
+            run_module(m, scope, dotted)
+        elif not os.path.isdir(path):
+            m.log.complete = False
+    return m.modules[path]
+
+
+def _find(m: Machine, importer: str, dotted: str, level: int = 0) -> Value:
+    path = m.project.find_module(dotted, level, importer)
+    return load(m, dotted, path) if path else Library(dotted or "unknown")
+
+
+def _bind(m: Machine, name: str, load: Callable[[], Value]) -> None:
+    scope = m.scope
+    lazily = scope.parent is None and scope.module.path != m.entry and m.arm is None
+    m.put(scope.names, name, Lazy(load) if lazily else load())
+
+
+def run_import(m: Machine, node: ir.Import) -> None:
+    importer = m.scope.module.path
+
+    def imported(dotted: str, alias: str | None) -> Value:
+        module = _find(m, importer, dotted)
+        return module if alias else _find(m, importer, dotted.partition(".")[0])
+
+    for dotted, alias in node.names:
+        _bind(m, alias or dotted.partition(".")[0], partial(imported, dotted, alias))
+
+
+def run_import_from(m: Machine, node: ir.ImportFrom) -> None:
+    source = partial(_find, m, m.scope.module.path, node.module, node.level)
+    for name, alias in node.names:
+        if name != "*":
+            _bind(m, alias or name, partial(_member, m, source, name))
+        elif isinstance(module := source(), Library):
+            m.scope.top.stars.append(module.dotted)
+        elif isinstance(module, ProjectModule) and module.scope:
+            m.scope.top.stars += module.scope.stars
+            for own, value in list(module.scope.names.items()):
+                if not own.startswith("_"):
+                    m.put(m.scope.names, own, value)
+
+
+def _member(m: Machine, source: Callable[[], Value], name: str) -> Value:
+    return source().attribute(m, name)
+
+
+@cache
+def _well_known() -> dict[str, str]:
+    described = {dotted.rpartition(".")[2]: dotted for dotted in reversed(public_names())}
+    described |= {
+        key.rpartition(".")[2]: key
+        for key in registry.FUNCTIONS
+        if key.partition(".")[0] in registry.KNOWN_UNIMPORTED
+    }
+    distinctive = {name: dotted for name, dotted in described.items() if _distinctive(name)}
+    return distinctive | registry.WELL_KNOWN
+
+
+@cache
+def _modules() -> frozenset[str]:
+    return frozenset(dotted.rpartition(".")[0] for dotted in public_names())
+
+
+def _distinctive(name: str) -> bool:
+    return "_" in name or (name[0].isupper() and name not in ("Model", "Module", "Linear", "KNN"))
+
+
+def undefined(scope: Scope, name: str) -> Value | None:
+    """What a name means that the program never assigns."""
+    if hasattr(builtins, name):
+        return Library(f"builtins.{name}")
+    for star in reversed(scope.top.stars):
+        dotted = f"{star}.{name}"
+        if role_of(dotted) or registry.function_named(dotted) or dotted in _modules():
+            return Library(dotted)
+    dotted = _well_known().get(name, "")
+    return Library(dotted) if dotted else None

@@ -1,0 +1,58 @@
+"""How many times a loop's body is run: once for each known item, or once for them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from leakguard.interpreter.domain.containers import Others, Seq
+from leakguard.interpreter.domain.merging import join
+from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.symbols import new_symbol, tick
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import Const, Value, constant, marks_of
+
+_MOST_REPEATS = 48
+
+
+def rounds(m: Machine, source: Value) -> Iterator[Value]:
+    elements, exact = source.elements(m)
+    every_column = any(isinstance(element, Others) for element in elements)
+    if len(elements) > 1 and (every_column or m.repeats * len(elements) > _MOST_REPEATS):
+        elements, exact = _representatives(elements), False
+    elif every_column:
+        elements = [_any_of(elements)]
+    return repeat(m, elements, exact=exact)
+
+
+def repeat(m: Machine, elements: list[Value], *, exact: bool) -> Iterator[Value]:
+    outer, starts = m.repeats, m.loop_starts  # an error may swap the list before this ends
+    m.repeats *= max(len(elements), 1)
+    if not exact:
+        starts.append(tick())
+    try:
+        yield from elements
+    finally:
+        m.repeats = outer
+        if not exact:
+            starts.pop()
+
+
+def _representatives(elements: list[Value]) -> list[Value]:
+    """Tables keep a round each, since a train and a test frame are often changed in one loop."""
+    if len(elements) <= 4 and all(element.known_table() for element in elements):
+        return elements
+    return [_any_of(elements)]
+
+
+def _any_of(elements: list[Value]) -> Value:
+    if all(
+        isinstance(element, Others) or isinstance(constant(element), str) for element in elements
+    ):
+        return Const(new_symbol()).marked(marks_of(elements))
+    if all(isinstance(element, Const | Others | Unknown) for element in elements):
+        return Unknown(marks_of(elements))
+    tuples = [element for element in elements if isinstance(element, Seq) and element.fixed]
+    if len(tuples) == len(elements) and len({len(each.items) for each in tuples}) == 1:
+        places = zip(*(each.items for each in tuples), strict=True)
+        return Seq((_any_of(list(place)) for place in places), fixed=True)
+    return join(elements)

@@ -1,0 +1,270 @@
+"""The user's own functions, classes and instances."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from leakguard.interpreter.domain.containers import Dict, Seq
+from leakguard.interpreter.domain.journal import Store
+from leakguard.interpreter.domain.merging import join
+from leakguard.interpreter.domain.state import PastLimitError, Scope
+from leakguard.interpreter.domain.table import Table
+from leakguard.interpreter.domain.unknowns import Number, Unknown, unknown_call
+from leakguard.interpreter.domain.values import NONE, Call, Const, Value
+from leakguard.interpreter.registry import INHERITED
+from leakguard.syntax import ir
+
+if TYPE_CHECKING:
+    from leakguard.interpreter.domain.state import Machine
+
+_DEEPEST_CALL = 200
+
+
+class Function(Value):
+    def __init__(
+        self,
+        node: ir.FunctionDef | ir.Lambda,
+        scope: Scope,
+        statement: ir.Statement,
+        defaults: dict[str, Value],
+    ) -> None:
+        self.node = node
+        self.scope = scope
+        self.statement = statement
+        self.defaults = defaults
+        self.name = node.name if isinstance(node, ir.FunctionDef) else "<lambda>"
+        self.key = f"{scope.module.path}::{scope.prefix}{self.name}"
+        self.binding = "instance"  # or "class", "static", "property", or a workflow's "step"
+        self.owner: Class | None = None
+
+    def truth(self) -> bool:
+        return True
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        return Const(self.name) if name == "__name__" else Unknown()
+
+    def invoke(self, call: Call) -> Value:
+        from leakguard.interpreter.python.expressions import evaluate
+        from leakguard.interpreter.python.statements import Exit, run_block
+
+        m, node = call.m, self.node
+        if self.binding == "step" and node.parameters and not call.values() and not call.loose:
+            return self  # it is only being set up
+        m.called.add(self.key)
+        if m.stack.count(node) > 1:  # two levels of a recursion show all that it does
+            return unknown_call(call)
+        if len(m.stack) > _DEEPEST_CALL:
+            raise PastLimitError(f"its calls are nested more than {_DEEPEST_CALL} deep")
+        m.spend()
+        scope = Scope(self.scope.module, self.scope, f"{self.scope.prefix}{self.name}.")
+        self._bind(call, scope.names)
+        if self.owner and call.args:
+            scope.owner = self.owner, call.args[0]
+        caller = m.scope, m.statement
+        m.scope, m.statement = scope, self.statement
+        m.stack.append(node)
+        scores = len(m.log.scores)
+        try:
+            if isinstance(node, ir.Lambda):
+                return evaluate(m, node.value)
+            if run_block(m, node.body) is not Exit.RETURN and not node.generator:
+                scope.results.append(NONE)
+        finally:
+            m.stack.pop()
+            m.scope, m.statement = caller
+        if node.generator:
+            return Seq(scope.results, exact=False)
+        result = join(scope.results) if scope.results else NONE
+        table = result.known_table()
+        a_number = isinstance(result, Unknown | Number) if table is None else table.grain == ()
+        if a_number and len(m.log.scores) == scores and len(call.args) > 1:
+            from leakguard.interpreter.events.scoring import own_metric
+
+            return own_metric(call, self.name) or result
+        return result
+
+    def _bind(self, call: Call, names: Store) -> None:
+        args, kwargs = list(call.args), dict(call.kwargs)
+        for parameter in self.node.parameters:
+            name = parameter.name
+            if parameter.kind == "*":
+                names[name], args = Seq(args, exact=not call.loose, fixed=True), []
+            elif parameter.kind == "**":
+                names[name] = Dict(kwargs.items(), exact=not call.loose)
+            elif parameter.kind == "positional" and args:
+                names[name] = args.pop(0)
+            elif name in kwargs:
+                names[name] = kwargs.pop(name)
+            elif name in self.defaults and not call.loose:
+                names[name] = self.defaults[name]
+            else:
+                names[name] = self._unpassed(name)
+
+    def _unpassed(self, name: str) -> Value:
+        """A default still names a likely file or column when the caller cannot be seen."""
+        default = self.defaults.get(name)
+        plain = isinstance(default, Const) and not isinstance(default.value, str)
+        return Unknown(name=name) if default is None or plain else default
+
+
+class Bound(Value):
+    """A function with some of its arguments already given."""
+
+    def __init__(
+        self, function: Value, args: list[Value], kwargs: dict[str, Value] | None = None
+    ) -> None:
+        self.function, self.args, self.kwargs = function, args, kwargs or {}
+
+    def invoke(self, call: Call) -> Value:
+        onward = call.onward(call.name, *self.args, *call.args)
+        onward.kwargs, onward.loose = self.kwargs | call.kwargs, call.loose
+        return self.function.invoke(onward)
+
+
+class Method(Value):
+    """A library object's method, taken without being called yet."""
+
+    def __init__(self, receiver: Value, name: str) -> None:
+        self.receiver, self.name = receiver, name
+        self.marks = receiver.all_marks()
+
+    def invoke(self, call: Call) -> Value:
+        call.name = self.name
+        return self.receiver.method(call)
+
+
+class Class(Value):
+    def __init__(self, name: str, bases: list[Value], members: Store, fields: list[str]) -> None:
+        self.name = name
+        self.members = members
+        parents = [base for base in bases if isinstance(base, Class)]
+        ancestry = [ancestor for parent in parents for ancestor in parent.ancestry]
+        # Keeping each class's last place gives Python's order in all but contrived diamonds.
+        self.ancestry: list[Class] = [self, *reversed(dict.fromkeys(reversed(ancestry)))]
+        self.foreign: list[Value] = [base for base in bases if not isinstance(base, Class)]
+        self.foreign += [base for parent in parents for base in parent.foreign]
+        inherited = [field for parent in parents for field in parent.fields]
+        self.fields: list[str] = list(dict.fromkeys(inherited + fields))
+
+    def truth(self) -> bool:
+        return True
+
+    def find(self, name: str, after: Class | None = None) -> Value | None:
+        start = self.ancestry.index(after) + 1 if after in self.ancestry and after else 0
+        for ancestor in self.ancestry[start:]:
+            if name in ancestor.members:
+                member: Value = ancestor.members[name]
+                return member
+        return None
+
+    def functions(self) -> Iterator[Function]:
+        return (member for member in self.members.values() if isinstance(member, Function))
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        member = self.find(name)
+        if isinstance(member, Function) and member.binding == "class":
+            return Bound(member, [self])
+        return member or (Const(self.name) if name == "__name__" else Unknown())
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        m.put(self.members, name, value)
+
+    def invoke(self, call: Call) -> Value:
+        new = self.find("__new__")
+        made = new and Bound(new, [self]).invoke(call)
+        instance = made if isinstance(made, Instance) else Instance(self)
+        if self.find("__init__"):
+            call.name = "__init__"
+            instance.method(call)
+        elif not new:
+            instance.attributes.update(zip(self.fields, call.args, strict=False), **call.kwargs)
+            if self.find("__post_init__"):
+                instance.method(call.onward("__post_init__"))
+        return instance.marked(call.m.control)
+
+
+class Instance(Value):
+    def __init__(self, cls: Class) -> None:
+        self.cls = cls
+        self.attributes = Store()
+
+    def truth(self) -> bool:
+        return True
+
+    def has(self, name: str) -> bool:
+        return name in self.attributes or self.cls.find(name) is not None
+
+    def attribute(self, m: Machine, name: str, after: Class | None = None) -> Value:
+        if after is None and name in self.attributes:
+            own: Value = self.attributes[name]
+            return own.marked(self.marks)
+        member = self.cls.find(name, after)
+        if not isinstance(member, Function):
+            if member is None and name == "__class__":
+                return self.cls
+            return member or self.attributes.setdefault(name, Unknown(name=name))
+        if member.binding == "property":
+            return member.invoke(Call(m, m.here, name, [self], {}))
+        if member.binding == "static":
+            return member
+        return Bound(member, [self.cls if member.binding == "class" else self])
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        m.put(self.attributes, name, value.marked(m.control))
+
+    def method(self, call: Call, after: Class | None = None) -> Value:
+        if self.cls.find(call.name, after) is None and (after or call.name not in self.attributes):
+            found = next(filter(None, (method(self, call) for method in INHERITED)), None)
+            return found or unknown_call(call)
+        return self.attribute(call.m, call.name, after).invoke(call)
+
+    def _special(self, m: Machine, name: str, *args: Value) -> Value | None:
+        return self.method(Call(m, m.here, name, list(args), {})) if self.has(name) else None
+
+    def invoke(self, call: Call) -> Value:
+        call.name = "__call__"
+        return self.method(call)
+
+    def item(self, m: Machine, key: Value) -> Value:
+        if found := self._special(m, "__getitem__", key):
+            return found
+        if isinstance(key, Const) and isinstance(key.value, int):
+            return Seq(self.unpack(m, len(self.cls.fields))).item(m, key)
+        return self.attribute(m, key.text())
+
+    def set_item(self, m: Machine, key: Value, value: Value) -> None:
+        if not self._special(m, "__setitem__", key, value):
+            self.set_attribute(m, key.text(), value)
+
+    def elements(self, m: Machine) -> tuple[list[Value], bool]:
+        if (found := self._special(m, "__iter__")) and found is not self:
+            return found.elements(m)
+        return [self._special(m, "__getitem__", Number(counter=1)) or Unknown()], False
+
+    def unpack(self, m: Machine, count: int) -> list[Value]:
+        if len(self.cls.fields) == count:
+            return [self.attribute(m, field) for field in self.cls.fields]
+        return super().unpack(m, count)
+
+    def table(self, m: Machine) -> Table | None:
+        """A data set or batch generator holds its rows behind `__getitem__`."""
+        if not self.has("__getitem__"):
+            return None
+        (element,), _ = self.elements(m)
+        first = element.items[0] if isinstance(element, Seq) and element.items else element
+        table = first.table(m)
+        return table and table.but(within_row=False)
+
+
+class Super(Value):
+    def __init__(self, owner: Class, instance: Instance) -> None:
+        self.owner, self.instance = owner, instance
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        return self.instance.attribute(m, name, self.owner)
+
+    def method(self, call: Call) -> Value:
+        if call.name == "__new__":
+            return self.instance
+        return self.instance.method(call, self.owner)

@@ -1,0 +1,52 @@
+"""Assigning to names, attributes, items and patterns."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.state import Machine, Place
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import Value
+from leakguard.model.events import Split
+from leakguard.syntax import ir
+
+
+def assign(m: Machine, target: ir.Expr, value: Value) -> None:
+    from leakguard.interpreter.python.expressions import evaluate
+
+    if isinstance(target, ir.Name):
+        assign_name(m, target.id, value)
+    elif isinstance(target, ir.Subscript):
+        evaluate(m, target.value).set_item(m, evaluate(m, target.index), value)
+    elif isinstance(target, ir.Attribute):
+        evaluate(m, target.value).set_attribute(m, target.name, value)
+    elif isinstance(target, ir.Sequence):
+        for part, item in zip(target.items, _unpack(m, target, value), strict=True):
+            assign(m, part.value if isinstance(part, ir.Starred) else part, item)
+
+
+def assign_name(m: Machine, name: str, value: Value) -> None:
+    if isinstance(value, Unknown) and not value.name:
+        value.name = name
+    scope = m.scope
+    m.put(scope.outer.get(name, scope).names, name, value.marked(m.control) if m.control else value)
+
+
+def _unpack(m: Machine, target: ir.Sequence, value: Value) -> list[Value]:
+    count = len(target.items)
+    star = next((i for i, part in enumerate(target.items) if isinstance(part, ir.Starred)), None)
+    if star is None or not (isinstance(value, Seq) and value.exact):
+        return value.unpack(m, count)
+    items = list(value.items)
+    if len(items) < count - 1:
+        return value.unpack(m, count)
+    end = len(items) - (count - 1 - star)
+    return [*items[:star], Seq(items[star:end]), *items[end:]]
+
+
+def name_sides(split: Split, here: Place, target: ir.Expr) -> None:
+    """Remember what the user calls the two sides, so that a remedy can say it."""
+    match target:
+        case ir.Sequence(items=[ir.Name(id=train), ir.Name(id=test), *_]) if (
+            isinstance(split.site, Place) and split.site.around is here.around and not split.folds
+        ):
+            split.names = train, test

@@ -1,0 +1,1 @@
+"""The table algebra, into which each data frame library is translated."""

@@ -1,0 +1,183 @@
+"""Statistics: what a table's rows come to, in all or by group."""
+
+from __future__ import annotations
+
+from leakguard.evidence.names import may_hold_times
+from leakguard.interpreter.domain.rows import NOWHERE, By, side, symbolic, union
+from leakguard.interpreter.domain.state import Machine, of_kind
+from leakguard.interpreter.domain.symbols import is_known, new_symbol
+from leakguard.interpreter.domain.table import (
+    EVERY_COLUMN,
+    NO_MARKS,
+    Column,
+    Form,
+    Hints,
+    Marks,
+    Sure,
+    Table,
+)
+from leakguard.interpreter.events import scoring
+from leakguard.interpreter.events.choices import ranked
+from leakguard.interpreter.tables.elementwise import predicts
+from leakguard.interpreter.tables.filtering import class_of
+from leakguard.interpreter.tables.windows import entity_in
+from leakguard.model.events import Basis, Evidence, Kind, Trait
+
+COUNTS = frozenset({"count", "size", "value_counts", "len", "cumcount"})
+_ORDERINGS = frozenset(
+    {"min", "max", "argmin", "argmax", "idxmin", "idxmax", "nanargmax", "nanmax"}
+)
+_NO_SUMMARY = frozenset({"first", "last", "any", "all", "unique"})
+_SPOKEN = {
+    "std": "standard deviation",
+    "var": "variance",
+    "min": "minimum",
+    "max": "maximum",
+    "nunique": "number of distinct values",
+    "value_counts": "frequency",
+    "size": "count",
+    "agg": "aggregate",
+    "describe": "summary",
+    "ptp": "range",
+}
+
+
+def describe(statistic: str, column: str | None, keys: tuple[str, ...]) -> str:
+    text = f"the {_SPOKEN.get(statistic, statistic.removeprefix('nan'))}"
+    if column and is_known(column):
+        text += f" of `{column}`"
+    if keys and keys != (column,):
+        named = all(map(is_known, keys))
+        text += f" by {', '.join(f'`{key}`' for key in keys) if named else 'group'}"
+    return text
+
+
+def learned(
+    m: Machine, table: Table, name: str | None, statistic: str, keys: tuple[str, ...]
+) -> Column:
+    """One column's statistic; `name` is None for the columns that have none."""
+    column = table.columns[name] if name is not None else table.rest or Column()
+    counts = statistic in COUNTS
+    offset = statistic in ("min", "max") and not keys and _is_time(name, column)
+    predicted = column.form in (Form.CLASSES, Form.SCORES, Form.THRESHOLDED)
+    if statistic in _NO_SUMMARY or offset or predicted or (statistic == "nunique" and not keys):
+        return Column(column.marks, column.bases if keys else frozenset())
+    traits = Trait.GROUPED if keys else Trait.NONE
+    if counts:
+        traits |= Trait.COUNT
+    if keys and statistic == "mean":
+        traits |= Trait.UNSMOOTHED
+    if entity_in(keys):
+        traits |= Trait.PER_ENTITY
+    if counts and keys:
+        reads, kept = frozenset[str](), NO_MARKS
+    else:
+        reads, kept = (
+            EVERY_COLUMN if name is None else table.only(name, column).identity(),
+            column.marks,
+        )
+    if (
+        name is None
+        and column.bases
+        and not table.columns
+        and len(column.bases) == 1
+        and table.array
+    ):
+        reads = column.bases
+    if not counts and reads != EVERY_COLUMN:  # to go by a column is to read it too
+        one_class = class_of(table.rows)
+        reads |= {*keys, *([str(one_class.axis)] if one_class else [])}
+    title = describe(statistic, None if counts and keys != (name,) else name, keys)
+    marks = kept | m.learn(Kind.STATISTIC, title, table.rows, None, traits, reads, keys)
+    form = Form.TIMES if statistic in ("min", "max") and _is_time(name, column) else Form.PLAIN
+    return Column(marks, frozenset({new_symbol()} if keys else ()), form)
+
+
+def _is_time(name: str | None, column: Column) -> bool:
+    return column.form is Form.TIMES or (
+        name is not None and is_known(name) and may_hold_times(name)
+    )
+
+
+def reduce(m: Machine, table: Table, statistic: str, keys: tuple[str, ...] = ()) -> Table:
+    """The statistic of each column."""
+    if scored := scoring.by_hand(m, table):
+        return scored
+    if table.within_row:
+        return across(table, statistic)
+    if table.rows is NOWHERE or table.grain == ():
+        marks = ranked(m, table.all_marks()) if statistic in _ORDERINGS else NO_MARKS
+        return table.computed(marks)
+    keys = keys or table.group
+    columns = {
+        name: learned(m, table, name, statistic, keys)
+        for name in table.columns
+        if name not in keys or table.name
+    }
+    rest = table.rest and learned(m, table, None, statistic, keys)
+    return summary(m, table, columns, rest, keys)
+
+
+def pooled(m: Machine, marks: Marks, statistic: str) -> Marks:
+    """The least of each part's minimum is one statistic, of all their rows."""
+    uses = of_kind(marks, Kind.STATISTIC)
+    own = {use for use in uses if use.rows is NOWHERE and not use.step.keys}
+    parts = dict.fromkeys(
+        symbolic(use.step.rows) for use in sorted(own, key=lambda u: u.step.serial)
+    )
+    if len(parts) < 2:
+        return marks
+    reads = frozenset[str]().union(*(use.step.reads for use in own))
+    name = describe(statistic, None, ())
+    return marks - own | m.learn(Kind.STATISTIC, name, union(parts), reads=reads)
+
+
+def summary(
+    m: Machine, table: Table, columns: dict[str, Column], rest: Column | None, keys: tuple[str, ...]
+) -> Table:
+    result = Table(table.rows, columns, rest, grain=keys)
+    result.dropped, result.sure = table.dropped, table.sure
+    result.hints = one_row_each(m, table, keys)
+    return result
+
+
+def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> Hints:
+    """What is known of rows that are now one for each value of `keys`."""
+    known = [key for key in keys if is_known(key)]
+    time = next((key for key in known if may_hold_times(key)), None)
+    entity = entity_in(keys)
+    hints = Hints(unique=keys)
+    if time:
+        text = f"the rows are aggregated by `{time}`"
+        hints = hints._replace(time=table.hints.time or Evidence(Basis.CODE, text, time, m.here))
+    if entity and time:
+        text = f"each `{entity}` has a row for each `{time}`"
+        hints = hints._replace(entities=Evidence(Basis.CODE, text, entity, m.here))
+    return hints
+
+
+def across(table: Table, statistic: str) -> Table:
+    """A statistic of each row's own values, which learns nothing from other rows."""
+    if statistic in ("argmax", "idxmax") and predicts(table):
+        return table.collapsed().computed(form=Form.CLASSES)
+    if statistic in ("any", "all"):
+        tests = frozenset(column.test for column in table.every_column())
+        test = (side(By.VALUE, (statistic, tests)),) if all(tests) else ()
+        return table.collapsed().map(lambda column: column._replace(test=test))
+    votes = table.merged().form in (Form.CLASSES, Form.THRESHOLDED) and statistic in ("mean", "sum")
+    result = table.collapsed().computed(form=Form.PLAIN if votes else None)
+    if table.rest is None and table.sure is Sure.ALL:
+        return result.map(lambda column: column._replace(bases=table.merged().bases))
+    return result
+
+
+def spread(m: Machine, table: Table, result: Table) -> Table:
+    """A summary put back into the rows that it was taken from."""
+    if result.grain is None:
+        return result.but(group=table.group, within_row=table.within_row)
+
+    def back(column: Column) -> Column:
+        return Column(m.applied(column.marks, table.rows), frozenset({new_symbol()}))
+
+    placed = result.map(back)
+    return table.but(columns=placed.columns, rest=placed.rest, dropped=placed.dropped)

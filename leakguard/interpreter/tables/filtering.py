@@ -1,0 +1,247 @@
+"""Picking rows: by slice, mask, positions or chance."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, side, symbolic, union
+from leakguard.interpreter.domain.state import Machine, Place, of_kind
+from leakguard.interpreter.domain.symbols import is_known, tick
+from leakguard.interpreter.domain.table import NO_MARKS, Form, Marks, Sure, Table
+from leakguard.interpreter.domain.unknowns import Mask, Number
+from leakguard.interpreter.domain.values import UNSET, SliceValue, Value, constant, is_none
+from leakguard.interpreter.tables.masks import AMONG, test_of
+from leakguard.model.events import Basis, Evidence, Kind, Trait
+
+_END = 1e12  # places counted from the end lie past all that are counted from the start
+_TRIM = 2  # dropping this few rows at an end aligns series; it holds nothing out
+
+
+def cut(m: Machine, table: Table, name: str, *cuts: Cut, site: Place | None = None) -> Table:
+    """Narrow a table, and remember where: the cut may turn out to be a split."""
+    for each in cuts:
+        m.cuts.setdefault(each, (name, site or m.here, table))
+    return table.narrowed(table.rows.cut(*cuts))
+
+
+def obscurely(table: Table, key: Value | None = None, by: By = By.OPAQUE) -> Table:
+    """Some of the rows; which, cannot be told."""
+    return table.narrowed(table.rows.cut(side(by, key.text() if key else tick())))
+
+
+def pick(m: Machine, table: Table, key: Value) -> Table:
+    if table.rows is NOWHERE or table.within_row:
+        return table
+    if isinstance(key, SliceValue):
+        if constant(key.step) == -1:
+            table = table.but(parts=()).hinted(newest_first=not table.hints.newest_first)
+        elif constant(key.step) not in (None, 1):
+            start = constant(key.lower) or 0
+            every = Cut(
+                By.OPAQUE,
+                ("every", key.step.text()),
+                "==",
+                start if start is not UNSET else key.lower.text(),
+            )
+            return cut(m, table, "a slice", every)
+        return table if key.whole else _slice(m, table, key)
+    if isinstance(key, Mask):
+        return cut(m, table, "a mask", key.cut)
+    if isinstance(label := constant(key), str):  # a key of the index, or a period of it
+        return cut(m, table, "the index", Cut(By.VALUE, ("index",), "==", label))
+    if isinstance(key, Number) or isinstance(label, int):
+        return table.one_row()
+    index = key.known_table() or (key.table(m) if key.all_marks() or _holds_rows(key) else None)
+    if index is None or index.rows is NOWHERE:
+        return obscurely(table, key)
+    column = index.merged()
+    if column.test:
+        return _mask(m, table, index)
+    if index.within_row and index.rows.cuts <= table.rows.cuts:
+        return table.but(within_row=index.within_row)
+    if not index.rows.cuts and set(index.rows.sources).isdisjoint(table.rows.sources):
+        return obscurely(table, key, By.CALL).unsure()  # they may as well be names of columns
+    if column.form is not Form.POSITIONS and index.rows == table.rows:
+        return cut(m, table, "a mask", *test_of(m, index))
+    picked = table.narrowed(table.rows.at(index.rows))
+    for each in picked.rows.cuts - table.rows.cuts:
+        if each in m.cuts and m.cuts[each][2].merged().form is Form.POSITIONS:
+            m.cuts[each] = *m.cuts[each][:2], table
+    picked.within_row = index.within_row
+    picked.marks |= index.marks if column.form is Form.POSITIONS else NO_MARKS
+    return picked.hinted(shuffled=True) if index.hints.shuffled else picked
+
+
+def _holds_rows(key: Value) -> bool:
+    return isinstance(key, Seq) and any(item.known_table() for item in key.items)
+
+
+def _mask(m: Machine, table: Table, mask: Table) -> Table:
+    column = mask.merged()
+    result = table
+    for each in column.test:
+        if each.axis is not AMONG:
+            result = cut(m, result, "a mask", each)
+        elif isinstance(each.bound, RowSet):
+            inside = each.operator == "in"
+            result = (
+                result.narrowed(result.rows.at(each.bound))
+                if inside
+                else remove(m, result, each.bound)
+            )
+    first = column.test[0]
+    if first.operator == "==" and isinstance(first.bound, str) and not is_known(first.bound):
+        result = result.but(group=(str(first.axis),))  # one category after another, in a loop
+    if limits := of_kind(column.marks - table.all_marks(), Kind.STATISTIC, Kind.TRANSFORMER):
+        step = min((use.step for use in limits), key=lambda s: s.serial)
+        marks = m.learn(Kind.ROW_FILTER, step.name, symbolic(step.rows))
+        result = result.but(marks=result.marks | m.applied(marks, result.rows))
+    return result
+
+
+def remove(m: Machine, table: Table, rows: RowSet) -> Table:
+    """All but `rows`."""
+    apart = [path for path in table.rows.paths if RowSet([path]).overlaps(rows) is False]
+    if apart and len(apart) < len(table.rows.paths) and not rows.cuts - table.rows.cuts:
+        return table.narrowed(RowSet(apart))
+    extra = rows.cuts - table.rows.cuts
+    if len(extra) == 1:
+        return cut(m, table, "a mask", next(iter(extra)).opposite())
+    if others := [part for part in table.parts if part.overlaps(rows) is False]:
+        return table.narrowed(union(others))
+    return table.narrowed(table.rows.cut(side(By.VALUE, extra or tick()).opposite()))
+
+
+def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
+    if parts := _stacked_parts(table, key):
+        return table.narrowed(parts)
+    bounds = [(">=", key.lower), ("<", key.upper)]
+    bounds = [(operator, bound) for operator, bound in bounds if not _trims(table, operator, bound)]
+    by = By.CHANCE if table.hints.shuffled else By.POSITION
+    axis = "position", table.rows
+    cuts = [Cut(by, axis, operator, _place(bound)) for operator, bound in bounds]
+    counters = [bound.counter for _, bound in bounds if isinstance(bound, Number)]
+    if len(counters) == 2 and all(counters):
+        if max(counters) > 1:
+            return table.narrowed(table.rows.cut(side(By.OPAQUE, key.lower.text())))  # a batch
+        window = table.narrowed(table.rows.cut(*cuts)).one_row().unsure()
+        evidence = Evidence(Basis.CODE, "the rows are sliding windows", None, m.here)
+        return window.hinted(time=table.hints.time or evidence)
+    if not is_none(key.lower) and constant(key.lower) != 0 and _trims(table, ">=", key.lower):
+        table = _offset(table, key.lower.text())
+    if not cuts:
+        return table
+    part = cut(m, table, "a slice", *cuts)
+    one_class = class_of(table.rows)
+    sized = isinstance(constant(key.upper), int) or (
+        isinstance(key.upper, Number) and key.upper.rows
+    )
+    if one_class and is_none(key.lower) and sized:
+        reads = frozenset({str(one_class.axis)})
+        marks = m.learn(Kind.UNDERSAMPLING, "the slice", table.rows, reads=reads)
+        part.marks |= m.applied(marks, part.rows)
+    return part
+
+
+def _offset(table: Table, offset: str) -> Table:
+    """Without its first rows, a series stands beside earlier rows of others, as after a shift."""
+    return table.map(
+        lambda column: column._replace(bases=frozenset(f"{b}\0-{offset}\0" for b in column.bases))
+    ).unsure(Sure.NAMED)
+
+
+def _trims(table: Table, operator: str, bound: Value) -> bool:
+    if isinstance(bound, Number):
+        return operator == "<" and bound.sign > 0 and bound.rows == table.rows
+    value = constant(bound)
+    if not isinstance(value, int):
+        return value is None
+    return 0 <= value <= _TRIM if operator == ">=" else -_TRIM <= value < 0
+
+
+def _place(bound: Value) -> object:
+    value = constant(bound)
+    if isinstance(value, int) and value < 0:
+        return _END + value
+    if isinstance(bound, Number) and bound.sign < 0:
+        return f"-{bound.text()}"
+    return bound.text() if value is UNSET else value
+
+
+def counts_from_end(each: Cut) -> bool:
+    last = (
+        each.bound.startswith("-")
+        if isinstance(each.bound, str)
+        else isinstance(each.bound, float) and each.bound > _END / 2
+    )
+    return each.by is By.POSITION and each.operator == ">=" and last
+
+
+def _stacked_parts(table: Table, key: SliceValue) -> RowSet | None:
+    """A stack that is cut where its parts meet gives them back."""
+    parts = table.parts
+    if len(parts) < 2 or table.hints.shuffled:
+        return None
+
+    def border(bound: Value, default: int) -> int | None:
+        if is_none(bound):
+            return default
+        if isinstance(bound, Number) and bound.rows:
+            for count in range(1, len(parts) + 1):
+                counted = union(parts[:count] if bound.sign > 0 else parts[-count:])
+                if set(counted.sources) == set(bound.rows.sources) and counted.overlaps(bound.rows):
+                    return count if bound.sign > 0 else len(parts) - count
+            return None
+        value = constant(bound)
+        if value == 0:
+            return 0
+        two_files = len(parts) == 2 and parts[0].sources != parts[1].sources
+        literal = isinstance(value, int) and abs(value) > 50
+        unseen = value is UNSET and not isinstance(bound, Number)
+        return 1 if two_files and (literal or unseen) else None
+
+    start, end = border(key.lower, 0), border(key.upper, len(parts))
+    if start is not None and end is None and isinstance(key.upper, Number) and start:
+        end = start + 1
+    if start == end == 1:
+        end = 2
+    if start is None or end is None or start >= end:
+        return None
+    return union(parts[start:end])
+
+
+def class_of(rows: RowSet) -> Cut | None:
+    """The cut that makes these rows one class, if the column that it goes by is the label."""
+    classes = [c for c in rows.cuts if c.by is By.VALUE and c.operator in ("==", "!=")]
+    named = [each for each in classes if isinstance(each.axis, str)]
+    return min(named, key=lambda each: str(each.axis)) if named else None
+
+
+def sample(
+    m: Machine, table: Table, name: str, site: Place, *, replace: bool, size: Value | None
+) -> Table:
+    """Draw rows at random. Within one class, that rebalances the classes."""
+    if table.grain is not None or table.rows is NOWHERE:
+        return table
+    one_class = class_of(table.rows)
+    column = str(one_class.axis) if one_class else "".join(table.group[:1])
+    common = one_class and (one_class.operator, one_class.bound) in (("==", 0), ("!=", 1))
+    matched = isinstance(size, Number) and size.rows is not None and size.rows != table.rows
+    reads = frozenset({column} if column else ())
+    if replace and not (common and matched):
+        traits = Trait.NONE if column else Trait.BOOTSTRAP
+        marks: Marks = m.learn(Kind.OVERSAMPLING, name, table.rows, site, traits, reads)
+        drawn = table if column else cut(m, table, name, side(By.CHANCE, tick()), site=site)
+    else:
+        drawn = cut(m, table, name, side(By.CHANCE, tick()), site=site)
+        in_proportion = not one_class and size is None  # the same share of each group
+        rebalances = column and not in_proportion
+        marks = (
+            m.learn(Kind.UNDERSAMPLING, name, table.rows, site, reads=reads)
+            if rebalances
+            else NO_MARKS
+        )
+    if marks and column:
+        m.shows_imbalance("the classes are resampled", site, column)
+    drawn = drawn.hinted(shuffled=True)
+    drawn.marks |= m.applied(marks, drawn.rows)
+    return drawn

@@ -1,0 +1,92 @@
+"""numpy's random numbers: made-up data, and random picks of rows."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.rows import NOWHERE, Source
+from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.table import Column, Form, Table
+from leakguard.interpreter.domain.unknowns import Noise, Unknown
+from leakguard.interpreter.domain.values import Call, Value, constant
+from leakguard.interpreter.events import splitting
+from leakguard.interpreter.python.imports import Library
+from leakguard.interpreter.registry import function
+from leakguard.interpreter.tables import filtering
+from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.numpy.arithmetic import data_in
+from leakguard.libraries.numpy.shapes import counted_by
+from leakguard.model.events import Basis, Evidence
+
+
+@function("numpy", "default_rng RandomState")
+def _generator(call: Call) -> Value:
+    return Library("numpy.random")
+
+
+@function("numpy torch", "permutation randperm")
+def _permutation(call: Call) -> Value:
+    counted = counted_by(call.arg(0))
+    table = splitting.positions(counted) if counted else data_in(call)
+    return Frame(table.but(parts=()).hinted(shuffled=True)) if table else Unknown()
+
+
+@function("numpy", "random.choice")
+def _choice(call: Call) -> Value:
+    counted = counted_by(call.arg(0))
+    table = splitting.positions(counted) if counted else data_in(call)
+    if table is None or table.rows is NOWHERE:
+        return _noise(call)
+    replace = call.constant(2, "replace", default=True) is not False
+    return Frame(
+        filtering.sample(
+            call.m, table, "`choice`", call.site, replace=replace, size=call.arg(1, "size")
+        )
+    )
+
+
+@function(
+    "numpy torch",
+    "rand randn random random_sample uniform normal standard_normal randint integers binomial "
+    "poisson lognormal exponential gamma beta multivariate_normal",
+)
+def _noise(call: Call) -> Value:
+    """Random numbers: for some table's rows, or the rows of a made-up data set."""
+    sizes = [call.kwargs["size"]] if "size" in call.kwargs else call.args
+    table = next(filter(None, map(counted_by, sizes)), None)
+    if table is None:
+        if "size" not in call.kwargs and (not sizes or any(v.known_table() for v in call.values())):
+            return Noise()
+        size = (
+            sizes[-1] if "size" in call.kwargs or call.name not in ("rand", "randn") else sizes[0]
+        )
+        key = "rows", (size.items[0] if isinstance(size, Seq) and size.items else size).text()
+        table = Table.of(call.m.memory.setdefault(key, Source(made_up=True)))
+    name = new_symbol()
+    result = Table(table.rows, {name: Column(bases=frozenset({name}), form=Form.NOISE)})
+    result.array = True
+    if _skewed(call):
+        evidence = Evidence(
+            Basis.CODE, "the labels are drawn with a skewed probability", None, call.site
+        )
+        call.m.memory["skewed", name] = evidence
+    return Frame(result)
+
+
+def _skewed(call: Call) -> bool:
+    chances = call.arg(1, "p") if call.name == "binomial" else call.arg(3, "p")
+    shares = (
+        [constant(item) for item in chances.items]
+        if isinstance(chances, Seq)
+        else [constant(chances)]
+    )
+    if not all(isinstance(share, float) for share in shares) or (
+        call.name == "binomial" and call.constant(0, "n") != 1
+    ):
+        return False
+    return is_skewed(shares)
+
+
+def is_skewed(shares: list[float]) -> bool:
+    if sum(shares) < 0.999:
+        shares = [*shares, 1 - sum(shares)]
+    return min(shares) <= 0.3 + 1e-9 if len(shares) == 2 else min(shares) < 0.5 / len(shares)

@@ -1,0 +1,133 @@
+"""numpy: making arrays, putting them together and taking them apart."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.table import NO_MARKS, Column, Sure, Table
+from leakguard.interpreter.domain.unknowns import Number, Unknown
+from leakguard.interpreter.domain.values import NONE, Call, SliceValue, Value
+from leakguard.interpreter.events import splitting
+from leakguard.interpreter.registry import function
+from leakguard.interpreter.tables import combining, filtering, windows
+from leakguard.interpreter.tables.frames import Frame
+from leakguard.interpreter.tables.projection import placed
+from leakguard.libraries.numpy.arithmetic import ARRAYS, data_in
+from leakguard.libraries.pandas.columns import Shape, by_columns
+
+
+@function(ARRAYS, "concatenate concat cat vstack row_stack stack hstack column_stack dstack append")
+@function("numpy", "c_[] r_[]")
+def _stack(call: Call) -> Value:
+    parts = Seq(call.args[:2]) if call.name == "append" else call.arg(0, "tup", "blocks") or NONE
+    tables = combining.tables_in(call.m, parts)
+    real = [table for table in tables if table.grain is None]
+    wide = call.name in ("column_stack", "dstack", "c_") or by_columns(
+        call, 2 if call.name == "append" else 1
+    )
+    if call.name == "hstack":  # of one-dimensional arrays it is end to end
+        wide = not (
+            all(table.name for table in real)
+            and any(t.rows.overlaps(real[0].rows) is False for t in real)
+        )
+    if (
+        call.name in ("vstack", "stack")
+        and len(real) > 1
+        and all(t.name and t.rows == real[0].rows for t in real)
+    ):
+        wide = True
+    table = combining.beside(call.m, tables) if wide else combining.below(call.m, tables, call.site)
+    since = parts.since if isinstance(parts, Seq) else 0
+    in_row = combining.row_held(real, since)
+    return Frame(table.but(array=True, within_row=in_row))
+
+
+@function("numpy", "delete")
+def _delete(call: Call) -> Value:
+    table, gone = data_in(call), call.arg(1, "obj") or NONE
+    if table is None:
+        return Unknown(call.marks())
+    if by_columns(call, 2):
+        return Frame(placed(call.m, table, Unknown(gone.all_marks())))
+    rows = gone.known_table()
+    return Frame(filtering.remove(call.m, table, rows.rows) if rows else filtering.obscurely(table))
+
+
+@function("numpy", "setdiff1d")
+def _setdiff(call: Call) -> Value:
+    table, other = data_in(call), data_in(call, 1)
+    if table and other and table.grain is None:
+        return Frame(filtering.remove(call.m, table, other.rows))
+    return (call.arg(0) or NONE).method(call.onward("difference", *call.args[1:2]))
+
+
+class Chunks(Value):
+    """Equal parts. Which of them the program takes each time cannot be told."""
+
+    def __init__(self, table: Table) -> None:
+        self.whole = table
+
+    def something(self, m: Machine) -> Value:
+        return Frame(filtering.obscurely(self.whole))
+
+    def item(self, m: Machine, key: Value) -> Value:
+        part = self.something(m)
+        return Seq([part], exact=False) if isinstance(key, SliceValue) else part
+
+
+@function("numpy", "split array_split")
+def _split(call: Call) -> Value:
+    table, borders = data_in(call), call.arg(1) or NONE
+    if table is None:
+        return Unknown()
+    if by_columns(call, 2):
+        return Seq([Frame(table.unsure())], exact=False)
+    if not (isinstance(borders, Seq) and borders.exact):
+        return Chunks(table)
+    edges = [NONE, *borders.items, NONE]
+    slices = (SliceValue(*pair, NONE) for pair in pairwise(edges))
+    return Seq(Frame(filtering.pick(call.m, table, part)) for part in slices)
+
+
+def counted_by(value: Value | None) -> Table | None:
+    """The table whose number of rows a size or a shape gives."""
+    if isinstance(value, Seq) and value.items:
+        value = value.items[0]
+    if isinstance(value, Shape):
+        return value.of
+    return value.hinted if isinstance(value, Number) and value.rows else None
+
+
+@function(ARRAYS, "zeros ones empty full zeros_like ones_like empty_like full_like")
+def _blank(call: Call) -> Value:
+    table = data_in(call) if call.name.endswith("like") else counted_by(call.arg(0, "shape"))
+    if table is None:
+        return Frame(combining.loose_values(NO_MARKS).but(array=True))
+    return Frame(Table(table.rows, {}, Column()).but(array=True, hints=table.hints, sure=Sure.NONE))
+
+
+@function("numpy torch", "arange linspace logspace")
+def _arange(call: Call) -> Value:
+    table = counted_by(call.args[-1]) if call.name == "arange" and 0 < len(call.args) < 3 else None
+    return Frame(splitting.positions(table)) if table else Seq([Number(counter=2)], exact=False)
+
+
+@function("numpy", "sliding_window_view")
+@function("keras", "TimeseriesGenerator timeseries_dataset_from_array")
+def _windows(call: Call) -> Value:
+    table = call.table(0, "data")
+    if table is None:
+        return Unknown()
+    return Frame(
+        windows.in_time(table.unsure(), "the rows are sliding windows", call.site).but(array=True)
+    )
+
+
+@function("numpy", "roll diff gradient cumsum repeat tile")
+def _along(call: Call) -> Value:
+    table = data_in(call)
+    if table is None:
+        return Unknown(call.marks())
+    return Frame(windows.from_other_rows(table, call.name, own_row_too=False))

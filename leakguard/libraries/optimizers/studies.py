@@ -1,0 +1,57 @@
+"""Optimisers that call an objective and keep its best arguments: Optuna, hyperopt and scipy."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.table import NO_MARKS, Marks
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import NONE, Call, Value
+from leakguard.interpreter.events.choices import ranked
+from leakguard.interpreter.registry import function
+
+
+def _optimise(call: Call, objective: Value, *arguments: Value) -> Marks:
+    """The marks of the best arguments. The trials' own scores are nobody's report."""
+    m = call.m
+    before = len(m.log.scores)
+    onward = call.onward("objective", *arguments)
+    onward.loose = not arguments
+    result = objective.invoke(onward)
+    for score in m.log.scores[before:]:
+        score.internal = True
+    return ranked(m, result.all_marks())
+
+
+class Study(Value):
+    def __init__(self, objective: Value | None = None) -> None:
+        self.objective = objective
+        self.best = NO_MARKS
+
+    def method(self, call: Call) -> Value:
+        if call.name == "optimize":
+            self.best = _optimise(call, call.arg(0, "func") or NONE, Unknown())
+        elif call.name == "maximize" and self.objective:
+            self.best = _optimise(call, self.objective)
+        return Unknown()
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        return Unknown(self.best if name.startswith(("best", "max", "res")) else NO_MARKS)
+
+
+@function("optuna", "create_study load_study")
+def _study(call: Call) -> Value:
+    return Study()
+
+
+@function("bayes_opt", "BayesianOptimization")
+def _bayesian(call: Call) -> Value:
+    return Study(call.arg(0, "f"))
+
+
+@function(
+    "hyperopt scipy skopt", "fmin minimize minimize_scalar differential_evolution gp_minimize"
+)
+def _minimise(call: Call) -> Value:
+    extra = call.arg(None, "args")
+    more = extra.elements(call.m)[0] if extra else []
+    return Unknown(_optimise(call, call.arg(0, "fn", "fun", "func") or NONE, Unknown(), *more))

@@ -1,0 +1,250 @@
+"""Built-in functions that make, walk and sum up collections."""
+
+from __future__ import annotations
+
+from itertools import islice, product
+
+from leakguard.interpreter.domain.containers import Dict, Others, Seq
+from leakguard.interpreter.domain.merging import join, options_of
+from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.symbols import tick
+from leakguard.interpreter.domain.table import Marks, Table
+from leakguard.interpreter.domain.unknowns import Number, Unknown
+from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
+from leakguard.interpreter.events.choices import ranked, selections
+from leakguard.interpreter.events.splitting import positions
+from leakguard.interpreter.python.objects import Bound, Function
+from leakguard.interpreter.registry import estimator_method, function
+from leakguard.interpreter.tables import aggregation, elementwise
+from leakguard.interpreter.tables.frames import Frame, Listed
+from leakguard.interpreter.tables.projection import column_names
+from leakguard.libraries.numpy.arithmetic import reduce_list
+from leakguard.libraries.python.builtins import first
+from leakguard.libraries.python.containers import entries_of
+from leakguard.libraries.sklearn.splitters import Folds
+
+
+@function("builtins", "range xrange")
+@function("tqdm", "trange")
+def _range(call: Call) -> Value:
+    backwards = [constant(bound) for bound in call.args[:2]]
+    negative = len(backwards) == 2 and all(isinstance(b, int) and b <= 0 for b in backwards)
+    counter = Number(counter=1 if constant(call.arg(2), 1) == 1 else 2, sign=-1 if negative else 1)
+    bounds = [constant(bound) for bound in call.args]
+    literal = 0 < len(bounds) < 3 and all(isinstance(bound, int) for bound in bounds)
+    if literal and bounds[-1] - (bounds[0] if len(bounds) == 2 else 0) <= 1 and not call.marks():
+        return Seq(map(Const, range(*bounds)))
+    counted = Seq([counter], exact=False)
+    if len(call.args) == 1 and isinstance(stop := call.args[0], Number) and stop.hinted:
+        return Range(stop.hinted, counter)
+    return counted
+
+
+class Range(Seq):
+    """`range(len(table))`: a counter in a loop, and the table's positions as data."""
+
+    def __init__(self, table: Table, counter: Number) -> None:
+        super().__init__([counter], exact=False)
+        self.counted = table
+
+    def table(self, m: object) -> Table:
+        return positions(self.counted)
+
+
+@function("builtins", "list tuple set frozenset reversed iter")
+@function("tqdm", "tqdm tqdm_notebook")
+@function("collections", "deque")
+def _collect(call: Call) -> Value:
+    value = call.arg(0, "iterable")
+    if value is None:
+        return Seq([], since=tick())
+    if isinstance(value, Range) and call.name == "list":
+        return Frame(value.table(call.m))
+    if isinstance(value, Seq):
+        copied = value.like(value.items[:: -1 if call.name == "reversed" else 1])
+        copied.fixed = call.name == "tuple"
+        return copied
+    if table := value.known_table():
+        if table.grain is not None:
+            return value
+        named = table.name is None and not table.array
+        return column_names(table) if named and not table.within_row else Listed(table)
+    if isinstance(value, Dict):
+        return Seq(value.keys(), exact=value.complete)
+    return value
+
+
+@function("builtins", "sorted")
+def _sorted(call: Call) -> Value:
+    value = _collect(call)
+    keyed = _keyed_marks(call)
+    marks = ranked(call.m, keyed) | selections(keyed)
+    return Ranked(value, marks) if isinstance(value, Seq) else value.marked(marks)
+
+
+class Ranked(Seq):
+    """To walk a list that is sorted by score picks nothing; to take from it does."""
+
+    def __init__(self, sequence: Seq, ranking: Marks) -> None:
+        super().__init__(
+            sequence.items,
+            exact=False,
+            marks=sequence.contents.marks | sequence.marks,
+            since=sequence.since,
+        )
+        self.ranking = ranking
+
+    def item(self, m: Machine, key: Value) -> Value:
+        return super().item(m, key).marked(self.ranking)
+
+
+def _keyed_marks(call: Call) -> Marks:
+    """What decides the order: the values, or what `key` makes of them."""
+    key, elements = call.given(None, "key"), first(call).elements(call.m)[0]
+    if isinstance(key, Function | Bound) and elements:
+        return key.invoke(call.onward("key", join(elements))).all_marks()
+    return call.marks()
+
+
+@function("builtins", "max min sum any all")
+def _aggregate(call: Call) -> Value:
+    value = first(call)
+    tables = [table for arg in call.args if (table := arg.known_table())]
+    if len(call.args) > 1 and tables:
+        result = elementwise.blend_all(call.m, tables[0], call.args)
+        if result.grain == ():
+            result = result.map(
+                lambda c: c._replace(marks=aggregation.pooled(call.m, c.marks, call.name))
+            )
+        return Frame(result)
+    if isinstance(value, Seq) and any(item.known_table() for item in value.items):
+        return reduce_list(call, value, over_items=call.name == "sum")
+    if tables:
+        return Frame(aggregation.reduce(call.m, tables[0], call.name))
+    marks = _keyed_marks(call)
+    if call.name in ("max", "min"):
+        marks |= ranked(call.m, marks)
+        if "key" in call.kwargs and (elements := value.elements(call.m)[0]):
+            picked = join(elements)
+            return Unknown(marks) if isinstance(value, Dict) else picked.marked(marks)
+    counters = [arg.counter for arg in call.args if isinstance(arg, Number)]
+    return Number(marks, counter=max(counters)) if counters else Unknown(marks)
+
+
+@function("builtins", "dict")
+@function("collections", "OrderedDict")
+@function("types", "SimpleNamespace")
+@function("argparse", "Namespace")
+@function("box munch easydict", "ConfigBox Box Munch munchify EasyDict")
+def _dict(call: Call) -> Value:
+    source = call.arg(0)
+    dictionary = Dict(exact=not call.loose)
+    if isinstance(source, Dict):
+        dictionary.store.update(entries_of(source))
+        dictionary.exact = source.exact
+    elif source is not None:
+        if source.known_table():
+            return source
+        pairs, dictionary.exact = source.elements(call.m)
+        for pair in pairs:
+            key, value = pair.unpack(call.m, 2)
+            if (table := value.known_table()) and table.within_row:
+                value = Unknown(table.all_marks())
+            dictionary.set_item(call.m, key, value)
+    dictionary.store.update(call.kwargs)
+    return dictionary
+
+
+@function("collections", "defaultdict")
+def _defaultdict(call: Call) -> Value:
+    dictionary = Dict()
+    dictionary.default = call.given(0)
+    return dictionary
+
+
+@function("collections", "Counter")
+def _counter(call: Call) -> Value:
+    table = first(call).known_table()
+    return Frame(aggregation.reduce(call.m, table, "value_counts")) if table else Unknown()
+
+
+@function("builtins", "enumerate")
+def _enumerate(call: Call) -> Value:
+    elements, exact = first(call).elements(call.m)
+    start = call.constant(1, "start", default=0)
+    counted = exact and isinstance(start, int)
+    marks = (
+        first(call).all_marks()
+        if not first(call).known_table() or not elements[0].known_table()
+        else frozenset()
+    )
+    pairs = [
+        Seq([Const(start + place) if counted else Number(marks, counter=1), element], fixed=True)
+        for place, element in enumerate(elements)
+    ]
+    if any(isinstance(element, Others) for element in elements):
+        pairs = [Seq([Number(counter=1), Unknown(marks)], fixed=True)]
+    return Seq(pairs, exact=exact)
+
+
+@function("builtins", "zip")
+@function("itertools", "zip_longest")
+def _zip(call: Call) -> Value:
+    columns = [value.elements(call.m) for value in call.args]
+    if not columns or not all(elements for elements, _ in columns):
+        return Seq([], exact=False)
+    if all(exact for _, exact in columns) or len({len(elements) for elements, _ in columns}) == 1:
+        rows = zip(*(elements for elements, _ in columns), strict=False)
+        if not any(isinstance(e, Others) for elements, _ in columns for e in elements):
+            return Seq((Seq(row, fixed=True) for row in rows), exact=all(e for _, e in columns))
+    one = [Seq(elements, exact=False).any_item(call.m) for elements, _ in columns]
+    return Seq([Seq(one, fixed=True)], exact=False)
+
+
+@function("itertools", "product")
+def _product(call: Call) -> Value:
+    columns = [value.elements(call.m) for value in call.args]
+    rows = list(islice(product(*(elements for elements, _ in columns)), 200))
+    exact = all(exact for _, exact in columns) and len(rows) < 200 and not call.kwargs
+    return Seq((Seq(row, fixed=True) for row in rows), exact=exact)
+
+
+@function("itertools", "chain")
+def _chain(call: Call) -> Value:
+    return Seq((item for value in call.args for item in value.elements(call.m)[0]), exact=False)
+
+
+@function("builtins", "map")
+def _map(call: Call) -> Value:
+    if len(call.args) < 2:
+        return Unknown()
+    elements, exact = call.args[1].elements(call.m)
+    results = [first(call).invoke(call.onward("", element)) for element in elements[:48]]
+    return Seq(results, exact=exact and len(elements) <= 48)
+
+
+estimator_method("map imap imap_unordered")(lambda pool, call: _map(call))
+
+
+@function("builtins", "filter")
+def _filter(call: Call) -> Value:
+    source = call.arg(1) or NONE
+    return source.like(source.items, exact=False) if isinstance(source, Seq) else source
+
+
+@function("builtins", "next")
+def _next(call: Call) -> Value:
+    options = options_of(first(call))
+    if all(isinstance(option, Folds) for option in options):
+        return join([option.method(call.onward("__next__")) for option in options])
+    elements = first(call).elements(call.m)[0]
+    return elements[0] if elements else Unknown()
+
+
+@function("functools", "reduce")
+def _reduce(call: Call) -> Value:
+    values = [*call.args[2:3], *(call.arg(1) or NONE).elements(call.m)[0][:24]]
+    result = values[0] if values else NONE
+    for value in values[1:]:
+        result = first(call).invoke(call.onward("", result, value))
+    return result

@@ -1,0 +1,145 @@
+"""Strings and paths. A path is text, so that every way of building one gives the same thing."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+
+from leakguard.interpreter import registry
+from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.symbols import is_known, new_symbol
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import Call, Const, Value, constant
+from leakguard.interpreter.registry import function, text_method
+from leakguard.interpreter.tables.frames import Frame
+
+_FIELD = re.compile(r"\{(\w*)[^{}]*\}")
+_LONGEST = 1000
+
+
+def _parent(path: str) -> str:
+    if "/" not in path and not is_known(path):
+        return new_symbol()
+    return (
+        os.path.dirname(path)
+        if os.path.basename(path) not in ("", ".", "..")
+        else os.path.join(path, "..")
+    )
+
+
+registry.TEXT_ATTRIBUTES.update(
+    parent=_parent,
+    name=os.path.basename,
+    stem=lambda path: os.path.splitext(os.path.basename(path))[0],
+    suffix=lambda path: os.path.splitext(path)[1],
+    value=str,  # of an enumeration's member
+)
+registry.WELL_KNOWN.update(Path="pathlib.Path")
+registry.LIBRARY_VALUES.update(
+    {
+        "os.sep": Const("/"),
+        "os.path.sep": Const("/"),
+        "os.pardir": Const(".."),
+        "os.curdir": Const("."),
+    }
+)
+
+
+def _const(text: str) -> Value:
+    return Const(text) if len(text) < _LONGEST else Unknown()
+
+
+@text_method("format")
+def _format(text: str, call: Call) -> Value:
+    positional = iter(call.args)
+
+    def fill(field: re.Match[str]) -> str:
+        name = field[1]
+        found = call.arg(int(name)) if name.isdecimal() else call.kwargs.get(name)
+        return (found or (None if name else next(positional, None)) or Value()).text()
+
+    return _const(_FIELD.sub(fill, text))
+
+
+@text_method("join")
+def _join(text: str, call: Call) -> Value:
+    parts = call.arg(0)
+    if isinstance(parts, Seq) and parts.exact and not any(i.known_table() for i in parts.items):
+        return _const(text.join(item.text() for item in parts.items))
+    table = parts and (
+        parts.known_table() or (parts.table(call.m) if isinstance(parts, Seq) else None)
+    )
+    return Frame(table) if table and table.grain is None else Unknown()
+
+
+@text_method("lower upper title strip lstrip rstrip replace removeprefix removesuffix")
+def _reshape(text: str, call: Call) -> Value:
+    arguments = [constant(value) for value in call.args]
+    if all(isinstance(argument, str) for argument in arguments):
+        try:
+            return _const(getattr(text, call.name)(*arguments))
+        except TypeError:
+            pass
+    return Unknown()
+
+
+@text_method("startswith endswith")
+def _affix(text: str, call: Call) -> Value:
+    affix = call.constant(0)
+    known = is_known(text) and isinstance(affix, str)
+    return Const(getattr(text, call.name)(affix)) if known else Unknown()
+
+
+@text_method("split")
+def _split(text: str, call: Call) -> Value:
+    separator = call.constant(0)
+    if (
+        is_known(text)
+        and len(call.args) < 2
+        and (separator is None or (isinstance(separator, str) and separator))
+    ):
+        return Seq(map(Const, text.split(separator)))
+    return Unknown()
+
+
+@text_method("resolve absolute expanduser as_posix")
+def _same(text: str, call: Call) -> Value:
+    return Const(text)
+
+
+@text_method("joinpath")
+def _joinpath(text: str, call: Call) -> Value:
+    return _const(os.path.join(text, *(value.text() for value in call.args)))
+
+
+@text_method("with_name with_suffix")
+def _with(text: str, call: Call) -> Value:
+    new = (call.arg(0) or Value()).text()
+    if call.name == "with_name":
+        return _const(os.path.join(os.path.dirname(text), new))
+    return _const(os.path.splitext(text)[0] + new)
+
+
+@function("os", "path.join")
+@function("pathlib", "Path PurePath PosixPath")
+@function("pyprojroot from_root", "here from_root")
+def _path(call: Call) -> Value:
+    return _const(os.path.join(".", *(value.text() for value in call.args)).removeprefix("./"))
+
+
+def _of_path(change: Callable[[str], str]) -> Callable[[Call], Value]:
+    return lambda call: _const(change((call.arg(0) or Value()).text()))
+
+
+function("os", "path.dirname")(_of_path(_parent))
+function("os", "path.basename")(_of_path(os.path.basename))
+function("os", "path.abspath path.realpath path.normpath path.expanduser")(_of_path(str))
+function("hydra", "to_absolute_path")(_of_path(str))
+
+
+@function("os", "getcwd")
+@function("pathlib", "cwd")
+@function("hydra", "get_original_cwd")
+def _working_folder(call: Call) -> Value:
+    return Const(".")

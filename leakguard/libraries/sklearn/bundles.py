@@ -1,0 +1,71 @@
+"""Features and labels that travel as one object: a DMatrix, a Pool, a data set or its loader."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.table import Table
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import NONE, Call, Const, SliceValue, Value
+from leakguard.interpreter.python.objects import Instance
+from leakguard.interpreter.tables import filtering
+from leakguard.interpreter.tables.frames import Frame
+
+
+class Bundle(Value):
+    def __init__(self, features: Table, labels: Table | None) -> None:
+        self.features, self.labels = features, labels
+
+    def table(self, m: Machine) -> Table:
+        return self.features
+
+    def rows_at(self, m: Machine, key: Value) -> Bundle:
+        return Bundle(
+            filtering.pick(m, self.features, key),
+            self.labels and filtering.pick(m, self.labels, key),
+        )
+
+    def _batch(self) -> Value:
+        if self.labels is None:
+            return Frame(self.features)
+        return Seq([Frame(self.features), Frame(self.labels)], fixed=True)
+
+    def elements(self, m: Machine) -> tuple[list[Value], bool]:
+        return [self._batch()], False
+
+    def item(self, m: Machine, key: Value) -> Value:
+        return self._batch()
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        return self if name == "dataset" else Unknown()
+
+    def method(self, call: Call) -> Value:
+        if call.name == "get_label":
+            return Frame(self.labels) if self.labels else Unknown()
+        if call.name in ("take", "skip"):
+            count = call.arg(0) or Const(0)
+            lower, upper = (NONE, count) if call.name == "take" else (count, NONE)
+            return self.rows_at(call.m, SliceValue(lower, upper, NONE))
+        return self
+
+
+def bundle_of(m: Machine, value: Value | None, labels: Value | None = None) -> Bundle | None:
+    """Whatever a library accepts as features, with or without labels."""
+    if value is None or isinstance(value, Bundle):
+        return value
+    if isinstance(value, Instance) and value.has("__getitem__"):
+        (value,), _ = value.elements(m)
+        if not isinstance(value, Seq):
+            table = value.table(m)
+            return table and Bundle(table.but(within_row=False), None)
+        value = Seq(value.items[:1] + value.items[1:][-1:], fixed=True)
+    if isinstance(value, Seq) and not value.exact and labels is None and value.items:
+        batch = value.items[0]  # of a generator
+        value = batch if isinstance(batch, Seq) and batch.fixed else value
+    if isinstance(value, Seq) and value.fixed and len(value.items) >= 2 and labels is None:
+        value, labels = value.items[:2]
+    features = value.table(m)
+    answers = labels and labels.table(m)
+    return features and Bundle(
+        features.but(within_row=False), answers and answers.but(within_row=False)
+    )

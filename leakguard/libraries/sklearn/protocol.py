@@ -1,0 +1,183 @@
+"""scikit-learn's protocol, which most libraries follow: building estimators and calling them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from leakguard.interpreter import registry
+from leakguard.interpreter.domain.containers import Dict, Seq
+from leakguard.interpreter.domain.estimators import Estimator, clone
+from leakguard.interpreter.domain.merging import Either
+from leakguard.interpreter.domain.rows import union
+from leakguard.interpreter.domain.table import EVERY_PAIR, NO_MARKS
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
+from leakguard.interpreter.python.imports import Library
+from leakguard.interpreter.registry import estimator_method, function
+from leakguard.interpreter.tables import elementwise, filtering
+from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
+from leakguard.model.events import Kind
+from leakguard.model.roles import MODELS, Role
+
+KINDS = {
+    Role.TRANSFORMER: Kind.TRANSFORMER,
+    Role.IMPUTER: Kind.TRANSFORMER,
+    Role.CLUSTERER: Kind.TRANSFORMER,
+    Role.SELECTOR: Kind.SELECTION,
+    Role.TARGET_ENCODER: Kind.TARGET_ENCODING,
+    Role.CROSS_FITTED_ENCODER: Kind.TARGET_ENCODING,
+    Role.OVERSAMPLER: Kind.OVERSAMPLING,
+    Role.UNDERSAMPLER: Kind.UNDERSAMPLING,
+}
+_WEIGHTS = (
+    "class_weight",
+    "class_weights",
+    "auto_class_weights",
+    "scale_pos_weight",
+    "is_unbalance",
+)
+SAMPLERS = (Role.OVERSAMPLER, Role.UNDERSAMPLER)
+
+# Estimators made of others handle the whole protocol themselves.
+COMPOSITES: dict[Role | None, Callable[[Estimator, Call], Value]] = {}
+
+
+def construct(library: Library, role: Role, call: Call) -> Value:
+    if library.name[:1].islower() and role in KINDS:
+        return fit_and_apply(library, role, call)
+    estimator = Estimator.made_by(call, role, library.dotted.partition(".")[0])
+    note_imbalance(estimator, call, call.kwargs)
+    if role in SAMPLERS:
+        estimator.rebalanced = call.m.shows_imbalance(
+            f"{library.name} rebalances the classes", call.site
+        )
+    return estimator
+
+
+for _role in (*MODELS, *KINDS, Role.STATELESS, Role.PIPELINE, Role.UNION, Role.SEARCH):
+    registry.ROLE_CALLS[_role] = construct
+
+
+def fit_and_apply(library: Library, role: Role, call: Call) -> Value:
+    """A function that learns from its argument and changes it in one call."""
+    m, table = call.m, call.table(0, "X", "a", "x")
+    if table is None:
+        return Unknown()
+    if role is Role.SELECTOR:
+        other = call.table(1, "y")
+        paired = library.dotted.startswith("scipy") and other
+        reads = table.identity() | other.identity() if other and paired else frozenset()
+        rows, reads = table.rows, reads if other else EVERY_PAIR
+        if paired and other and (one_class := filtering.class_of(rows)):  # a test between classes
+            rows, reads = union([rows, other.rows]), frozenset({str(one_class.axis)})
+        return Unknown(m.learn(Kind.SELECTION, library.name, rows, m.here, reads=reads))
+    fixed = library.name in ("boxcox", "yeojohnson") and call.given(1, "lmbda")
+    if fixed or call.constant(None, "axis") == 1 or table.within_row or elementwise.predicts(table):
+        return Frame(elementwise.blend_all(m, table.computed(), call.args[1:]))
+    if library.name == "boxcox_normmax":
+        return Unknown(m.learn(Kind.TRANSFORMER, library.name, table.rows, call.site))
+    estimator = Estimator(library.name, role, {})
+    result = estimator.method(
+        call.onward("fit_resample" if role in SAMPLERS else "fit_transform", *call.args[:2])
+    )
+    if library.name in ("boxcox", "yeojohnson"):
+        return Seq([result, Unknown(estimator.store.get("fitted marks", NO_MARKS))], fixed=True)
+    return result
+
+
+def note_imbalance(estimator: Estimator, call: Call, settings: dict[str, Value]) -> None:
+    for name in _WEIGHTS:
+        value = settings.get(name, NONE)
+        # A grid of candidates, or a parameter that is only handed on, may well be None.
+        handed_on = isinstance(value, Seq | Either) or (
+            isinstance(value, Unknown) and not value.marks and value.name.startswith("class_weight")
+        )
+        is_set = constant(value) is True or constant(value) not in (None, False, 1, "None")
+        if is_set and not handed_on:
+            estimator.rebalanced = call.m.shows_imbalance(f"`{name}` is set", call.site)
+
+
+@function("sklearn", "compute_class_weight compute_sample_weight")
+def _class_weights(call: Call) -> Value:
+    call.m.shows_imbalance("class weights are computed", call.site)
+    return Unknown()
+
+
+@function("sklearn", "clone")
+def _clone(call: Call) -> Value:
+    return clone(call.arg(0, "estimator") or NONE)
+
+
+@function("sklearn", "FrozenEstimator")
+def _frozen(call: Call) -> Value:
+    frozen = Estimator.made_by(call, None)
+    frozen.store["frozen"] = Const(True)
+    return frozen
+
+
+def inputs(call: Call) -> Bundle | None:
+    labels = call.given(1, "y", "Y", "y_train", "label")
+    features = call.arg(0, "X", "x", "X_train", "raw_documents", "texts", "data", "generator", "df")
+    if isinstance(features, Seq) and features.fixed and labels is None:
+        features = Seq(features.items)
+    return bundle_of(call.m, features, labels)
+
+
+def takes_data(names: str) -> Callable[[Callable[[Estimator, Call, Bundle], Value]], None]:
+    """Register methods that take data, and that composite estimators answer for themselves."""
+
+    def register(handler: Callable[[Estimator, Call, Bundle], Value]) -> None:
+        def method(estimator: Estimator, call: Call) -> Value:
+            if composite := COMPOSITES.get(estimator.role):
+                return composite(estimator, call)
+            data = inputs(call)
+            if data is None:
+                return estimator if call.name == "fit" else Unknown()
+            result = handler(estimator, call, data)
+            if data.labels and call.name.startswith("fit"):
+                estimator.rebalanced.update(data.labels.rows.sources)
+            return result
+
+        estimator_method(names)(method)
+
+    return register
+
+
+@estimator_method("set_params")
+def _set_params(estimator: Estimator, call: Call) -> Value:
+    note_imbalance(estimator, call, call.kwargs)
+    for name, value in call.kwargs.items():
+        step, nested, inner = name.partition("__")
+        if nested and estimator.role is Role.PIPELINE:
+            estimator.item(call.m, Const(step)).method(call.onward(call.name, **{inner: value}))
+        else:
+            call.m.put(estimator.store, name, value)
+    return estimator
+
+
+@estimator_method(
+    "set_output set_fit_request set_score_request to cuda cpu train eval double float"
+)
+def _same(estimator: Estimator, call: Call) -> Value:
+    if call.name == "set_output":
+        estimator.store["pandas"] = Const(True)
+    return estimator
+
+
+@estimator_method("get_params get_xgb_params")
+def _get_params(estimator: Estimator, call: Call) -> Value:
+    named = [(key, value) for key, value in estimator.parameters().items() if not key.isdigit()]
+    return Dict(named, exact=False).marked(estimator.marks)
+
+
+@function("sklearn", "validate_data check_X_y")
+def _validated(call: Call) -> Value:
+    place = 1 if call.name == "validate_data" else 0
+    features, labels = call.arg(place, "X") or NONE, call.given(place + 1, "y")
+    return Seq([features, labels], fixed=True) if labels else features
+
+
+function("feature_engine", "SklearnTransformerWrapper")(
+    lambda call: call.arg(0, "transformer") or NONE
+)

@@ -1,0 +1,225 @@
+"""Transformers, selectors, encoders and samplers: what they learn, and where it goes."""
+
+from __future__ import annotations
+
+from leakguard.interpreter import registry
+from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.rows import RowSet
+from leakguard.interpreter.domain.state import Machine, Place
+from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.table import NO_MARKS, Marks, Sure, Table
+from leakguard.interpreter.domain.unknowns import Unknown, obscured, unknown_call
+from leakguard.interpreter.domain.values import Call, Const, Value, constant
+from leakguard.interpreter.python.imports import Library
+from leakguard.interpreter.registry import estimator_attribute, estimator_method, function
+from leakguard.interpreter.tables import elementwise
+from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.sklearn.bundles import Bundle
+from leakguard.libraries.sklearn.protocol import (
+    KINDS,
+    SAMPLERS,
+    construct,
+    fit_and_apply,
+    takes_data,
+)
+from leakguard.model.events import Kind, Trait, Use
+from leakguard.model.roles import Role
+
+
+def _stateless(library: Library, role: Role, call: Call) -> Value:
+    if library.name[:1].isupper():
+        return construct(library, role, call)
+    table = call.table(0, "X", "y")
+    if table and library.name == "normalize" and call.constant(2, "axis") == 0:
+        return fit_and_apply(library, Role.TRANSFORMER, call)
+    return Frame(table.computed().but(array=True)) if table else Unknown()
+
+
+registry.ROLE_CALLS[Role.STATELESS] = _stateless
+
+
+def _learns_nothing(estimator: Estimator) -> bool:
+    constant_fill = constant(estimator.parameter(None, "strategy")) == "constant"
+    given = estimator.parameter(None, "vocabulary") and estimator.name == "CountVectorizer"
+    knots = estimator.parameter(None, "knots")
+    return constant_fill or bool(given) or (knots is not None and not isinstance(knots, Const))
+
+
+def role_given(estimator: Estimator, data: Bundle) -> Role | None:
+    by_label = constant(estimator.parameter(0, "encoding_method"), "ordered") == "ordered"
+    if (estimator.package, estimator.name) == ("feature_engine", "OrdinalEncoder") and by_label:
+        return Role.TARGET_ENCODER if data.labels else estimator.role
+    return estimator.role
+
+
+def fit_step(estimator: Estimator, call: Call, table: Table, kind: Kind) -> None:
+    harmless = _learns_nothing(estimator) or table.within_row or elementwise.predicts(table)
+    marks = frozenset() if harmless else step_of(estimator, call, kind, table.rows)
+    for use in marks if kind is Kind.TRANSFORMER else ():
+        use.step.reads = table.identity()
+    call.m.put(estimator.store, "fitted marks", marks)
+    call.m.put(estimator.store, "fitted on", table)
+
+
+def step_of(
+    estimator: Estimator, call: Call, kind: Kind, rows: RowSet, traits: Trait = Trait.NONE
+) -> frozenset[Use]:
+    inner = estimator.parameter(0, "estimator")
+    by_trees = isinstance(inner, Estimator) and any(
+        word in inner.name for word in ("Forest", "Tree", "Boost", "GB")
+    )
+    if kind is Kind.SELECTION and by_trees and estimator.name != "SequentialFeatureSelector":
+        traits |= Trait.IMPURITY
+    marks = call.m.learn(kind, estimator.name, rows, call.site, traits)
+    for use in marks:
+        use.step.subject = call.subject
+    return marks
+
+
+def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | None = None) -> Value:
+    m, table = call.m, data.features
+    if estimator.name == "FunctionTransformer" and (given := estimator.parameter(0, "func")):
+        return given.invoke(call.onward("", Frame(table)))
+    if marks is None:
+        marks = learned(estimator, m)
+        if (
+            estimator.role is Role.CROSS_FITTED_ENCODER
+            and data.labels
+            and estimator.package != "sklearn"
+        ):
+            marks = NO_MARKS
+    if estimator.role is None:
+        return Frame(obscured(table, table.all_marks()).but(rows=table.rows))
+    if estimator.role is Role.IMPUTER:
+        marks |= m.learn(Kind.FILL, estimator.name, table.rows, call.site)
+    if (
+        constant(estimator.parameter(None, "add_indicator")) is True
+        or "MissingIndicator" in estimator.name
+    ):
+        marks |= m.learn(Kind.GAP_INDICATOR, estimator.name, table.rows, call.site)
+    choice = estimator.settings()
+    result = table.computed(m.applied(marks, table.rows))
+    if estimator.role is Role.CLUSTERER and call.name != "transform":
+        result = result.collapsed()
+    elif estimator.role is Role.STATELESS or estimator.name.endswith("Vectorizer"):
+        result = result.unsure(Sure.NAMED)
+    if estimator.role in (Role.TARGET_ENCODER, Role.CROSS_FITTED_ENCODER):
+        result = result.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
+    source = call.arg(0, "X")
+    original = source and source.table(m)
+    result.within_row = original.within_row if original else 0
+    result.array = (
+        estimator.package not in ("category_encoders", "feature_engine")
+        and "pandas" not in estimator.store
+    )
+    if (
+        isinstance(source, Frame)
+        and source.now.array
+        and constant(estimator.parameter(None, "copy")) is False
+    ):
+        source.overwrite(m, result)
+    return Frame(result).marked(choice)
+
+
+def learned(estimator: Estimator, m: Machine) -> Marks:
+    """The mark of what the last fit learned. A model's is its ranking of the features."""
+    inner = estimator.parameter(0, "estimator")
+    if (
+        "fitted marks" not in estimator.store
+        and estimator.role is Role.SELECTOR
+        and isinstance(inner, Estimator)
+    ):
+        return learned(inner, m)
+    if (
+        (train := estimator.train)
+        and isinstance(train.rows, RowSet)
+        and isinstance(train.site, Place)
+    ):
+        trees = any(
+            word in estimator.name for word in ("Forest", "Tree", "Boost", "GB", "boost", "gb")
+        )
+        traits = Trait.IMPURITY if trees else Trait.NONE
+        return m.learn(Kind.SELECTION, estimator.name, train.rows, train.site, traits)
+    marks: Marks = estimator.store.get("fitted marks", NO_MARKS)
+    return marks
+
+
+def resample(estimator: Estimator, call: Call, data: Bundle) -> Value:
+    if estimator.role not in SAMPLERS or estimator.role is None:
+        return unknown_call(call)
+    rows = data.features.rows
+    marks = call.m.applied(step_of(estimator, call, KINDS[estimator.role], rows), rows)
+    tables = (data.features, data.labels or data.features)
+    return Seq(
+        (Frame(table.but(marks=table.marks | marks, parts=())) for table in tables), fixed=True
+    )
+
+
+takes_data("transform texts_to_sequences texts_to_matrix")(transform)
+
+
+takes_data("fit_resample fit_sample")(resample)
+
+
+@estimator_method("inverse_transform")
+def _inverse_transform(estimator: Estimator, call: Call) -> Value:
+    table = call.table(0, "X", "y")
+    return Frame(table) if table else Unknown()
+
+
+@estimator_attribute(
+    "feature_importances_ coef_ support_ ranking_ scores_ pvalues_ mean_ scale_ var_ statistics_ "
+    "center_ data_min_ data_max_ components_ cluster_centers_ k_feature_names_ k_feature_idx_ idf_"
+)
+def _learned_attribute(estimator: Estimator, m: Machine) -> Value:
+    inner = estimator.store.get("fitted best")
+    return Unknown(learned(inner if isinstance(inner, Estimator) else estimator, m))
+
+
+@estimator_method("get_support feature_importance get_feature_importance get_score get_fscore")
+def _learned_method(estimator: Estimator, call: Call) -> Value:
+    return _learned_attribute(estimator, call.m)
+
+
+@estimator_method("get_feature_names_out get_feature_names")
+def _feature_names(estimator: Estimator, call: Call) -> Value:
+    return Unknown(learned(estimator, call.m) if estimator.role is Role.SELECTOR else NO_MARKS)
+
+
+@estimator_attribute("labels_ embedding_")
+def _own_output(estimator: Estimator, m: Machine) -> Value:
+    table = estimator.store.get("fitted on")
+    return (
+        Frame(table.collapsed().computed(m.applied(learned(estimator, m), table.rows)))
+        if table
+        else Unknown()
+    )
+
+
+@function("sklearn", "permutation_importance")
+def _permutation_importance(call: Call) -> Value:
+    model, table = call.arg(0, "estimator"), call.table(1, "X")
+    if table is None:
+        return Unknown()
+    train = model.train if isinstance(model, Estimator) else None
+    traits = Trait.NONE if train and train.rows.overlaps(table.rows) else Trait.BY_SCORE
+    return Unknown(
+        call.m.learn(Kind.SELECTION, "permutation importance", table.rows, call.site, traits)
+    )
+
+
+@function("gensim", "Word2Vec FastText Doc2Vec")
+def _embedding(call: Call) -> Value:
+    table = call.table(0, "sentences", "documents")
+    return (
+        Unknown(call.m.learn(Kind.TRANSFORMER, call.name, table.rows, call.site))
+        if table
+        else Unknown()
+    )
+
+
+@function("shap", "Explainer TreeExplainer LinearExplainer")
+def _explainer(call: Call) -> Value:
+    model = call.arg(0, "model")
+    return Unknown(learned(model, call.m) if isinstance(model, Estimator) else NO_MARKS)

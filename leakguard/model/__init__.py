@@ -1,0 +1,1 @@
+"""What every layer shares: events, findings, roles and rule codes."""

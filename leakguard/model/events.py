@@ -1,0 +1,209 @@
+"""The log that both front ends write and that the rules read.
+
+Every leak is a statement about rows: something learned from rows A, a model that depends on it was
+judged on rows B, and A meets B.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, Flag, auto
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from leakguard.model.findings import Span
+
+_next_serial = count().__next__  # orders events of different kinds
+
+
+class Site(Protocol):
+    """A hashable place in the user's code. Positions are costly, so only findings ask for them."""
+
+    def span(self) -> Span: ...
+
+    def statement(self) -> Span: ...
+
+
+class Rows(Protocol):
+    """A hashable set of rows. An answer of None means unknown, and unknown means silent."""
+
+    def overlaps(self, other: Any) -> bool | None: ...
+
+    def within(self, other: Any) -> bool | None: ...
+
+    def count_shared(self, other: Any) -> int | None:
+        """How many of these rows are in `other` too, where rows can be counted."""
+
+
+class Basis(Enum):
+    DECLARED = auto()
+    DATA = auto()
+    CODE = auto()
+    NAME = auto()  # only a name suggests it, which makes the finding a warning
+
+
+class Evidence(NamedTuple):
+    basis: Basis
+    text: str  # a whole clause, such as "`user_id` has 6.2 rows a value in data/users.csv"
+    column: str | None = None
+    site: Site | None = None
+    hint: str | None = None  # how to keep the verdict where the data is absent
+
+
+class Facts(Protocol):
+    """What is known about some rows. It may read a file, so rules ask last."""
+
+    def time_order(self) -> Evidence | None: ...
+
+    def repeated_entities(self) -> Evidence | None: ...
+
+
+class Labels(Protocol):
+    """What is known about a label column. It may read a file, so rules ask last."""
+
+    def imbalance(self) -> Evidence | None: ...
+
+
+class Kind(Enum):
+    TRANSFORMER = auto()
+    STATISTIC = auto()  # a target encoding if it reads the label
+    SELECTION = auto()
+    TARGET_ENCODING = auto()
+    OVERSAMPLING = auto()
+    UNDERSAMPLING = auto()
+    LOOK_AHEAD = auto()
+    ROW_FILTER = auto()  # rows dropped by a statistic of `rows`
+    FILL = auto()  # gaps filled; says nothing about what the fill learned
+    GAP_INDICATOR = auto()
+    CHOICE = auto()  # a parameter, threshold or model picked by its score on `rows`
+    CHECKPOINT = auto()  # training stopped or rolled back by its score on `rows`
+
+
+class Trait(Flag):
+    NONE = 0
+    GROUPED = auto()  # a value per category, rather than one for all rows
+    CROSS_FITTED = auto()  # no row's value comes from its own label
+    UNSMOOTHED = auto()
+    IMPURITY = auto()  # a selection by `feature_importances_`
+    BY_SCORE = auto()  # a selection by a model's score on rows that it was not trained on
+    OWN_COLUMN = auto()  # a statistic that is put back into the column that it was taken of
+    COUNT = auto()  # how often each value occurs
+    PER_ENTITY = auto()  # a statistic of each entity's own rows
+    BOOTSTRAP = auto()  # a resampling that leaves the class ratio alone
+    SEARCH = auto()  # a choice made by a search's own folds
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """Something other than a model that learned from `rows`, or changed them."""
+
+    kind: Kind
+    name: str  # "StandardScaler", "the mean of `age`"
+    site: Site
+    rows: Rows
+    traits: Trait = Trait.NONE
+    reads: frozenset[str] = frozenset()  # the columns that a statistic summarises
+    keys: tuple[str, ...] = ()  # the columns that it is grouped by
+    subject: str | None = None  # the variable that holds it, for the remedy
+    serial: int = field(default_factory=_next_serial)
+
+
+class Use(NamedTuple):
+    """A step's result, put into `rows`."""
+
+    step: Step
+    rows: Rows
+    site: Site
+
+
+class Guard(Flag):
+    """What a split keeps apart."""
+
+    NOTHING = 0
+    TIME = auto()
+    ENTITY = auto()
+    UNKNOWN = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Split:
+    """A split that the program asks for. One fold stands for all, or each is logged."""
+
+    name: str  # "train_test_split", "KFold", "cv=5"
+    site: Site
+    train: Rows
+    test: Rows
+    folds: bool
+    guard: Guard
+    facts: Facts | None = None
+    lineage: frozenset[Use] = frozenset()  # of what was split; it counts if no model is in sight
+    label: frozenset[str] = frozenset()
+    column: str | None = None  # each of its values lies on one side
+    monitor: bool = False  # its test side is scored only to watch the training
+    guess: str | None = None  # set if no split is in sight, and only names suggest one
+    names: tuple[str, str] | None = None  # the variables that hold its sides, for the remedy
+    serial: int = field(default_factory=_next_serial)
+
+
+@dataclass(eq=False, slots=True)
+class Train:
+    name: str
+    site: Site
+    rows: Rows
+    lineage: frozenset[Use] = frozenset()  # the steps behind its features, rows and parameters
+    label: frozenset[str] = frozenset()  # the columns that its label is computed from
+    label_leak: str | None = None  # how the features give the label away, as a clause
+    stacked_on: frozenset[Prediction] = frozenset()  # the predictions among its features
+    watched: tuple[Rows, ...] = ()  # the rows that steer its early stopping
+    facts: Facts | None = None
+    labels: Labels | None = None
+    serial: int = field(default_factory=_next_serial)
+
+
+@dataclass(eq=False, slots=True)
+class Prediction:
+    site: Site
+    train: Train
+    rows: Rows
+    lineage: frozenset[Use] = frozenset()  # the steps behind the features that it was given
+    guess: str | None = None  # set if only names say that these rows are not the training rows
+
+
+class Metric(Enum):
+    ACCURACY = auto()
+    LABELS = auto()  # another measure of predicted classes: F1, a report, a confusion matrix
+    ROC = auto()
+    PRECISION_RECALL = auto()  # the curve, or its area
+    PROBABILITY = auto()  # log loss and the like
+    REGRESSION = auto()
+    LOSS = auto()  # what a training loop minimises
+    OTHER = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Score:
+    name: str
+    site: Site
+    metric: Metric
+    predictions: tuple[Prediction, ...]  # several for a blend; none if the model is out of sight
+    labels: Labels | None = None
+    from_classes: bool = False  # it was given predicted classes, not scores
+    thresholded: bool = False  # the program cut scores into classes itself
+    lineage: frozenset[Use] = frozenset()  # the choices made after predicting, such as a threshold
+    program: str = ""  # the script that computes it, where several share a log
+    rows: Rows | None = None  # of the true labels
+    internal: bool = False  # a search's or a training loop's own score, which nobody reports
+    serial: int = field(default_factory=_next_serial)
+
+
+@dataclass(slots=True)
+class Log:
+    """One program's events, each list in the order in which they happened."""
+
+    splits: list[Split] = field(default_factory=list)
+    trains: list[Train] = field(default_factory=list)
+    predictions: list[Prediction] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
+    applied: list[Use] = field(default_factory=list)  # they count where no model is in sight
+    complete: bool = True  # False if the program may compute scores that the log lacks

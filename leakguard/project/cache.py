@@ -1,0 +1,87 @@
+"""What earlier runs learned about one project. A fault here may cost time and nothing else."""
+
+from __future__ import annotations
+
+import os
+import sys
+from binascii import crc32
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import leakguard
+from leakguard.syntax.disk import stamp
+
+FOLDER = ".leakguard_cache"
+
+
+class Cache:
+    """Tables of JSON values, in one file for each configuration."""
+
+    def __init__(self, root: str, fingerprint: str, enabled: bool) -> None:
+        self.enabled = enabled
+        self._root = root
+        self._fingerprint = fingerprint
+        self._path = os.path.join(root, FOLDER, f"{crc32(ascii(fingerprint).encode()):08x}")
+        self._tables: dict[str, dict[str, Any]] = self._load() if enabled else {}
+        self._changed = False
+
+    def get(self, table: str, key: str) -> Any:
+        return self._tables.get(table, {}).get(key)
+
+    def put(self, table: str, key: str, value: object) -> None:
+        if self.enabled:
+            self._tables.setdefault(table, {})[key] = value
+            self._changed = True
+
+    def save(self) -> None:
+        """Each key starts with a path, and goes when its file does."""
+        folder = os.path.dirname(self._path)
+        if not self._changed or os.path.islink(folder):
+            return
+        import json
+
+        tables = {
+            name: {key: value for key, value in table.items() if os.path.exists(key.split("\0")[0])}
+            for name, table in self._tables.items()
+        }
+        body = json.dumps(tables, separators=(",", ":")).encode()
+        draft = f"{self._path}.{os.urandom(4).hex()}"
+        try:
+            os.makedirs(folder, exist_ok=True)
+            with suppress(FileExistsError), open(os.path.join(folder, ".gitignore"), "x") as file:
+                file.write("*\n")
+            with open(draft, "xb") as output:
+                output.write(self._header(body) + b"\n" + body)
+            os.replace(draft, self._path)
+        except OSError:
+            pass
+        finally:
+            with suppress(OSError):
+                os.remove(draft)
+
+    def _load(self) -> Any:
+        with suppress(OSError, ValueError):
+            if os.path.isfile(self._path):
+                with open(self._path, "rb") as file:
+                    header, _, body = file.read().partition(b"\n")
+                if header == self._header(body):
+                    import json
+
+                    return json.loads(body)
+        return {}
+
+    def _header(self, body: bytes) -> bytes:
+        """No cache that came with a checkout can match: it would have to know our own inodes."""
+        return ascii((self._root, self._fingerprint, _installation(), crc32(body))).encode()
+
+
+@cache
+def _installation() -> tuple[str, str, int]:
+    """Changes with our code, and with the packages beside it, such as libcst and pyarrow."""
+    paths = [path for path in sys.path if path.endswith("-packages")]
+    for folder, subfolders, names in os.walk(os.path.dirname(leakguard.__file__)):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        paths += [f"{folder}{os.sep}{name}" for name in names]
+    stamps = " ".join(stamp(path) for path in sorted(set(paths)))
+    return leakguard.__version__, sys.version, crc32(stamps.encode())

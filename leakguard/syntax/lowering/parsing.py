@@ -1,0 +1,96 @@
+"""From a document to its lowered module, with what could not be parsed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import libcst as cst
+
+from leakguard.model.findings import Span
+from leakguard.syntax import ir
+from leakguard.syntax.diagnosis import diagnose
+from leakguard.syntax.document import Document
+from leakguard.syntax.lines import Line, Source, logical_lines
+from leakguard.syntax.lowering.libcst_internals import parse_code
+from leakguard.syntax.lowering.positions import locate
+from leakguard.syntax.lowering.statements import Statements
+from leakguard.syntax.magics import Body, body_of
+from leakguard.syntax.nesting import BrokenCode
+
+_PORTION = 200
+_CLAUSES = ("elif", "else", "except", "finally")
+
+
+def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
+    body: list[ir.Statement] = []
+    problems = []
+    for cell in document.cells:
+        kind = body_of(cell.text) if document.notebook else Body.PYTHON
+        if kind is Body.OTHER:
+            continue
+        source = Source(document.path, cell)
+        try:
+            block = tuple(chain.from_iterable(map(_lower, _portions(logical_lines(source)))))
+        except BrokenCode as error:
+            if kind is not Body.UNKNOWN:
+                problems.append(diagnose(source, error))
+            continue
+        if kind is Body.SCRIPT and block:  # as a function that nothing calls, it keeps its names
+            block = (
+                ir.FunctionDef(block[0].origin, f"<cell {cell.number}>", (), (), block, False),
+            )
+        body += block
+    return ir.Module(
+        document.path, tuple(body), document.notebook, locate, bool(problems)
+    ), problems
+
+
+def _portions(lines: list[Line]) -> Iterator[list[Line]]:
+    """Whole statements, a few hundred lines at a time: libcst's tree takes 7 kB a line."""
+    start = 0
+    for end in range(_PORTION, len(lines)):
+        line = lines[end]
+        if end - start < _PORTION or line.indent or line.code.startswith(_CLAUSES):
+            continue
+        if not lines[end - 1].code.startswith("@"):
+            yield lines[start:end]
+            start = end
+    if lines:
+        yield lines[start:]
+
+
+def _lower(lines: list[Line]) -> ir.Block:
+    code = "".join([f"{line.indent}{line.code}\n" for line in lines])
+    try:
+        module = parse_code(code)
+    except cst.ParserSyntaxError as error:
+        raise _syntax_error(lines, code, (error.raw_line, error.raw_column)) from error
+    except (SyntaxError, UnicodeError) as error:
+        raise _syntax_error(lines, code, (1, 0)) from error
+    return Statements(lines).block(module.body)
+
+
+def _syntax_error(lines: list[Line], code: str, place: tuple[int, int]) -> BrokenCode:
+    """Python's own words are the clearer, unless it stops early, at syntax newer than itself."""
+    import ast
+    import warnings
+
+    cause, (row, column) = "invalid syntax", place
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(code)
+    except SyntaxError as python:
+        if python.lineno and python.lineno >= row - 1:
+            cause, row, column = python.msg, python.lineno, (python.offset or 1) - 1
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    cause = re.sub(r" (on|\(detected at) line \d+\)?", "", cause)  # `code` has rows of its own
+    for line in lines:
+        rows = f"{line.indent}{line.code}".split("\n")
+        if row <= len(rows):
+            within = sum(len(text) + 1 for text in rows[: row - 1]) + column - len(line.indent)
+            return BrokenCode(cause, min(line.start + max(within, 0), line.end))
+        row -= len(rows)
+    return BrokenCode(cause, lines[-1].start)

@@ -1,0 +1,223 @@
+"""Lowers libcst's statements, in step with the logical lines that they were parsed from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import libcst as cst
+
+from leakguard.syntax import ir
+from leakguard.syntax.lines import Line
+from leakguard.syntax.lowering.expressions import OPAQUE, OPERATORS, Expressions, identifier
+
+_SUBJECT = "<subject of match>"
+_Small = cst.BaseSmallStatement
+
+
+class Statements(Expressions):
+    """A statement's origin is its logical line. Where it shares that line, the origin is the line
+    and its rank among the line's `parts`, with -1 for the header."""
+
+    def __init__(self, lines: Sequence[Line]) -> None:
+        super().__init__(lines[0])
+        self._lines = iter(lines)
+        self.parts: Sequence[_Small] = ()
+
+    def block(self, nodes: Iterable[cst.CSTNode], in_class: bool = False) -> ir.Block:
+        block: list[ir.Statement] = []
+        for node in nodes:
+            if type(node) is cst.SimpleStatementLine:
+                self.next_line()
+                block += self._simple_line(node.body, len(node.body) > 1, in_class)
+            elif type(node) is cst.Match:
+                block += self._match(node)
+            else:
+                block.append(self._compound(node))
+        return tuple(block)
+
+    def next_line(self) -> None:
+        self.line = next(self._lines)
+        self.calls = []
+
+    def _header(self, suite: cst.BaseSuite) -> object:
+        self.next_line()
+        return self.line if type(suite) is cst.IndentedBlock else (self.line, -1)
+
+    def _suite(self, suite: cst.BaseSuite, in_class: bool = False) -> ir.Block:
+        if type(suite) is cst.SimpleStatementSuite:
+            return tuple(self._simple_line(suite.body, True, in_class))
+        return self.block(suite.body, in_class)
+
+    def _clause(
+        self, node: cst.Else | cst.Finally | cst.ExceptHandler | cst.ExceptStarHandler | None
+    ) -> ir.Block:
+        if node is None:
+            return ()
+        self.next_line()
+        return self._suite(node.body)
+
+    def _simple_line(
+        self, nodes: Sequence[_Small], shared: bool, in_class: bool
+    ) -> list[ir.Statement]:
+        self.parts = nodes
+        statements = []
+        for rank, node in enumerate(nodes):
+            if statement := self._simple(
+                node, (self.line, rank) if shared else self.line, in_class
+            ):
+                statements.append(statement)
+        return statements
+
+    def _simple(self, node: _Small, origin: object, in_class: bool) -> ir.Statement | None:
+        # libcst's nodes are abstract base classes, for which `isinstance` and `match` are slow.
+        if type(node) is cst.Assign:
+            targets = tuple([self.lower(target.target) for target in node.targets])
+            return ir.Assign(origin, targets, self.lower(node.value))
+        if type(node) is cst.Expr:
+            value = self.lower(node.value)
+            return None if type(value) in (ir.Constant, ir.Opaque) else ir.Evaluate(origin, value)
+        if type(node) is cst.Import:
+            return ir.Import(origin, _aliases(node.names))
+        if type(node) is cst.ImportFrom:
+            module = _dotted(node.module) if node.module else ""
+            names = (
+                (("*", None),) if isinstance(node.names, cst.ImportStar) else _aliases(node.names)
+            )
+            return ir.ImportFrom(origin, module, len(node.relative), names)
+        if type(node) is cst.Return:
+            return ir.Return(origin, self.optional(node.value))
+        return self._rarer_simple(node, origin, in_class)
+
+    def _rarer_simple(self, node: _Small, origin: object, in_class: bool) -> ir.Statement | None:
+        match node:
+            case cst.AugAssign():
+                operator = OPERATORS[type(node.operator).__name__.removesuffix("Assign")]
+                return ir.Update(origin, operator, self.lower(node.target), self.lower(node.value))
+            case cst.AnnAssign(target=cst.Name() as name) if in_class:
+                return ir.Declare(origin, identifier(name), self.optional(node.value))
+            case cst.AnnAssign() if node.value is not None:
+                return ir.Assign(origin, (self.lower(node.target),), self.lower(node.value))
+            case cst.Assert():
+                return ir.Evaluate(origin, self.lower(node.test))
+            case cst.Del():
+                target = self.lower(node.target)
+                return ir.Delete(origin, target.items if type(target) is ir.Sequence else (target,))
+            case cst.Raise():
+                return ir.Jump(origin, "raise")
+            case cst.Break():
+                return ir.Jump(origin, "break")
+            case cst.Continue():
+                return ir.Jump(origin, "continue")
+            case cst.Global() | cst.Nonlocal():
+                names = tuple(identifier(item.name) for item in node.names)
+                return ir.Outer(origin, "global" if type(node) is cst.Global else "nonlocal", names)
+        return None
+
+    def _compound(self, node: cst.CSTNode) -> ir.Statement:
+        if type(node) is cst.If:
+            origin, test = self._header(node.body), self.lower(node.test)
+            then = self._suite(node.body)
+            if isinstance(node.orelse, cst.If):
+                return ir.If(origin, test, then, (self._compound(node.orelse),))
+            return ir.If(origin, test, then, self._clause(node.orelse))
+        if type(node) is cst.For:
+            origin = self._header(node.body)
+            target, source = self.lower(node.target), self.lower(node.iter)
+            return ir.For(origin, target, source, self._suite(node.body), self._clause(node.orelse))
+        if type(node) is cst.FunctionDef:
+            return self._function(node)
+        if type(node) is cst.While:
+            origin, test = self._header(node.body), self.lower(node.test)
+            return ir.While(origin, test, self._suite(node.body), self._clause(node.orelse))
+        if type(node) is cst.With:
+            origin = self._header(node.body)
+            items = [
+                (self.lower(item.item), self.lower(item.asname.name) if item.asname else None)
+                for item in node.items
+            ]
+            return ir.With(origin, tuple(items), self._suite(node.body))
+        if type(node) is cst.ClassDef:
+            decorators, origin = self._decorators(node.decorators), self._header(node.body)
+            bases = tuple([self.lower(base.value) for base in node.bases])
+            body = self._suite(node.body, in_class=True)
+            return ir.ClassDef(origin, identifier(node.name), bases, decorators, body)
+        assert isinstance(node, cst.Try | cst.TryStar)
+        origin, body = self._header(node.body), self._suite(node.body)
+        handlers = tuple([self._clause(handler) for handler in node.handlers])
+        body += self._clause(node.orelse)
+        return ir.Try(origin, body, handlers, self._clause(node.finalbody))
+
+    def _decorators(self, nodes: Sequence[cst.Decorator]) -> tuple[ir.Expr, ...]:
+        decorators = []
+        for node in nodes:
+            self.next_line()
+            decorators.append(self.lower(node.decorator))
+        return tuple(decorators)
+
+    def _function(self, node: cst.FunctionDef) -> ir.Statement:
+        decorators, origin = self._decorators(node.decorators), self._header(node.body)
+        parameters = self.parameters(node.params)
+        outer_yields, self.yields = self.yields, False
+        body = self._suite(node.body)
+        generator, self.yields = self.yields, outer_yields
+        return ir.FunctionDef(
+            origin, identifier(node.name), parameters, decorators, body, generator
+        )
+
+    def _match(self, node: cst.Match) -> ir.Block:
+        self.next_line()
+        subject = ir.Name(_SUBJECT)
+        assignment = ir.Assign(self.line, (subject,), self.lower(node.subject))
+        arms = []
+        for case in node.cases:
+            origin = self._header(case.body)
+            bound: list[tuple[str, ir.Expr]] = []
+            test = self._pattern(case.pattern, subject, bound)
+            if case.guard is not None:
+                test = ir.Logical("and", test, self.lower(case.guard))
+            body: ir.Block = tuple(
+                ir.Assign(origin, (ir.Name(name),), value) for name, value in bound
+            )
+            arms.append((origin, test, body + self._suite(case.body)))
+        chain: ir.Block = ()
+        for origin, test, body in reversed(arms):
+            chain = (ir.If(origin, test, body, chain),)
+        return (assignment, *chain)
+
+    def _pattern(
+        self, node: cst.CSTNode, subject: ir.Expr, bound: list[tuple[str, ir.Expr]]
+    ) -> ir.Expr:
+        """The test that a pattern makes. The names that it binds are added to `bound`."""
+        match node:
+            case cst.MatchValue() | cst.MatchSingleton():
+                return ir.Compare("==", subject, self.lower(node.value))
+            case cst.MatchAs() | cst.MatchStar():
+                if node.name is not None:
+                    bound.append((identifier(node.name), subject))
+                inner = getattr(node, "pattern", None)
+                return ir.Constant(True) if inner is None else self._pattern(inner, subject, bound)
+            case cst.MatchOr():
+                test, *others = (
+                    self._pattern(arm.pattern, subject, bound) for arm in node.patterns
+                )
+                for other in others:
+                    test = ir.Logical("or", test, other)
+                return test
+            case cst.MatchMapping(rest=cst.Name() as rest):
+                bound.append((identifier(rest), OPAQUE))
+        for child in node.children:
+            self._pattern(child, OPAQUE, bound)
+        return OPAQUE
+
+
+def _aliases(names: Sequence[cst.ImportAlias]) -> tuple[tuple[str, str | None], ...]:
+    return tuple(
+        [(_dotted(name.name), _dotted(name.asname.name) if name.asname else None) for name in names]
+    )
+
+
+def _dotted(node: cst.BaseExpression) -> str:
+    if type(node) is cst.Attribute:
+        return f"{_dotted(node.value)}.{identifier(node.attr)}"
+    assert type(node) is cst.Name
+    return identifier(node)

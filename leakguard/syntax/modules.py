@@ -1,0 +1,99 @@
+"""One project's files, as the interpreter sees them."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from leakguard.model.findings import Span
+from leakguard.syntax.disk import Disk, Question
+from leakguard.syntax.document import Unreadable, whole_file
+from leakguard.syntax.layout import Layout, added_paths, is_inside
+
+if TYPE_CHECKING:
+    from leakguard.config.settings import Settings
+    from leakguard.syntax import ir
+
+_KEPT_CODE = 1_000_000  # characters; a lowered module takes about 40 times its text
+
+
+class Project:
+    """Everything that is asked of the disk is kept in `asked`, for the cache to ask again."""
+
+    def __init__(self, root: str, settings: Settings, disk: Disk | None = None) -> None:
+        self.root = root
+        self.settings = settings
+        self.disk = disk or Disk()
+        self.asked: dict[Question, str] = {}
+        self.notes: list[str] = []
+        self.problems: dict[str, list[tuple[Span, str]]] = {}  # of each file that was parsed
+        self._sizes: dict[str, int] = {}  # of the parsed files, the last used last
+        self._parsed_size = 0
+        self._modules: dict[str, ir.Module | None] = {}
+        self._added_paths: dict[str, tuple[str, ...]] = {}
+        self._layout = Layout(root, settings.src, lambda *place: self._ask("module", *place))
+
+    def module(self, path: str) -> ir.Module | None:
+        """None for a namespace package's folder, and for a file that cannot be read or parsed."""
+        if os.path.isdir(path):
+            return None
+        self._ask("code", path)
+        if path not in self._modules:
+            self._modules[path] = self._parse(path)
+        self._sizes[path] = self._sizes.pop(path, 0)
+        return self._modules[path]
+
+    def find_module(self, dotted: str, level: int, importer_path: str) -> str | None:
+        """A module's file, a package's `__init__.py` or a namespace package's folder."""
+        added = self._added_paths.get(importer_path, ())
+        return self._layout.find(dotted, level, importer_path, added)
+
+    def read_text(self, path: str) -> str | None:
+        """The text of a settings file inside the project."""
+        path = os.path.normpath(os.path.join(self.root, path))
+        if "\0" in path or not is_inside(os.path.realpath(path), os.path.realpath(self.root)):
+            return None
+        self._ask("text", path)
+        return self.disk.text(path)
+
+    def glob(self, pattern: str) -> list[str]:
+        """The absolute paths that match a pattern below the root, in order. `**` is understood."""
+        return [path for path in self._ask("glob", self.root, pattern).split("\0") if path]
+
+    def depend_on(self, path: str) -> None:
+        """Record a data file, present or absent, that a verdict looked at."""
+        self._ask("data", os.path.join(self.root, path))
+
+    def note(self, text: str) -> None:
+        """Say something under `--verbose`."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def start_afresh(self) -> None:
+        """Before another program: keep the last one's modules, and as many others as fit."""
+        while (
+            self._parsed_size > _KEPT_CODE
+            and ("code", path := next(iter(self._sizes))) not in self.asked
+        ):
+            self._parsed_size -= self._sizes.pop(path)
+            del self._modules[path]
+            self.disk.release(path)
+        self.asked, self.notes = {}, []
+
+    def _ask(self, *question: str) -> str:
+        answer = self.asked[question] = self.disk.answer(question)
+        return answer
+
+    def _parse(self, path: str) -> ir.Module | None:
+        from leakguard.syntax.lowering.parsing import parse
+
+        try:
+            document = self.disk.document(path)
+        except Unreadable as error:
+            self.problems[path] = [whole_file(path, error)]
+            return None
+        module, self.problems[path] = parse(document)
+        self._added_paths[path] = added_paths(document.code)
+        self._sizes[path] = len(document.code)
+        self._parsed_size += self._sizes[path]
+        return None if module.gaps and not document.notebook else module
