@@ -4,23 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NamedTuple
 
+from leakguard.model.display.style import LOG_WIDTH, Style
 from leakguard.model.findings import Finding
 
 TEXT_FORMATS = ("full", "concise")
 FORMATS = (*TEXT_FORMATS, "json", "sarif", "github", "gitlab", "junit")
-LOG_WIDTH = 140  # where no terminal sets the width
-
-
-class Style(NamedTuple):
-    color: bool = False
-    width: int = LOG_WIDTH  # source lines are cut to fit it
-    encoding: str = "utf-8"  # characters that it lacks are shown as escapes
-
-    @property
-    def prose_width(self) -> int:
-        return min(self.width, 100)
 
 
 def render(

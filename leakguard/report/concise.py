@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from leakguard.model.display.style import Style
 from leakguard.model.display.text import BOLD, CYAN, SEVERITY_COLORS, paint, place, printable
 from leakguard.model.findings import Finding
-from leakguard.report import Style
 
 
 def render(findings: Sequence[Finding], style: Style) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from leakguard.model.display.style import Style
 from leakguard.model.display.text import place, printable
 from leakguard.model.findings import Finding
-from leakguard.report import Style
 from leakguard.report.repository import Repository, details
 
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from leakguard.model.display.style import Style
 from leakguard.model.findings import Finding
 from leakguard.project.identity import fingerprints
-from leakguard.report import Style
 from leakguard.report.json import dump
 from leakguard.report.repository import Repository, headline
 

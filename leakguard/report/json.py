@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
+from leakguard.model.display.style import Style
 from leakguard.model.display.text import LOG_COMMANDS
 from leakguard.model.findings import Finding, Fix, Span
-from leakguard.report import Style
 
 
 def render(findings: Sequence[Finding], style: Style) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from leakguard.model.display.diagnostics import render_findings
+from leakguard.model.display.style import Style
 from leakguard.model.display.text import place, printable, relative_path
 from leakguard.model.findings import Finding
-from leakguard.report import Style, full
 
 
 def render(findings: Sequence[Finding], style: Style) -> str:
@@ -23,7 +24,7 @@ def render(findings: Sequence[Finding], style: Style) -> str:
             case = SubElement(suite, "testcase", name=name, classname=path, file=path, line=row)
             message = printable(finding.message)
             failure = SubElement(case, "failure", message=message, type=finding.severity)
-            failure.text = full.render([finding], Style()).rstrip()
+            failure.text = render_findings([finding], Style()).rstrip()
     if not findings:  # Jenkins fails a build whose report holds no test
         suite = SubElement(root, "testsuite", _totals("leakguard", 0))
         SubElement(suite, "testcase", name="no findings", classname="leakguard")

@@ -7,8 +7,8 @@ from textwrap import indent
 
 from leakguard import rules
 from leakguard.model.codes import DEFAULT, NAMES
+from leakguard.model.display.style import Style
 from leakguard.model.display.text import BOLD, GREEN, RED, paint, paint_code, wrap
-from leakguard.report import Style
 
 _FAMILIES = {
     "LG1": "Steps that learn from held-out rows",

@@ -9,10 +9,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 from leakguard import __version__, rules
+from leakguard.model.display.style import Style
 from leakguard.model.display.text import printable
 from leakguard.model.findings import Edit, Finding, Fix, Span
 from leakguard.project.identity import fingerprints
-from leakguard.report import Style, manual
+from leakguard.report import manual
 from leakguard.report.json import dump
 from leakguard.report.repository import Repository, headline
 

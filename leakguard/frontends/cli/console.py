@@ -7,8 +7,8 @@ import sys
 import time
 from typing import TextIO
 
+from leakguard.model.display.style import LOG_WIDTH, Style
 from leakguard.model.display.text import CYAN, SEVERITY_COLORS, paint, printable
-from leakguard.report import LOG_WIDTH, Style
 
 _NARROWEST = 50
 _QUIET_SECONDS, _REDRAW_SECONDS = 0.5, 0.1

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 
 from leakguard.config.settings import UsageError
 from leakguard.frontends.cli.console import style_for
+from leakguard.model.display.style import Style
 from leakguard.model.display.text import BOLD, GREEN, RED, counted, paint
 from leakguard.model.findings import Finding
-from leakguard.report import TEXT_FORMATS, Style, render
+from leakguard.report import TEXT_FORMATS, render
 from leakguard.syntax.document import SUFFIXES
 
 

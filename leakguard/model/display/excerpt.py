@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from leakguard.model.display.style import Style
 from leakguard.model.display.text import BLUE, glyphs, paint, printable, width_of, wrap
 from leakguard.model.findings import Span
-from leakguard.report import Style
 
 _TAB = 4
 _HEAD, _TAIL = 3, 2  # the rows that are kept of a long span
@@ -15,7 +15,7 @@ _CUT = "..."
 _NARROWEST_LABEL = 30
 
 
-class Mark(NamedTuple):
+class Underline(NamedTuple):
     span: Span
     message: str
     stroke: str
@@ -55,7 +55,7 @@ def _indent_of(source: str) -> int:
     return len(source[: len(source) - len(source.lstrip(" \t"))].expandtabs(_TAB))
 
 
-def draw(marks: list[Mark], margin: int, style: Style) -> Iterator[str]:
+def draw(marks: list[Underline], margin: int, style: Style) -> Iterator[str]:
     """`margin` is the width of the row numbers."""
     bar = " " * margin + paint(" |", BLUE, style)
     drawn = [mark for mark in marks if mark.span.lines]
@@ -70,11 +70,11 @@ def draw(marks: list[Mark], margin: int, style: Style) -> Iterator[str]:
 
 
 class _Excerpt:
-    def __init__(self, marks: list[Mark], margin: int, style: Style) -> None:
+    def __init__(self, marks: list[Underline], margin: int, style: Style) -> None:
         self._margin = margin
         self._style = style
-        self._flat: list[Mark] = []
-        self._tall: list[Mark] = []  # joined by a line in the gutter, so they may not overlap
+        self._flat: list[Underline] = []
+        self._tall: list[Underline] = []  # joined by a line in the gutter, so they may not overlap
         self._source: dict[int, str] = {}
         for mark in marks:
             self._add(mark)
@@ -82,7 +82,7 @@ class _Excerpt:
         self._room = max(40, style.width - taken)
         self._label_room = max(40, style.prose_width - taken)
 
-    def _add(self, mark: Mark) -> None:
+    def _add(self, mark: Underline) -> None:
         span = mark.span
         last = span.row + len(span.lines) - 1
         if last > span.row and not any(
@@ -117,7 +117,9 @@ class _Excerpt:
             previous = row
             yield from self._row(row, line, flat, tall)
 
-    def _row(self, row: int, line: _Line, flat: list[Mark], tall: Mark | None) -> Iterator[str]:
+    def _row(
+        self, row: int, line: _Line, flat: list[Underline], tall: Underline | None
+    ) -> Iterator[str]:
         gutter = self._gutter(tall)
         if tall is None or row > tall.span.row:
             yield self._numbered(row, gutter + line.text)
@@ -137,7 +139,7 @@ class _Excerpt:
             for text in self._labelled(tall, 0, hook):
                 yield self._numbered("", text)
 
-    def _labelled(self, mark: Mark, start: int, strokes: str) -> Iterator[str]:
+    def _labelled(self, mark: Underline, start: int, strokes: str) -> Iterator[str]:
         """The underline, with its message beside it if that fits, or else below it."""
         message = printable(mark.message, self._style.encoding)
         room = self._label_room
@@ -150,7 +152,7 @@ class _Excerpt:
         for text in wrap(message, room - indent):
             yield " " * indent + paint(text, mark.color, self._style)
 
-    def _gutter(self, tall: Mark | None) -> str:
+    def _gutter(self, tall: Underline | None) -> str:
         if tall is not None:
             return paint("|", tall.color, self._style) + " "
         return "  " if self._tall else ""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from leakguard.model.display.style import Style
 from leakguard.model.findings import Span
-from leakguard.report import Style
 
 BOLD, RED, GREEN, YELLOW, BLUE, CYAN = "1", "1;31", "1;32", "1;33", "1;34", "1;36"
 SEVERITY_COLORS = {"error": RED, "warning": YELLOW}
