@@ -1,4 +1,7 @@
-"""Reads the marked programs of `programs/*.txt`, and writes each one out as a project.
+"""Reads the marked programs of `programs/`, and writes each one out as a project.
+
+A case goes in the folder of what it tests: `rules/` for a rule's verdict, `libraries/` for one
+library's behaviour, `python/` for the language, `projects/` for modules, notebooks and files.
 
     === name                  starts a case; its text up to the next header is main.py
     === name LG504            also turns on that advice rule
@@ -16,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).parent
+PROGRAMS = HERE / "programs"
 MARK = re.compile(r"# expect: (.*)")
 
 
@@ -34,11 +38,12 @@ class Mark(NamedTuple):
 
 
 def read_cases():
-    for path in sorted((HERE / "programs").glob("*.txt")):
+    for path in sorted(PROGRAMS.rglob("*.txt")):
+        topic = path.relative_to(PROGRAMS).with_suffix("").as_posix()
         _, *parts = re.split(r"^=== (.*)\n", path.read_text("utf-8"), flags=re.M)
         for header, text in zip(parts[::2], parts[1::2], strict=True):
             name, *options = header.split()
-            yield Case(path.stem, name, options, text)
+            yield Case(topic, name, options, text)
 
 
 def write_project(case, root):

@@ -3,6 +3,7 @@
 To look at one: `pytest tests/analyzer -k NAME --basetemp DIR` leaves it in DIR/programs0/NAME.
 """
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,9 @@ from tests.analyzer.marked import Mark, read_cases, write_project
 def outcomes(request, tmp_path_factory):
     """One check over all the selected cases, each a project of its own."""
     folder = tmp_path_factory.mktemp("programs")
-    tests = [item for item in request.session.items if item.module is request.module]
+    tests = [
+        item for item in request.session.items if getattr(item, "function", None) is test_program
+    ]
     cases = [item.callspec.params["case"] for item in tests]
     outcomes = {case.name: (write_project(case, folder / case.name), {}) for case in cases}
     for finding in leakguard.check(folder, cache=False):
@@ -37,3 +40,8 @@ def test_program(case, outcomes):
         elif expected[mark] not in ("", finding.severity):
             faults.append(f"severity {finding.severity} for {where}")
     assert not faults, "\n".join(faults)
+
+
+def test_case_names_are_unique():
+    counts = Counter(case.name for case in read_cases())
+    assert [name for name, count in counts.items() if count > 1] == []
