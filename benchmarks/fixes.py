@@ -5,8 +5,9 @@ import time
 from collections import Counter
 from unittest import mock
 
-from leakguard.config.settings import Configuration
-from leakguard.project import analyse, runner
+from leakguard.config.lookup import Configuration
+from leakguard.project import analyse
+from leakguard.project.execution import runner
 
 HEADLINE = ("LG101", "LG103", "LG106", "LG203", "LG402")
 

@@ -6,12 +6,13 @@ if TYPE_CHECKING:
     from leakguard.config.settings import UsageError
     from leakguard.frontends.api import check
     from leakguard.model.findings import Finding
+    from leakguard.model.version import __version__ as __version__
     from leakguard.runtime import LeakageError, audit, guard
 
-__version__ = "0.1.0"
 __all__ = ["Finding", "LeakageError", "UsageError", "audit", "check", "guard"]
 
 _HOMES = {
+    "__version__": "model.version",
     "check": "frontends.api",
     "UsageError": "config.settings",
     "Finding": "model.findings",

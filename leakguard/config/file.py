@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from leakguard.config.selection import parse_selectors, unknown
-from leakguard.config.settings import Declared, Selection, Settings, UsageError
+from leakguard.config.settings import Declared, RuleSelection, Settings, UsageError
 from leakguard.model.codes import DEFAULT
 
 _KEYS = (
@@ -56,7 +56,7 @@ def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
     _reject_unknown(table, _KEYS, "key")
     data = _declared(_table(table, "data"))
     default = DEFAULT | {"LG507"} if data.time and data.groups else DEFAULT
-    selection = Selection(
+    selection = RuleSelection(
         _selectors(table, "select") if "select" in table else None,
         _selectors(table, "extend-select"),
         _selectors(table, "ignore"),
@@ -74,7 +74,7 @@ def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
         src=tuple(folder for root in _strings(table, "src") for folder in _folders(base, root)),
         exclude=_strings(table, "exclude") + _strings(table, "extend-exclude"),
         per_file_ignores=tuple(
-            (pattern, Selection(_selectors(ignores, pattern)).apply(frozenset()))
+            (pattern, RuleSelection(_selectors(ignores, pattern)).apply(frozenset()))
             for pattern in ignores
         ),
         use_data=read_data,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 
-from leakguard.config.settings import Selection, UsageError
+from leakguard.config.settings import RuleSelection, UsageError
 from leakguard.model.codes import NAMES
 
 _CODES = {name: code for code, name in NAMES.items()}
@@ -25,9 +25,9 @@ def parse_selectors(entries: Iterable[str]) -> tuple[str, ...]:
 
 def parse_selection(
     select: Iterable[str] | None, extend_select: Iterable[str], ignore: Iterable[str]
-) -> Selection:
+) -> RuleSelection:
     chosen = None if select is None else parse_selectors(select)
-    return Selection(chosen, parse_selectors(extend_select), parse_selectors(ignore))
+    return RuleSelection(chosen, parse_selectors(extend_select), parse_selectors(ignore))
 
 
 def _prefix(word: str) -> str:

@@ -15,7 +15,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from leakguard.evidence.sample import Extent, Sample, Unreadable, stretch_starts
+from leakguard.evidence.sample import Extent, Sample, UnreadableData, stretch_starts
 
 MAX_BYTES = 16 * 2**20
 MAX_COLUMNS = 20_000
@@ -48,7 +48,7 @@ class Delimited:
         self._compression = _compression(name, self._options.pop("compression", "infer"))
         self._separator = self._options.get("delimiter") or self._options.get("sep", ",")
         if self._separator is not None and len(self._separator) > 1 and "(" in self._separator:
-            raise Unreadable("its separator is a pattern that could take any time to match")
+            raise UnreadableData("its separator is a pattern that could take any time to match")
         # Only pandas' far slower Python parser handles other separators, and footers.
         fast = self._separator == r"\s+" or len(self._separator or "") == 1
         self._limit = MAX_BYTES if fast and "skipfooter" not in self._options else MAX_BYTES // 8
@@ -66,7 +66,7 @@ class Delimited:
             start = stream.read(self._limit + 1)
         separator = (self._separator or ",")[:1].replace("\\", " ").encode()
         if any(line.count(separator) >= MAX_COLUMNS for line in start[:_START_BYTES].splitlines()):
-            raise Unreadable(f"it has more than {MAX_COLUMNS:,} columns")
+            raise UnreadableData(f"it has more than {MAX_COLUMNS:,} columns")
         if len(start) <= self._limit:
             return Sample(self._parse(start))
         self._options.pop("skipfooter", None)
@@ -86,7 +86,7 @@ class Delimited:
             if len(frame) == wanted:
                 return Sample(frame)
             return Sample(frame.iloc[:-1], Extent.START)
-        raise Unreadable("its first rows could not be parsed")
+        raise UnreadableData("its first rows could not be parsed")
 
     def _spread(self, start: bytes) -> Sample | None:
         """Stretches from all over the file, if a row's start can be found from any byte."""
@@ -123,14 +123,14 @@ class Delimited:
         if self._compression == "zip":
             with zipfile.ZipFile(self._path) as archive:
                 if len(archive.namelist()) != 1:
-                    raise Unreadable("the archive does not hold exactly one file")
+                    raise UnreadableData("the archive does not hold exactly one file")
                 with archive.open(archive.namelist()[0]) as stream:
                     yield stream
         elif self._compression in _OPENERS:
             with _OPENERS[self._compression](self._path, "rb") as stream:
                 yield stream
         else:
-            raise Unreadable("only gzip, bz2, xz and zip compression is read")
+            raise UnreadableData("only gzip, bz2, xz and zip compression is read")
 
 
 def _compression(name: str, option: Any) -> str | None:
@@ -155,10 +155,10 @@ def _format_options(options: Mapping[str, object]) -> dict[str, Any]:
         kept.pop("skipfooter", None)
     for name, value in kept.items():
         if not _is_plain(value):
-            raise Unreadable(f"the value of `{name}` is not known")
+            raise UnreadableData(f"the value of `{name}` is not known")
     skipped = kept.get("skiprows")
     if isinstance(skipped, int) and skipped > MAX_BYTES // 16:  # pandas would make a set of them
-        raise Unreadable("`skiprows` reaches past what is read")
+        raise UnreadableData("`skiprows` reaches past what is read")
     return kept
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
 from leakguard.evidence import names
 from leakguard.evidence.ignored import is_git_ignored
-from leakguard.evidence.sample import Sample, Unreadable
+from leakguard.evidence.sample import Sample, UnreadableData
 
 if TYPE_CHECKING:
     from leakguard.evidence.facts import Verdict
@@ -116,12 +116,12 @@ class DataFile:
     def _open(self) -> _Table:
         path = self._path.resolve()
         if "://" in self._given or not path.is_relative_to(self._root.resolve()):
-            raise Unreadable("it is outside the project")
+            raise UnreadableData("it is outside the project")
         if not path.is_file():
-            raise Unreadable("it is not a regular file" if path.exists() else "it is missing")
+            raise UnreadableData("it is not a regular file" if path.exists() else "it is missing")
         with path.open("rb") as stream:
             if stream.read(len(_LFS_POINTER)) == _LFS_POINTER:
-                raise Unreadable("it is a Git LFS pointer")
+                raise UnreadableData("it is a Git LFS pointer")
         if self._format == "parquet":
             from leakguard.evidence.parquet import Parquet
 
@@ -133,7 +133,7 @@ class DataFile:
     def _attempt(self, read: Callable[[], _T | None]) -> _T | None:
         try:
             return read()
-        except Unreadable as error:
+        except UnreadableData as error:
             reason = str(error)
         except OSError as error:
             reason = error.strerror or "it is damaged"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from leakguard.evidence.sample import Extent, Sample, Unreadable, stretch_starts
+from leakguard.evidence.sample import Extent, Sample, UnreadableData, stretch_starts
 
 MAX_KEPT_ROWS = 2**20
 MAX_SCANNED_ROWS = 2**25
@@ -19,7 +19,9 @@ class Parquet:
         try:
             import pyarrow.parquet
         except ImportError:
-            raise Unreadable("Parquet needs pyarrow, which the `parquet` extra installs") from None
+            raise UnreadableData(
+                "Parquet needs pyarrow, which the `parquet` extra installs"
+            ) from None
         self._path = path
         self.columns: tuple[str, ...] = tuple(pyarrow.parquet.read_schema(path).names)
 
@@ -56,6 +58,6 @@ class Parquet:
                     extent = Extent.START
                     break
         if not kept:
-            raise Unreadable("it has no rows")
+            raise UnreadableData("it has no rows")
         frame = pyarrow.Table.from_batches(kept).to_pandas(ignore_metadata=True)
         return Sample(frame, extent, len(kept))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Unreadable(Exception):
+class UnreadableData(Exception):
     """Why a file was not read, as a clause that quotes none of its content."""
 
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selection
-from leakguard.config.settings import Configuration
 from leakguard.model.findings import Finding, position
 from leakguard.project import analyse
 from leakguard.project.suppressions import Suppressions

@@ -6,16 +6,17 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
-from leakguard.config.settings import Configuration, UsageError
+from leakguard.config.lookup import Configuration
+from leakguard.config.settings import UsageError
 from leakguard.model.findings import position
 from leakguard.project.cache import FOLDER
 from leakguard.project.discovery import NEVER_WALKED, project_root
-from leakguard.project.jobs import distinct
-from leakguard.project.project_run import ProjectRun, Result
-from leakguard.project.scopes import Scopes
-from leakguard.project.workers import Pool
+from leakguard.project.execution.jobs import distinct
+from leakguard.project.execution.pool import Pool
+from leakguard.project.project_run import ProjectResult, ProjectRun
+from leakguard.project.targets import TargetCollector
 
-__all__ = ["Result", "analyse", "clean"]
+__all__ = ["ProjectResult", "analyse", "clean"]
 
 
 def analyse(
@@ -28,7 +29,7 @@ def analyse(
     progress: Callable[[int, int], None] | None = None,
     workers: int | None = None,
     skip: bool = True,
-) -> Result:
+) -> ProjectResult:
     """The findings that touch `paths`, before suppressions. Raises `UsageError`.
 
     `overrides` gives the content of absolute paths, which need not exist. `progress` is told how
@@ -36,8 +37,8 @@ def analyse(
     are parsed too.
     """
     overrides = dict(overrides or {})
-    scopes = Scopes(configuration, cache).gather(paths, overrides, force_exclude)
-    by_root: dict[str, Result] = {}
+    scopes = TargetCollector(configuration, cache).gather(paths, overrides, force_exclude)
+    by_root: dict[str, ProjectResult] = {}
     pool = Pool(workers, progress)
     try:
         while scopes:  # a project's memory is freed when it is done
@@ -49,7 +50,7 @@ def analyse(
         pool.close()
     results = [by_root[root] for root in sorted(by_root)]
     findings = distinct(finding for result in results for finding in result.findings)
-    return Result(
+    return ProjectResult(
         sorted(findings, key=position),
         sorted(path for result in results for path in result.files),
         sorted(path for result in results for path in result.suppressing),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from leakguard.config.settings import UsageError
 from leakguard.model.findings import Finding, Span
-from leakguard.project.identity import code_in, shape, subject_of
+from leakguard.project.fingerprints import code_in, shape, subject_of
 from leakguard.syntax.document import Unreadable, read_document
 
 VERSION = 1

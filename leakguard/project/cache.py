@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-import leakguard
+from leakguard.model.version import __version__
 from leakguard.syntax.disk import stamp
 
 FOLDER = ".leakguard_cache"
@@ -80,8 +80,8 @@ class Cache:
 def _installation() -> tuple[str, str, int]:
     """Changes with our code, and with the packages beside it, such as libcst and pyarrow."""
     paths = [path for path in sys.path if path.endswith("-packages")]
-    for folder, subfolders, names in os.walk(os.path.dirname(leakguard.__file__)):
+    for folder, subfolders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
         subfolders[:] = [name for name in subfolders if name != "__pycache__"]
         paths += [f"{folder}{os.sep}{name}" for name in names]
     stamps = " ".join(stamp(path) for path in sorted(set(paths)))
-    return leakguard.__version__, sys.version, crc32(stamps.encode())
+    return __version__, sys.version, crc32(stamps.encode())

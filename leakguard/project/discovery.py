@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from leakguard.config.settings import CONFIG_NAMES, Settings
+from leakguard.config.lookup import CONFIG_NAMES
+from leakguard.config.settings import Settings
 from leakguard.project.cache import FOLDER, Cache
 from leakguard.syntax.disk import stamp
 from leakguard.syntax.document import SUFFIXES
@@ -114,13 +115,13 @@ class _Rules:
         if not names or not (ignore_files or self._settings.exclude):
             return names
         key = f"{folder}\0{self._start}"
-        question = [self._settings.base, [stamp(path) for path in ignore_files], names]
+        query = [self._settings.base, [stamp(path) for path in ignore_files], names]
         known = self._cache.get("folders", key)
-        if known is None or known[0] != question:
-            from leakguard.project.ignores import without_ignored
+        if known is None or known[0] != query:
+            from leakguard.project.gitignore import without_ignored
 
             kept = without_ignored(folder, names, self._start, ignore_files, self._settings)
-            self._cache.put("folders", key, known := [question, kept])
+            self._cache.put("folders", key, known := [query, kept])
         return list(known[1])
 
 

@@ -9,17 +9,17 @@ from typing import NamedTuple
 from leakguard.config.settings import Settings
 from leakguard.model.findings import Finding
 from leakguard.project.cache import Cache
-from leakguard.project.jobs import Job, Task, Verdict, verdict_from_json
-from leakguard.project.plan import Plan
-from leakguard.project.survey import Survey
-from leakguard.project.workers import Pool
+from leakguard.project.execution.jobs import Job, JobResult, Task, result_from_json
+from leakguard.project.execution.pool import Pool
+from leakguard.project.scheduling.file_index import FileIndex
+from leakguard.project.scheduling.scheduler import Scheduler
 from leakguard.syntax.disk import Disk
 
 _LONG_READ = 8_000_000  # bytes, which take about as long to skim as libcst takes to import
 _TASK_OVERHEAD = 1_000  # characters of code that cost as much as starting a program
 
 
-class Scope(NamedTuple):
+class ProjectTarget(NamedTuple):
     """What a run covers of one project."""
 
     root: str
@@ -31,7 +31,7 @@ class Scope(NamedTuple):
     notes: list[str]
 
 
-class Result(NamedTuple):
+class ProjectResult(NamedTuple):
     findings: list[Finding]
     files: list[str]
     suppressing: list[str]  # the files whose text may hold a suppression
@@ -42,82 +42,82 @@ class Result(NamedTuple):
 class ProjectRun:
     def __init__(
         self,
-        scope: Scope,
+        target: ProjectTarget,
         overrides: Mapping[str, str | bytes],
         pool: Pool,
         skip: bool,
-        report: Callable[[Result], None],
+        report: Callable[[ProjectResult], None],
     ) -> None:
-        self._scope = scope
+        self._target = target
         self._overrides = overrides
         self._pool = pool
         self._report = report
-        self._survey = Survey(scope.root, scope.settings, Disk(overrides), scope.cache)
-        self._plan = Plan(self._survey, scope.files, scope.given, skip)
-        self._steps = self._plan.findings()
-        self._verdicts: dict[Job, Verdict | None] = {}  # of the current step
+        self._index = FileIndex(target.root, target.settings, Disk(overrides), target.cache)
+        self._scheduler = Scheduler(self._index, target.files, target.given, skip)
+        self._steps = self._scheduler.findings()
+        self._results: dict[Job, JobResult | None] = {}  # of the current step
         self._awaited = 0
         self._failures: list[str] = []
 
     def start(self) -> None:
-        if self._survey.unread_size(self._scope.files) > _LONG_READ:
+        if self._index.unread_size(self._target.files) > _LONG_READ:
             self._pool.warm_up()
         self._advance(None)
         self._pool.poll()
         self._suppressing()  # now, while the workers are busy
 
     def _suppressing(self) -> list[str]:
-        return sorted(path for path in self._scope.given if self._survey.fact(path, "may_suppress"))
+        return sorted(path for path in self._target.given if self._index.fact(path, "may_suppress"))
 
-    def _advance(self, verdicts: list[Verdict] | None) -> None:
+    def _advance(self, results: list[JobResult] | None) -> None:
         while True:
             try:
-                jobs = next(self._steps) if verdicts is None else self._steps.send(verdicts)
+                jobs = next(self._steps) if results is None else self._steps.send(results)
             except StopIteration as end:
                 self._finish(end.value)
                 return
-            self._verdicts = {job: self._recall(job) for job in jobs}
-            missing = [job for job, verdict in self._verdicts.items() if verdict is None]
+            self._results = {job: self._recall(job) for job in jobs}
+            missing = [job for job, result in self._results.items() if result is None]
             if missing:
                 break
-            verdicts = self._gathered()
+            results = self._gathered()
         self._awaited = len(missing)
-        root, settings = self._scope.root, self._scope.settings
+        root, settings = self._target.root, self._target.settings
         for job in missing:
-            size = sum(self._survey.fact(entry, "size") for entry in job.entries)
+            size = sum(self._index.fact(entry, "size") for entry in job.entries)
             task = Task(root, settings, self._overrides, job, size + _TASK_OVERHEAD)
             self._pool.submit(task, partial(self._receive, job))
 
-    def _gathered(self) -> list[Verdict]:
-        return [verdict for verdict in self._verdicts.values() if verdict is not None]
+    def _gathered(self) -> list[JobResult]:
+        return [result for result in self._results.values() if result is not None]
 
-    def _receive(self, job: Job, verdict: Verdict) -> None:
-        if verdict.failure:
-            self._failures.append(verdict.failure)
-        elif verdict.finished:
-            self._scope.cache.put("jobs", _key(job), [list(job.called_elsewhere), verdict])
-        self._verdicts[job] = verdict
+    def _receive(self, job: Job, result: JobResult) -> None:
+        if result.failure:
+            self._failures.append(result.failure)
+        elif result.finished:
+            self._target.cache.put("jobs", _key(job), [list(job.called_elsewhere), result])
+        self._results[job] = result
         self._awaited -= 1
         if not self._awaited:
             self._advance(self._gathered())
 
-    def _recall(self, job: Job) -> Verdict | None:
-        known = self._scope.cache.get("jobs", _key(job))
+    def _recall(self, job: Job) -> JobResult | None:
+        known = self._target.cache.get("jobs", _key(job))
         if known is None or tuple(known[0]) != job.called_elsewhere:
             return None
-        verdict = verdict_from_json(known[1])
-        unchanged = all(self._survey.answer(asked) == answer for asked, answer in verdict.asked)
-        return verdict if unchanged else None
+        result = result_from_json(known[1])
+        unchanged = all(self._index.answer(queries) == answer for queries, answer in result.queries)
+        return result if unchanged else None
 
     def _finish(self, findings: list[Finding]) -> None:
-        scope = self._scope
-        given = sorted(scope.given)
-        findings = [f for f in (*scope.problems, *findings) if f.code in scope.settings.codes]
+        target = self._target
+        given = sorted(target.given)
+        findings = [f for f in (*target.problems, *findings) if f.code in target.settings.codes]
         suppressing = self._suppressing()
-        notes = [*scope.notes, *self._plan.notes()]
+        notes = [*target.notes, *self._scheduler.notes()]
         if not self._overrides:
-            scope.cache.save()
-        self._report(Result(findings, given, suppressing, notes, self._failures))
+            target.cache.save()
+        self._report(ProjectResult(findings, given, suppressing, notes, self._failures))
 
 
 def _key(job: Job) -> str:

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 
 from leakguard import rules
+from leakguard.config.lookup import Configuration
 from leakguard.config.selection import code_of, unknown_rule
-from leakguard.config.settings import Configuration
 from leakguard.model.findings import Finding, Span
 from leakguard.syntax.document import Unreadable, read_document
 

@@ -11,10 +11,9 @@ from leakguard.config.settings import Settings
 from leakguard.model.findings import Fix
 from leakguard.project.cache import Cache
 from leakguard.project.discovery import project_root, walk
-from leakguard.repairs import sinks
-from leakguard.repairs.scope import Scope
+from leakguard.repairs.analysis import sinks
+from leakguard.repairs.analysis.scope import Definition, VariableScope
 from leakguard.repairs.script import Script, require
-from leakguard.repairs.unit import Definition
 from leakguard.syntax.document import Unreadable, read_document
 
 
@@ -57,7 +56,7 @@ def _changed_globals(path: str, content: bytes, fix: Fix) -> list[str]:
     }
     changed: set[str] = set()
     parts: set[str] = set()
-    for unit in Scope(script, None, None).units:
+    for unit in VariableScope(script, None, None).units:
         if sinks.split_in(unit) or sinks.cuts_in(unit):
             parts |= unit.bound
         elif unit.last == unit.index and not isinstance(unit.node, Definition):

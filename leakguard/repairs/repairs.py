@@ -9,12 +9,12 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from leakguard.model.findings import Edit, Finding, Fix, Span
-from leakguard.repairs import is_cut_by_library, syntax
-from leakguard.repairs.scope import Scope
+from leakguard.repairs import syntax
+from leakguard.repairs.analysis.scope import Unit, VariableScope
+from leakguard.repairs.candidates import is_cut_by_library
 from leakguard.repairs.script import Script, require
-from leakguard.repairs.unit import Unit
 from leakguard.syntax.document import Cell, Document
-from leakguard.syntax.lines import Source
+from leakguard.syntax.source import CellSource
 
 _IDLE_MAGIC = re.compile(r"\A\s*%%.*\s*\Z")  # IPython stops at a cell magic with no body
 _WINDOW = 60
@@ -31,8 +31,8 @@ class Repairs:
         self._plans_left = _ROWS_PLANNED // len(self._script.lines)
 
     @cached_property
-    def _module(self) -> Scope:
-        return Scope(self._script, None, None)
+    def _module(self) -> VariableScope:
+        return VariableScope(self._script, None, None)
 
     def fix_for(self, finding: Finding, neighbours: Sequence[Finding]) -> Fix:
         """`neighbours` are the findings on the same statement. Raises `Unsafe`."""
@@ -56,7 +56,7 @@ class Repairs:
         unit = self._module.unit_at(self._offset(finding.span))
         call = self._call_at(unit, finding.span)
         if finding.code == "LG402":
-            from leakguard.repairs.scores import use_scores
+            from leakguard.repairs.recipes.scores import use_scores
 
             require(call, "the metric is not called directly")
             assert call
@@ -66,10 +66,10 @@ class Repairs:
             assert call
             return self._resplit(unit, call, neighbours)
         if finding.code == "LG105":
-            from leakguard.repairs.crossfit import cross_fit
+            from leakguard.repairs.recipes.crossfit import cross_fit
 
             return cross_fit(unit), "Encode the training rows out of fold"
-        from leakguard.repairs import estimators
+        from leakguard.repairs.analysis import estimators
 
         require(not estimators.CANNOT_TRANSFORM.search(finding.message), "it cannot transform")
         if finding.code == "LG106":
@@ -78,11 +78,11 @@ class Repairs:
 
     def _refit(self, unit: Unit, call: ast.Call | None, finding: Finding) -> tuple[Script, str]:
         if call and syntax.method(call) in syntax.FITS and call.args:
-            from leakguard.repairs.refit import reuse_training_fit
+            from leakguard.repairs.recipes.refit import reuse_training_fit
 
             message = "Apply the object that was fitted on the training rows"
             return reuse_training_fit(unit, call), message
-        from leakguard.repairs.statistics import reuse_training_statistic
+        from leakguard.repairs.recipes.statistics import reuse_training_statistic
 
         step = next(label.span for label in finding.trace if label.role == "step")
         require(step.filename == self._document.path, "the statistic is computed in another file")
@@ -92,7 +92,7 @@ class Repairs:
     def _resplit(
         self, unit: Unit, call: ast.Call, neighbours: Sequence[Finding]
     ) -> tuple[Script, str]:
-        from leakguard.repairs import splitters
+        from leakguard.repairs.recipes import splitters
 
         # A split by time settles both findings, so each gets that one repair.
         found = {it.code: it for it in neighbours if it.code in ("LG201", "LG202")}
@@ -125,8 +125,9 @@ class Repairs:
 
 
 def _move(unit: Unit, finding: Finding) -> tuple[Script, str]:
-    from leakguard.repairs import crossfit, estimators, resampled
-    from leakguard.repairs.move import move
+    from leakguard.repairs.analysis import estimators
+    from leakguard.repairs.moves.move import move
+    from leakguard.repairs.recipes import crossfit, resampled
 
     if finding.code == "LG403" and (script := resampled.leave_as_is(unit)):
         return script, "Leave the held-out rows as they are"
@@ -152,7 +153,7 @@ def _move(unit: Unit, finding: Finding) -> tuple[Script, str]:
 def _edits(path: str, cell: Cell, text: str) -> Iterator[Edit]:
     """One edit for each run of changed lines."""
     old, new = (re.findall(r"[^\n]*\n|[^\n]+", each) for each in (cell.text, text))
-    source, start = Source(path, cell), 0
+    source, start = CellSource(path, cell), 0
     for before, after in _aligned(old, new):
         end = start + sum(map(len, before))
         if before != after:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from leakguard.model.display.style import Style
 from leakguard.model.findings import Finding
-from leakguard.project.identity import fingerprints
+from leakguard.project.fingerprints import fingerprints
 from leakguard.report.json import dump
 from leakguard.report.repository import Repository, headline
 

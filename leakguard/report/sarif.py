@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from leakguard import __version__, rules
+from leakguard import rules
 from leakguard.model.display.style import Style
 from leakguard.model.display.text import printable
 from leakguard.model.findings import Edit, Finding, Fix, Span
-from leakguard.project.identity import fingerprints
+from leakguard.model.version import __version__
+from leakguard.project.fingerprints import fingerprints
 from leakguard.report import manual
 from leakguard.report.json import dump
 from leakguard.report.repository import Repository, headline

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selection
-from leakguard.config.settings import Configuration
 from leakguard.project.suppressions import unsuppressed
 from leakguard.runtime import hooks
 from leakguard.runtime.calls import Call, Watching

@@ -15,8 +15,9 @@ from functools import cache, wraps
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
+from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selection
-from leakguard.config.settings import Configuration, Selection
+from leakguard.config.settings import RuleSelection
 from leakguard.report import render
 from leakguard.runtime import hooks
 from leakguard.runtime.auditing import callers_folder, outcome_of
@@ -41,7 +42,7 @@ class _Options(NamedTuple):
     groups: str | None
     time: str | None
     on_leak: str
-    selection: Selection
+    selection: RuleSelection
     folder: str
     site: Site
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 
 from leakguard.model.findings import Span
-from leakguard.syntax.lines import Source
 from leakguard.syntax.nesting import BrokenCode
+from leakguard.syntax.source import CellSource
 
 _CONFLICT = r"(?m)^(?:<{7}|>{7}) "
 _PYTHON_2 = r"""\s*(?:.*:\s*)?(?:(?:print|exec)\s*(?:["']|>>|\s[\w\[])|raise \w+\s*,)|.*`\w+`"""
 
 
-def diagnose(source: Source, error: BrokenCode) -> tuple[Span, str]:
+def diagnose(source: CellSource, error: BrokenCode) -> tuple[Span, str]:
     text = source.cell.text
     start, cause = min(error.offset, len(text)), str(error)
     line = text[text.rfind("\n", 0, start) + 1 :].partition("\n")[0]

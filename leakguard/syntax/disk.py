@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from leakguard.syntax.document import SUFFIXES, Document, Unreadable, read_bytes, read_document
 from leakguard.syntax.limits import MAX_CODE
 
-Question = tuple[str, ...]  # the kind, which names a method of `Disk`, and its arguments
+DiskQuery = tuple[str, ...]  # the kind, which names a method of `Disk`, and its arguments
 
 _FINE_TICK_NS = 2 * 10**7
 _COARSE_TICK_NS = 2 * 10**9
@@ -18,15 +18,15 @@ _COARSE_TICK_NS = 2 * 10**9
 class Disk:
     def __init__(self, overrides: Mapping[str, str | bytes] | None = None) -> None:
         self.overrides = overrides or {}
-        self._answers: dict[Question, str] = {}
+        self._answers: dict[DiskQuery, str] = {}
         self._listings: dict[str, frozenset[str]] = {}
         self._documents: dict[str, Document] = {}
 
-    def answer(self, question: Question) -> str:
+    def answer(self, query: DiskQuery) -> str:
         """Text that changes whenever what was asked about does."""
-        if question not in self._answers:
-            self._answers[question] = getattr(self, f"_{question[0]}")(*question[1:])
-        return self._answers[question]
+        if query not in self._answers:
+            self._answers[query] = getattr(self, f"_{query[0]}")(*query[1:])
+        return self._answers[query]
 
     def document(self, path: str) -> Document:
         """Raises `Unreadable`."""

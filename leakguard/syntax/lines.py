@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 
-from leakguard.model.findings import Span
 from leakguard.syntax import magics
 from leakguard.syntax.document import Cell
 from leakguard.syntax.limits import MAX_BRACKETS, MAX_INDENTS
@@ -19,6 +18,7 @@ from leakguard.syntax.nesting import (
     check_blocks,
     check_expression,
 )
+from leakguard.syntax.source import CellSource, Line
 
 _NOT_FORMATTED = r"(?<![fFtT])(?<![fFtT][rR])"
 _FLAT = rf"""(?:[^"'\#()\[\]{{}}\\\n]++ | {_NOT_FORMATTED}{STRING})"""
@@ -34,44 +34,7 @@ _IN_FORMAT = re.compile(r"""\\N\{[^{}\n]*\}|\\[^{}]|\{\{|[{"'\n]""")
 _IN_FIELD = re.compile(r"""[()\[\]{}"':#]""")
 
 
-class Source:
-    """A cell in its file, which turns offsets into spans."""
-
-    __slots__ = ("_starts", "cell", "path")
-
-    def __init__(self, path: str, cell: Cell) -> None:
-        self.path = path
-        self.cell = cell
-        self._starts: list[int] = []
-
-    def span(self, start: int, end: int) -> Span:
-        from bisect import bisect_right
-
-        text = self.cell.text
-        if not self._starts:
-            self._starts = [0, *(end.end() for end in re.finditer("\n", text)), len(text) + 1]
-        starts = self._starts
-        row, end_row = (bisect_right(starts, min(offset, len(text))) for offset in (start, end))
-        lines = tuple(text[starts[row - 1] : starts[end_row] - 1].split("\n"))
-        column, end_column = start - starts[row - 1] + 1, end - starts[end_row - 1] + 1
-        return Span(self.path, self.cell.number, row, column, end_row, end_column, lines)
-
-
-class Line:
-    """A logical line. An offset in `code` is the same offset from `start` in the cell's text."""
-
-    __slots__ = ("code", "end", "indent", "quoted", "source", "start")
-
-    def __init__(self, source: Source, indent: str, start: int, end: int, code: str) -> None:
-        self.source = source
-        self.indent = indent
-        self.start = start
-        self.end = end
-        self.code = code
-        self.quoted = False  # it was taken out of a string, and only that string's place is known
-
-
-def logical_lines(source: Source) -> list[Line]:
+def logical_lines(source: CellSource) -> list[Line]:
     """Raises `BrokenCode`."""
     text = source.cell.text + "\n"
     notebook = source.cell.number is not None
@@ -117,7 +80,7 @@ def logical_lines(source: Source) -> list[Line]:
 
 def _unquoted(line: Line) -> list[Line]:
     try:
-        lines = logical_lines(Source("", Cell(0, magics.exported_cell(line.code) or "")))
+        lines = logical_lines(CellSource("", Cell(0, magics.exported_cell(line.code) or "")))
     except BrokenCode as error:
         raise BrokenCode(str(error), line.start) from error
     for inner in lines:

@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from leakguard.model.findings import Span
-from leakguard.syntax.disk import Disk, Question
+from leakguard.syntax.disk import Disk, DiskQuery
 from leakguard.syntax.document import Unreadable, whole_file
 from leakguard.syntax.layout import Layout, added_paths, is_inside
 
@@ -18,13 +18,13 @@ _KEPT_CODE = 1_000_000  # characters; a lowered module takes about 40 times its 
 
 
 class Project:
-    """Everything that is asked of the disk is kept in `asked`, for the cache to ask again."""
+    """Everything that is asked of the disk is kept in `queries`, for the cache to ask again."""
 
     def __init__(self, root: str, settings: Settings, disk: Disk | None = None) -> None:
         self.root = root
         self.settings = settings
         self.disk = disk or Disk()
-        self.asked: dict[Question, str] = {}
+        self.queries: dict[DiskQuery, str] = {}
         self.notes: list[str] = []
         self.problems: dict[str, list[tuple[Span, str]]] = {}  # of each file that was parsed
         self._sizes: dict[str, int] = {}  # of the parsed files, the last used last
@@ -73,15 +73,15 @@ class Project:
         """Before another program: keep the last one's modules, and as many others as fit."""
         while (
             self._parsed_size > _KEPT_CODE
-            and ("code", path := next(iter(self._sizes))) not in self.asked
+            and ("code", path := next(iter(self._sizes))) not in self.queries
         ):
             self._parsed_size -= self._sizes.pop(path)
             del self._modules[path]
             self.disk.release(path)
-        self.asked, self.notes = {}, []
+        self.queries, self.notes = {}, []
 
-    def _ask(self, *question: str) -> str:
-        answer = self.asked[question] = self.disk.answer(question)
+    def _ask(self, *query: str) -> str:
+        answer = self.queries[query] = self.disk.answer(query)
         return answer
 
     def _parse(self, path: str) -> ir.Module | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakguard.syntax.limits import MAX_ARMS, MAX_BRACKETS, MAX_CHAIN, MAX_INDENTS, MAX_OPERATIONS
 
 if TYPE_CHECKING:
-    from leakguard.syntax.lines import Line
+    from leakguard.syntax.source import Line
 
 STRING = r"""(?:
     \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]++|\\.|'(?!''))*+'''

@@ -173,7 +173,7 @@ def test_a_terminal_gets_colour_unless_no_color_is_set(project):
 def test_a_long_run_shows_progress_and_wipes_it(project):
     project.write("train.py", LEAKY)
     program = (
-        "from leakguard.cli import console, main\n"
+        "from leakguard.frontends.cli import console, main\n"
         "console._QUIET_SECONDS = console._REDRAW_SECONDS = 0\n"
         "main(['check', '--no-cache'])"
     )

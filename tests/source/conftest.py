@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from leakguard.config.settings import Configuration
+from leakguard.config.lookup import Configuration
 from leakguard.project import analyse
 
 LEAK = """\

@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-import leakguard
-from leakguard.config.settings import Configuration, Selection
+from leakguard.config.lookup import Configuration
+from leakguard.config.settings import RuleSelection
 from leakguard.project import cache, clean
 
 
@@ -95,7 +95,7 @@ def test_the_configuration_and_gitignore(folder):
     folder.write("a.py", folder.leak)
     folder.write(".gitignore", "b.py")
     assert after_warming(folder) == ["a.py:7 LG101"]
-    ignoring = Configuration(Selection(ignore=("LG101",)))
+    ignoring = Configuration(RuleSelection(ignore=("LG101",)))
     assert folder.found(cache=True, configuration=ignoring) == []
     folder.write(".gitignore", "a.py")
     assert folder.found(cache=True) == []
@@ -104,7 +104,7 @@ def test_the_configuration_and_gitignore(folder):
 def test_our_version(folder, monkeypatch):
     folder.write("a.py", folder.leak)
     after_warming(folder)
-    monkeypatch.setattr(leakguard, "__version__", "99")
+    monkeypatch.setattr(cache, "__version__", "99")
     monkeypatch.setattr(cache, "_installation", cache._installation.__wrapped__)
     assert (folder.found(cache=True), folder.runs) == (["a.py:7 LG101"], 1)
 

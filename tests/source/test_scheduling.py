@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from leakguard.project import runner
+from leakguard.project.execution import runner
 
 PREPARE = """\
 import pandas as pd
@@ -108,7 +108,9 @@ def test_text_in_memory_stands_for_a_file_that_need_not_exist(folder):
 
 
 def test_skipping_workers_and_the_cache_change_no_result(folder, monkeypatch):
-    monkeypatch.setattr("leakguard.project.processes._can_fork", lambda: True)  # under xdist too
+    monkeypatch.setattr(
+        "leakguard.project.execution.processes._can_fork", lambda: True
+    )  # under xdist too
     for n in range(3):
         folder.write(f"{n}/pyproject.toml", "")
         folder.write(f"{n}/helper.py", folder.helper)
@@ -175,7 +177,7 @@ def test_a_fault_of_ours_stays_within_its_file(folder, monkeypatch, fault, worke
         folder.write(f"{name}.py", folder.leak)
     with monkeypatch.context() as patch:
         patch.setattr(runner, "run_program", faulty)
-        patch.setattr("leakguard.project.processes._can_fork", lambda: True)
+        patch.setattr("leakguard.project.execution.processes._can_fork", lambda: True)
         result = folder.analyse(workers=workers, cache=True)
     expected = ["a.py:1 LG001", "b.py:7 LG101", "c.py:7 LG101"]
     assert list(map(folder.brief, result.findings)) == expected

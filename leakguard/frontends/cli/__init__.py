@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from leakguard import __version__
 from leakguard.config.settings import UsageError
 from leakguard.frontends.cli.console import complain, style_for
+from leakguard.model.version import __version__
 
 _COMMANDS = {
     "check": "find leaks in scripts, notebooks and projects, without running them",

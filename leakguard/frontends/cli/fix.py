@@ -14,8 +14,8 @@ from leakguard.frontends.api import Checked, Job
 from leakguard.frontends.cli import check, output
 from leakguard.frontends.cli.console import complain
 from leakguard.model.display.text import counted, place, printable, relative_path
-from leakguard.repairs import obstacles
-from leakguard.repairs.proving import Outcome, Repaired, repair
+from leakguard.repairs.planning import obstacles
+from leakguard.repairs.verify import Repaired, RepairResult, repair
 from leakguard.repairs.writing import replace_file
 from leakguard.syntax.document import is_notebook, read_document
 
@@ -54,7 +54,7 @@ def execute(job: Job, args: argparse.Namespace) -> int:
     return check.report(outcome.after, args)
 
 
-def _explain(job: Job, outcome: Outcome, args: argparse.Namespace) -> None:
+def _explain(job: Job, outcome: RepairResult, args: argparse.Namespace) -> None:
     reasons = [] if args.quiet else list(outcome.withdrawn)
     if args.verbose:
         contents = {**job.overrides, **{path: file.new for path, file in outcome.files.items()}}
@@ -92,7 +92,7 @@ def _announce(files: dict[str, Repaired], verb: str, args: argparse.Namespace) -
         print()
 
 
-def _show(checked: Checked, outcome: Outcome, args: argparse.Namespace) -> int:
+def _show(checked: Checked, outcome: RepairResult, args: argparse.Namespace) -> int:
     for path, file in outcome.files.items():
         for line in _patch(path, file):
             if sys.stdout.isatty():

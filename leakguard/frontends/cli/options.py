@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 
+from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selection, parse_selectors
-from leakguard.config.settings import Configuration, UsageError
+from leakguard.config.settings import UsageError
 from leakguard.report import FORMATS
 
 

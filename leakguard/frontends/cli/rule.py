@@ -7,7 +7,7 @@ import sys
 
 from leakguard import rules
 from leakguard.config.selection import parse_selectors
-from leakguard.config.settings import Selection
+from leakguard.config.settings import RuleSelection
 from leakguard.frontends.cli.console import style_for
 from leakguard.model.codes import DEFAULT
 from leakguard.report import manual
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     everything = args.all or not args.rules
-    selection = Selection(("ALL",) if everything else parse_selectors(args.rules))
+    selection = RuleSelection(("ALL",) if everything else parse_selectors(args.rules))
     codes = sorted(selection.apply(frozenset()))
     style = style_for(sys.stdout)
     if args.output_format == "json":

@@ -10,8 +10,9 @@ from typing import Any
 
 import pytest
 
+from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selectors
-from leakguard.config.settings import Configuration, UsageError
+from leakguard.config.settings import UsageError
 from leakguard.model.findings import Finding
 from leakguard.report import render
 from leakguard.runtime.auditing import Audit, outcome_of

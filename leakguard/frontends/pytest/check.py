@@ -9,7 +9,8 @@ from typing import Any
 
 import pytest
 
-from leakguard.config.settings import Configuration, UsageError
+from leakguard.config.lookup import Configuration
+from leakguard.config.settings import UsageError
 from leakguard.frontends.api import Job
 from leakguard.model.findings import Finding
 from leakguard.report import render

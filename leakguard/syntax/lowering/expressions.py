@@ -11,7 +11,7 @@ from typing import Any, Literal
 import libcst as cst
 
 from leakguard.syntax import ir
-from leakguard.syntax.lines import Line
+from leakguard.syntax.source import Line
 
 OPAQUE = ir.Opaque()
 _KEYWORDS = {"True": ir.Constant(True), "False": ir.Constant(False), "None": ir.Constant(None)}

@@ -12,12 +12,13 @@ from leakguard.model.findings import Span
 from leakguard.syntax import ir
 from leakguard.syntax.diagnosis import diagnose
 from leakguard.syntax.document import Document
-from leakguard.syntax.lines import Line, Source, logical_lines
+from leakguard.syntax.lines import logical_lines
 from leakguard.syntax.lowering.libcst_internals import parse_code
 from leakguard.syntax.lowering.positions import locate
 from leakguard.syntax.lowering.statements import Statements
 from leakguard.syntax.magics import Body, body_of
 from leakguard.syntax.nesting import BrokenCode
+from leakguard.syntax.source import CellSource, Line
 
 _PORTION = 200
 _CLAUSES = ("elif", "else", "except", "finally")
@@ -30,7 +31,7 @@ def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
         kind = body_of(cell.text) if document.notebook else Body.PYTHON
         if kind is Body.OTHER:
             continue
-        source = Source(document.path, cell)
+        source = CellSource(document.path, cell)
         try:
             block = tuple(chain.from_iterable(map(_lower, _portions(logical_lines(source)))))
         except BrokenCode as error:

@@ -11,9 +11,9 @@ from libcst.metadata import CodePosition
 
 from leakguard.model.findings import Span
 from leakguard.syntax import ir
-from leakguard.syntax.lines import Line
 from leakguard.syntax.lowering.libcst_internals import parse_code, ranges_of
 from leakguard.syntax.lowering.statements import Statements
+from leakguard.syntax.source import Line
 
 # What must stand before a line, and after it, for it to parse alone.
 _SURROUNDINGS = (

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import libcst as cst
 
 from leakguard.syntax import ir
-from leakguard.syntax.lines import Line
 from leakguard.syntax.lowering.expressions import OPAQUE, OPERATORS, Expressions, identifier
+from leakguard.syntax.source import Line
 
 _SUBJECT = "<subject of match>"
 _Small = cst.BaseSmallStatement

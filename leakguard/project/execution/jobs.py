@@ -1,0 +1,100 @@
+"""One run of the interpreter, and its result as plain data for a pipe or the cache."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from leakguard.model.findings import Edit, Finding, Fix, Label, Span
+from leakguard.syntax.document import whole_file
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+    from leakguard.config.settings import Settings
+    from leakguard.syntax.disk import DiskQuery
+
+
+class Job(NamedTuple):
+    entries: tuple[str, ...]  # run in this order
+    called_elsewhere: tuple[str, ...] = ()
+    # A trial of what would be found if these files were different: see `what_if`.
+    emptied: tuple[str, ...] = ()
+    altered: tuple[str, ...] = ()
+
+
+class Task(NamedTuple):
+    root: str
+    settings: Settings
+    overrides: Mapping[str, str | bytes]
+    job: Job
+    size: int  # characters of code, as a guess at the cost
+
+
+class JobResult(NamedTuple):
+    findings: list[Finding]
+    called: list[str]
+    reads: list[tuple[str, ...]]  # the fields of each `FileRef`
+    writes: list[tuple[str, ...]]
+    queries: list[tuple[DiskQuery, str]]
+    notes: list[str]
+    failure: str | None = None  # the traceback of an internal error
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.queries)
+
+    def modules(self) -> set[str]:
+        return {query[1] for query, _ in self.queries if query[0] == "code"}
+
+
+def identity(finding: Finding) -> tuple[object, ...]:
+    """A statement gets one finding of a rule, however many programs reach it."""
+    return finding.code, *finding.statement[:4]
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    first: dict[object, Finding] = {}
+    for finding in findings:
+        first.setdefault(identity(finding), finding)
+    return list(first.values())
+
+
+def not_checked(span: Span, message: str) -> Finding:
+    return Finding("LG001", "not-checked", "error", message, span, span)
+
+
+def file_not_checked(path: str, cause: str, what: str = "file") -> Finding:
+    return not_checked(*whole_file(path, cause, what))
+
+
+def failed(job: Job, cause: str, details: str) -> JobResult:
+    findings = [file_not_checked(path, cause) for path in job.entries]
+    return JobResult(findings, [], [], [], [], [], f"{', '.join(job.entries)}: {details}")
+
+
+def result_from_json(fields: list[Any]) -> JobResult:
+    findings, called, reads, writes, queries, notes, _ = fields
+    return JobResult(
+        [_finding(finding) for finding in findings],
+        called,
+        [tuple(file) for file in reads],
+        [tuple(file) for file in writes],
+        [(tuple(query), answer) for query, answer in queries],
+        notes,
+    )
+
+
+def _finding(fields: list[Any]) -> Finding:
+    plain: Any = Finding(*fields)
+    fix = plain.fix and Fix(plain.fix[0], tuple(Edit(_span(at), new) for at, new in plain.fix[1]))
+    return Finding(*fields)._replace(
+        span=_span(plain.span),
+        statement=_span(plain.statement),
+        trace=tuple(Label(role, _span(span), message) for role, span, message in plain.trace),
+        evidence=tuple(plain.evidence),
+        fix=fix,
+    )
+
+
+def _span(fields: list[Any]) -> Span:
+    return Span._make([*fields[:-1], tuple(fields[-1])])

@@ -1,0 +1,89 @@
+"""Carries out tasks, in a worker or in the main process."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from leakguard import rules
+from leakguard.interpreter.program import run_program
+from leakguard.model.codes import DEFAULT
+from leakguard.project.execution.jobs import Job, JobResult, Task, distinct, failed, not_checked
+from leakguard.project.execution.stack import OutOfTime, run_deep
+from leakguard.repairs.planning import with_fixes
+from leakguard.syntax.disk import Disk
+from leakguard.syntax.limits import CODE_A_SECOND, MAX_SECONDS
+from leakguard.syntax.modules import Project
+
+_SHORTAGES: dict[type, str] = {
+    RecursionError: "is nested too deeply",
+    MemoryError: "ran out of memory",
+}
+
+
+class Runner:
+    """Keeps the last project's modules, since its next entry is likely to import them too."""
+
+    def __init__(self) -> None:
+        self._project: Project | None = None
+        self.last_root: str | None = None
+
+    def run(self, task: Task) -> JobResult:
+        self.last_root = task.root
+        seconds = MAX_SECONDS + task.size // CODE_A_SECOND
+        try:
+            return run_deep(lambda: _judge(self._project_for(task), task.job), seconds)
+        except (OutOfTime, RecursionError, MemoryError) as error:
+            self._project = None
+            cause = _SHORTAGES.get(type(error), f"ran past the limit of {seconds} seconds")
+            return failed(task.job, f"its analysis {cause}", "")._replace(failure=None)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # a panic in libcst is no `Exception`
+            import traceback
+
+            self._project = None
+            cause = f"an internal error in leakguard ({type(error).__name__}: {error})"
+            return failed(task.job, cause, "".join(traceback.format_exception(error, limit=-30)))
+
+    def _project_for(self, task: Task) -> Project:
+        if task.job.emptied or task.job.altered:
+            from leakguard.project.execution.what_if import WhatIfProject
+
+            return WhatIfProject(task)
+        project = self._project
+        if project is None or project.root != task.root:
+            project = self._project = Project(task.root, task.settings, Disk(task.overrides))
+        project.start_afresh()
+        return project
+
+
+def import_ahead() -> None:
+    """Load what the first task would, while there is none."""
+    for name in (
+        "libcst.native",
+        "leakguard.syntax.lowering.parsing",
+        "leakguard.rules.study",
+        "hashlib",
+    ):
+        import_module(name)
+    for code in DEFAULT:
+        rules.load(code)
+
+
+def _judge(project: Project, job: Job) -> JobResult:
+    outcome = run_program(project, job.entries, frozenset(job.called_elsewhere))
+    codes = project.settings.codes - {"LG001", "LG002"}
+    findings = distinct(found for log in outcome.logs for found in rules.evaluate(log, codes))
+    if not (job.emptied or job.altered):
+        findings = with_fixes(findings, project.disk.document, lambda _: codes)
+    result = JobResult(
+        findings,
+        sorted(outcome.called),
+        sorted(tuple(file) for file in outcome.reads),
+        sorted(tuple(file) for file in outcome.writes),
+        list(project.queries.items()),
+        project.notes,
+    )
+    unparsed = [found for path in sorted(result.modules()) for found in project.problems[path]]
+    findings += [not_checked(span, message) for span, message in (*unparsed, *outcome.problems)]
+    return result

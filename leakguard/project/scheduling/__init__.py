@@ -1,0 +1,1 @@
+"""Which of a project's files to run, and in what order."""

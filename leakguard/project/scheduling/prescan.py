@@ -1,0 +1,111 @@
+"""What a file's text shows without parsing it. Each answer errs on the side of yes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import accumulate
+
+from leakguard.libraries.triggers import models
+from leakguard.project.scheduling.file_stems import ANY_BUT_CSV, ANY_FILE, stem
+from leakguard.syntax.layout import LIBRARIES, added_paths
+
+_FORMATS = "csv|parquet|feather|pickle|json|excel|hdf|table|ipc|orc|stata|sas|spss|fwf"
+# Each starts with plain text, for which `re` searches many times faster.
+_WRITES = (
+    *(f"{verb}_(?:{_FORMATS})" for verb in ("to", "write", "sink")),
+    "save(?:txt|z|z_compressed|_npz|_model|_weights)?",
+    "dump",
+)
+_READS = (
+    *(f"{verb}_(?:{_FORMATS})" for verb in ("read", "scan")),
+    "load(?:txt|_npz|_model|_weights)?",
+    "from(?:txt|file)",
+)
+_LITERAL_PATH = r"""(?:\(\s*r?(?:"([^"\n]*)"|'([^'\n]*)')\s*[,)])?"""
+_IMPORTED = r"import\b[ \t]*(\((?:[^)#]++|#.*)*+|(?:[^\n;#\\]++|\\\n)*+)"
+_BEFORE_IMPORT = r"(?:^|[;:])\s*(?:%\w+\s+)?(?:from\s*(\.*)\s*([\w.]*)[\s\\]*)?\Z"
+
+
+def matters(code: str) -> bool:
+    """Whether the file can start a finding. Merge markers could hide anything."""
+    if "<" in code and "\n<<<<<<< " in "\n" + code:
+        return True
+    return models(code) and (
+        models(" ".join(re.findall(r"\n(?:from|import) .*", code))) or models(_without_prose(code))
+    )
+
+
+def _without_prose(code: str) -> str:
+    from leakguard.syntax.nesting import STRING_OR_COMMENT
+
+    prose = ("#", '"""', "'''")
+    return STRING_OR_COMMENT.sub(lambda text: "" if text[0].startswith(prose) else text[0], code)
+
+
+def may_suppress(code: str) -> bool:
+    return "leakguard:" in code or bool(re.search(r"LG\d", code))
+
+
+def imports(code: str) -> list[tuple[str, int]]:
+    """Each dotted name that may be a module of the project, with its number of leading dots."""
+    found: dict[tuple[str, int], None] = {}
+    for statement in re.finditer(_IMPORTED, code):
+        start = statement.start()
+        head = code[max(start - 200, 0) : start].replace("\\\n", " ").rpartition("\n")[2]
+        found |= _imported(head, statement[1])
+    if "%" in code and "%run" in code:
+        from leakguard.syntax.magics import module_run_by
+
+        for name in filter(None, map(module_run_by, re.findall(r"(?m)^[ \t]*(%run .*)", code))):
+            found[name, 0] = None
+    return list(found)
+
+
+@lru_cache(maxsize=4096)
+def _imported(head: str, tail: str) -> dict[tuple[str, int], None]:
+    """Of the statement that has `import` between `head` and `tail`."""
+    if not (start := re.search(_BEFORE_IMPORT, head)):
+        return {}
+    level, module = len(start[1] or ""), start[2] or ""
+    names = [] if start[1] is None else [module]
+    if not level and module.partition(".")[0] in LIBRARIES:
+        return {}
+    for words in map(str.split, re.sub(r"#.*|[(\\*]", " ", tail).split(",")):
+        if words and start[1] is None:  # `import a.b` gives a name to `a` too
+            names += accumulate(words[0].split("."), "{}.{}".format)
+        elif words:
+            names.append(f"{module}.{words[0]}".lstrip("."))
+    return {(name, level): None for name in names if level or name.split(".")[0] not in LIBRARIES}
+
+
+def written(code: str) -> list[str]:
+    return _files(_WRITES, code, writing=True)
+
+
+def read(code: str) -> list[str]:
+    return _files(_READS, code, writing=False)
+
+
+def _files(verbs: tuple[str, ...], code: str, writing: bool) -> list[str]:
+    """The stems of the files that the verbs are given, or what a computed path may stand for."""
+    if "kedro" in code:  # its catalog does the reading and writing
+        return [ANY_FILE]
+    found = set()
+    for verb in verbs:
+        for name, double, single in re.findall(rf"({verb})\b{_LITERAL_PATH}", code):
+            text = not writing or name.endswith(("csv", "txt"))
+            found.add(stem(double or single) or (ANY_FILE if text else ANY_BUT_CSV))
+    return sorted(found)
+
+
+FACTS: dict[str, Callable[[str], object]] = {
+    "size": len,
+    "matters": matters,
+    "may_suppress": may_suppress,
+    "imports": imports,
+    "added_paths": added_paths,
+    "written": written,
+    "read": read,
+}

@@ -1,0 +1,120 @@
+"""Decides which of a project's files to run, in what order, and which findings to report."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable
+from typing import TypeVar
+
+from leakguard.model.findings import Finding
+from leakguard.project.execution.jobs import Job, JobResult, file_not_checked, identity
+from leakguard.project.scheduling.file_index import FileIndex
+from leakguard.project.scheduling.graph import waves
+
+T = TypeVar("T")
+Steps = Generator[list[Job], list[JobResult], T]  # asks for jobs that can run side by side
+
+
+class Scheduler:
+    def __init__(self, index: FileIndex, files: set[str], given: set[str], skip: bool) -> None:
+        """`files` are all of the project's; findings are wanted for `given`, a part of them."""
+        self._index = index
+        self._files = files
+        self._given = given
+        self._skip = skip
+        self._alone: dict[str, JobResult] = {}
+        self._called: dict[str, set[str]] = {}  # by the file that holds the function
+        self._results: dict[Job, JobResult] = {}
+
+    def findings(self) -> Steps[list[Finding]]:
+        index, given = self._index, self._given
+        index.follow_imports(self._files)
+        starters = (path for path in index.imports if index.fact(path, "matters"))
+        mattering = index.with_importers(starters) & self._files if self._skip else self._files
+        touched = index.with_importers(given) & self._files
+        yield from self._run_alone(touched & mattering)
+        yield from self._run_stages(touched, mattering)
+        findings = [
+            file_not_checked(path, cause)
+            for path in sorted(given)
+            if (cause := index.fact(path, "unreadable"))
+        ]
+        if given == self._files:
+            findings += [found for _, result in self._in_order() for found in result.findings]
+        else:
+            findings += yield from self._touching()
+        return [
+            finding
+            for finding in findings
+            if finding.span.filename in self._files or self._is_traced_to_given(finding)
+        ]
+
+    def notes(self) -> list[str]:
+        results = (result for _, result in self._in_order() if result.modules() & self._given)
+        return [note for result in results for note in result.notes]
+
+    def _in_order(self) -> list[tuple[Job, JobResult]]:
+        return sorted(self._results.items(), key=lambda pair: pair[0])
+
+    def _job(self, entries: Iterable[str]) -> Job:
+        """Only an entry's importers count, so that the job is the same whatever else has run."""
+        entries = tuple(entries)
+        called = [key for entry in entries for key in self._called.get(entry, ())]
+        return Job(entries, tuple(sorted(called)))
+
+    def _run_alone(self, entries: set[str]) -> Steps[None]:
+        """Importers go first: a function that they call is not run again with unknown arguments."""
+        new = (self._index.with_importers(entries) & self._files) - self._alone.keys()
+        passed_over = self._index.with_importers(new) - self._files
+        for wave in waves(new | passed_over, self._index.imports):
+            jobs = [self._job([entry]) for entry in wave if entry in new]
+            for job, result in zip(jobs, (yield jobs), strict=True):
+                self._alone[job.entries[0]] = self._results[job] = result
+                for key in result.called:
+                    if (home := key.rpartition("::")[0]) not in self._alone:
+                        self._called.setdefault(home, set()).add(key)
+
+    def _run_stages(self, touched: set[str], mattering: set[str]) -> Steps[None]:
+        """Find the entries that hand files to one another, and run each such group as one."""
+        if not mattering:
+            return
+        from leakguard.project.scheduling.stages import Stages
+
+        stages = Stages(self._index, self._files, self._alone, self._skip)
+        starts = touched & mattering
+        if self._given != self._files:  # a stage with no ML in it may feed one that has
+            starts |= touched & stages.writers()
+        while wanted := stages.still_to_run(starts):
+            yield from self._run_alone(wanted)
+        groups = [group for group in stages.groups(starts) if not mattering.isdisjoint(group)]
+        jobs = [self._job(group) for group in groups]
+        together = dict(zip(jobs, (yield jobs), strict=True))
+        replaced = {entry for job in jobs if together[job].finished for entry in job.entries}
+        kept = {job: v for job, v in self._results.items() if job.entries[0] not in replaced}
+        self._results = kept | together
+
+    def _is_traced_to_given(self, finding: Finding) -> bool:
+        spans = (finding.span, *(label.span for label in finding.trace))
+        return any(span.filename in self._given for span in spans)
+
+    def _touching(self) -> Steps[list[Finding]]:
+        """The findings that the given files show, run into, or cause from afar."""
+        own = {
+            identity(finding)
+            for path in self._given & self._alone.keys()
+            for finding in self._alone[path].findings
+        }
+        findings: list[Finding] = []
+        doubtful: dict[Job, list[Finding]] = {}
+        for job, result in self._in_order():
+            involved = tuple(sorted(result.modules() & self._given))
+            for finding in result.findings:
+                if identity(finding) in own or self._is_traced_to_given(finding):
+                    findings.append(finding)
+                elif involved and finding.code != "LG001":
+                    doubtful.setdefault(job._replace(emptied=involved), []).append(finding)
+                    doubtful.setdefault(job._replace(altered=involved), []).append(finding)
+        trials = yield list(doubtful)
+        for suspects, trial in zip(doubtful.values(), trials, strict=True):
+            remaining = set(map(identity, trial.findings))
+            findings += [finding for finding in suspects if identity(finding) not in remaining]
+        return findings

@@ -1,0 +1,71 @@
+"""Sorts the paths of a run into projects."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable
+
+from leakguard.config.lookup import Configuration
+from leakguard.config.settings import UsageError
+from leakguard.project.cache import Cache
+from leakguard.project.discovery import Listing, is_common_ground, is_excluded, project_root, walk
+from leakguard.project.execution.jobs import file_not_checked
+from leakguard.project.project_run import ProjectTarget
+
+
+class TargetCollector:
+    def __init__(self, configuration: Configuration, cache: bool) -> None:
+        self._configuration = configuration
+        self._cache = cache
+        self._by_root: dict[str, ProjectTarget] = {}
+        self._walked: set[str] = set()
+        self._roots: dict[str, str] = {}
+
+    def gather(
+        self, paths: Iterable[str], unsaved: Collection[str], force_exclude: bool
+    ) -> list[ProjectTarget]:
+        for spelled in paths:
+            path = os.path.abspath(spelled)
+            if not (os.path.lexists(path) or path in unsaved):
+                raise UsageError(f"{spelled} does not exist")
+            folder = path if os.path.isdir(path) else os.path.dirname(path)
+            if folder not in self._roots:
+                self._roots[folder] = project_root(folder)
+            target = self._target(self._roots[folder])
+            if force_exclude and is_excluded(path, target.root, target.settings):
+                continue
+            if path == folder:
+                self._add_folder(folder, target)
+            else:
+                target.given.add(path)
+        targets = [target for _, target in sorted(self._by_root.items())]
+        for target in targets:
+            target.files.update(target.given)
+            if target.given and target.root not in self._walked:  # for callers and other stages
+                self._walk(target.root, target, deep=not is_common_ground(target.root))
+        return targets
+
+    def _target(self, root: str) -> ProjectTarget:
+        if root not in self._by_root:
+            settings = self._configuration.settings_for(root)
+            cache = Cache(root, settings.fingerprint(), self._cache)
+            self._by_root[root] = ProjectTarget(root, settings, cache, set(), set(), [], [])
+        return self._by_root[root]
+
+    def _add_folder(self, folder: str, target: ProjectTarget) -> None:
+        if folder in self._walked:
+            return
+        listing = self._walk(folder, target, deep=True)
+        target.given.update(listing.files)
+        target.problems.extend(file_not_checked(*place, "folder") for place in listing.unreadable)
+        target.notes.extend(
+            f"{link} links to a folder, and is not followed" for link in listing.links
+        )
+        for root in listing.projects:
+            self._add_folder(root, self._target(root))
+
+    def _walk(self, folder: str, target: ProjectTarget, deep: bool) -> Listing:
+        self._walked.add(folder)
+        listing = walk(folder, target.root, target.settings, target.cache, deep)
+        target.files.update(listing.files)
+        return listing

@@ -1,0 +1,1 @@
+"""What a repair must know about the code that it changes."""

@@ -1,0 +1,1 @@
+"""Moving a step behind the split, or into a Pipeline."""

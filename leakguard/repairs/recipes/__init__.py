@@ -1,0 +1,1 @@
+"""The repairs that edit a statement where it stands."""
