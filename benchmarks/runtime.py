@@ -20,13 +20,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def watching(door):
+def watching(entry_point):
     import leakguard
 
-    return leakguard.audit() if door == "audit" else contextlib.nullcontext()
+    return leakguard.audit() if entry_point == "audit" else contextlib.nullcontext()
 
 
-def folds(door):
+def folds(entry_point):
     """Five-fold cross-validation of a scaler and logistic regression over 1,000,000 x 20."""
     import numpy as np
     from sklearn.linear_model import LogisticRegression
@@ -41,25 +41,25 @@ def folds(door):
     y = (X @ rng.normal(size=20) + rng.normal(size=len(X)) > 0).astype(int)
     start = time.process_time()
     model = make_pipeline(StandardScaler(), LogisticRegression())
-    with watching(door) as report:
-        cross_val_score(leakguard.guard(model) if door == "guard" else model, X, y, cv=5)
+    with watching(entry_point) as report:
+        cross_val_score(leakguard.guard(model) if entry_point == "guard" else model, X, y, cv=5)
     assert report is None or (report.fits == 5 and not report.findings), report
     return {"seconds": time.process_time() - start}
 
 
-def reference(door):
+def reference(entry_point):
     """The whole reference pipeline, at full size."""
     sys.path.insert(0, str(ROOT))
     from reference_pipeline.__main__ import main
 
     start = time.process_time()
-    with tempfile.TemporaryDirectory() as folder, watching(door) as report:
+    with tempfile.TemporaryDirectory() as folder, watching(entry_point) as report:
         main(["--output", folder])
     assert report is None or (report.fits and not report.findings), report
     return {"seconds": time.process_time() - start}
 
 
-def fits(door):
+def fits(entry_point):
     """10,000 rounds of split, fit and score, each on new rows."""
     import numpy as np
     from sklearn.linear_model import Ridge
@@ -68,7 +68,7 @@ def fits(door):
     rng = np.random.default_rng(0)
     peaks = {}
     start = time.process_time()
-    with watching(door) as report:
+    with watching(entry_point) as report:
         for turn in range(1, 10_001):
             X = rng.normal(size=(200, 5))
             a, b, y_train, y_test = train_test_split(X, X[:, 0] + rng.normal(size=200))
@@ -79,12 +79,12 @@ def fits(door):
     return {"seconds": time.process_time() - start, **peaks}
 
 
-def plugin(door):
+def plugin(entry_point):
     """The import of the plugin into pytest, which is all that it costs when it is off."""
     import pytest  # noqa: F401
 
     start = time.process_time()
-    if door == "off":
+    if entry_point == "off":
         import leakguard.frontends.pytest.plugin  # noqa: F401
     return {"milliseconds": 1000 * (time.process_time() - start)}
 
@@ -102,9 +102,9 @@ def peak_megabytes():
     return peak / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
-def measure(workload, door):
+def measure(workload, entry_point):
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    command = [sys.executable, __file__, workload, "--door", door]
+    command = [sys.executable, __file__, workload, "--entry-point", entry_point]
     done = subprocess.run(command, env=os.environ | threads, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
@@ -115,29 +115,32 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
     parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--door", help=argparse.SUPPRESS)
+    parser.add_argument("--entry-point", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.door:
+    if args.entry_point:
         with contextlib.redirect_stdout(io.StringIO()):
-            figures = WORKLOADS[args.workloads[0]][0](args.door)
+            figures = WORKLOADS[args.workloads[0]][0](args.entry_point)
         print(json.dumps({**figures, "peak MB": peak_megabytes()}))
         return
     compileall.compile_dir(ROOT / "leakguard", quiet=1)
     for name in args.workloads:
-        workload, doors = WORKLOADS[name]
+        workload, entry_points = WORKLOADS[name]
         print(workload.__doc__)
-        rounds = [[measure(name, door) for door in ["none", *doors]] for _ in range(args.repeat)]
+        rounds = [
+            [measure(name, entry_point) for entry_point in ["none", *entry_points]]
+            for _ in range(args.repeat)
+        ]
         least = [
             {key: min(r[key] for r in runs) for key in runs[0]}
             for runs in zip(*rounds, strict=True)
         ]
-        for door, figures in zip(["none", *doors], least, strict=True):
+        for entry_point, figures in zip(["none", *entry_points], least, strict=True):
             cells = [
                 f"{value:.2f} {key}"
-                + (f" ({value / base - 1:+.1%})" if door != "none" and base > 0.1 else "")
+                + (f" ({value / base - 1:+.1%})" if entry_point != "none" and base > 0.1 else "")
                 for (key, value), base in zip(figures.items(), least[0].values(), strict=True)
             ]
-            print(f"  {door:6}", ", ".join(cells))
+            print(f"  {entry_point:6}", ", ".join(cells))
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from leakguard.config.settings import UsageError
     from leakguard.frontends.api import check
+    from leakguard.frontends.audit import audit
     from leakguard.model.findings import Finding
     from leakguard.model.version import __version__ as __version__
-    from leakguard.runtime import LeakageError, audit, guard
+    from leakguard.runtime import LeakageError, guard
 
 __all__ = ["Finding", "LeakageError", "UsageError", "audit", "check", "guard"]
 
@@ -17,7 +18,7 @@ _HOMES = {
     "UsageError": "config.settings",
     "Finding": "model.findings",
     "LeakageError": "runtime",
-    "audit": "runtime",
+    "audit": "frontends.audit",
     "guard": "runtime",
 }
 

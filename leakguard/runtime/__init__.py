@@ -4,9 +4,7 @@ Importing this package imports neither numpy nor scikit-learn, since a script ma
 variables that they read as they load.
 """
 
-from leakguard.runtime.auditing import audit
 from leakguard.runtime.errors import LeakageError, LeakageWarning
 from leakguard.runtime.guarding import guard
-from leakguard.runtime.report import Report
 
-__all__ = ["LeakageError", "LeakageWarning", "Report", "audit", "guard"]
+__all__ = ["LeakageError", "LeakageWarning", "guard"]

@@ -1,49 +1,60 @@
-"""Watch unchanged code."""
+"""Record every fit and scoring of a program, for `audit`, `leakguard run` and pytest."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from leakguard.config.lookup import Configuration
-from leakguard.config.selection import parse_selection
+from leakguard.model.display.text import counted
+from leakguard.model.findings import Finding
 from leakguard.project.suppressions import unsuppressed
-from leakguard.runtime import hooks
-from leakguard.runtime.calls import Call, Watching
-from leakguard.runtime.journal import Journal, judge
-from leakguard.runtime.report import Outcome, Report
+from leakguard.runtime.events.recording import Recording, judge
+from leakguard.runtime.instrument import hooks
+from leakguard.runtime.instrument.calls import WatchedCall, Watching
 from leakguard.runtime.sites import find_caller
 
 if TYPE_CHECKING:
-    from leakguard.runtime.memory import Memory
+    from leakguard.runtime.events.state import RuntimeState
+
+
+class AuditResult(NamedTuple):
+    findings: Sequence[Finding] = ()
+    fits: int = 0
+    scorings: int = 0
+    notes: Sequence[str] = ()
+
+    @property
+    def scope(self) -> str:
+        return f"{counted(self.fits, 'fit')} and {counted(self.scorings, 'scoring')}"
 
 
 class Audit:
-    """One watcher of the hooks. It loads numpy only once the program has."""
+    """Listens to the hooks. It imports numpy only after the program has."""
 
     def __init__(self, configuration: Configuration, folder: str) -> None:
         self.configuration = configuration
         self.settings = configuration.settings_for(folder)
-        self.journal = Journal()
-        self.inherited: list[Journal] = []
-        self._memory: Memory | None = None
+        self.recording = Recording()
+        self.inherited: list[Recording] = []
+        self._memory: RuntimeState | None = None
 
-    def switch(self, journal: Journal, inherited: list[Journal]) -> None:
-        """Write to another journal, which may build on what earlier ones hold."""
-        self.journal, self.inherited = journal, inherited
+    def switch(self, recording: Recording, inherited: list[Recording]) -> None:
+        """Write to another recording, which can refer to the data of the inherited ones."""
+        self.recording, self.inherited = recording, inherited
         if self._memory:
-            self._memory.switch(journal, inherited)
+            self._memory.switch(recording, inherited)
 
-    def watch(self, call: Call) -> Watching:
-        from leakguard.runtime.recorder import record
+    def watch(self, call: WatchedCall) -> Watching:
+        from leakguard.runtime.events.recorder import record
 
         if self._memory is None:
-            from leakguard.runtime.memory import Memory
+            from leakguard.runtime.events.state import RuntimeState
 
-            self._memory = Memory(self.settings)
-            self._memory.switch(self.journal, self.inherited)
+            self._memory = RuntimeState(self.settings)
+            self._memory.switch(self.recording, self.inherited)
         return record(self._memory, call)
 
     def forget(self, estimator: object) -> None:
@@ -58,27 +69,27 @@ class Audit:
         finally:
             hooks.detach(self)
             self._memory = None
-            self.journal.release()
+            self.recording.release()
 
-    def outcome(self, *, finished: bool = True) -> Outcome:
-        journals = [*self.inherited, self.journal]
-        return outcome_of(journals, self.settings.codes, self.configuration, finished=finished)
+    def outcome(self, *, finished: bool = True) -> AuditResult:
+        recordings = [*self.inherited, self.recording]
+        return result_of(recordings, self.settings.codes, self.configuration, finished=finished)
 
 
-def outcome_of(
-    journals: Sequence[Journal],
+def result_of(
+    recordings: Sequence[Recording],
     codes: frozenset[str],
     configuration: Configuration,
     *,
     finished: bool = True,
-) -> Outcome:
+) -> AuditResult:
     with hooks.unwatched():
-        findings = unsuppressed(judge(journals, codes, finished=finished), configuration)
-    return Outcome(
+        findings = unsuppressed(judge(recordings, codes, finished=finished), configuration)
+    return AuditResult(
         findings,
-        sum(journal.fits for journal in journals),
-        sum(journal.scorings for journal in journals),
-        list({note: None for journal in journals for note in journal.notes}),
+        sum(recording.fits for recording in recordings),
+        sum(recording.scorings for recording in recordings),
+        list({note: None for recording in recordings for note in recording.notes}),
     )
 
 
@@ -87,28 +98,3 @@ def callers_folder() -> str:
     caller = find_caller()
     filename = caller.site.filename if caller else ""
     return os.path.dirname(filename) if os.path.isfile(filename) else os.getcwd()
-
-
-@contextmanager
-def audit(
-    *,
-    select: Iterable[str] | None = None,
-    extend_select: Iterable[str] = (),
-    ignore: Iterable[str] = (),
-    config: str | os.PathLike[str] | None = None,
-) -> Iterator[Report]:
-    """Check every fit and scoring inside the `with` block. Nothing is printed or raised.
-
-    The options are those of `leakguard check`.
-    """
-    selection = parse_selection(select, extend_select, ignore)
-    file = None if config is None else os.fspath(config)
-    watcher = Audit(Configuration(selection, file=file), callers_folder())
-    report = Report(watcher.outcome)
-    finished = False
-    try:
-        with watcher.watching():
-            yield report
-        finished = True
-    finally:
-        report.close(watcher.outcome(finished=finished))

@@ -1,11 +1,11 @@
-"""What a guard raises, or warns of."""
+"""The exception and the warning that report a leak."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from leakguard.model.display.diagnostics import render_findings
 from leakguard.model.findings import Finding
-from leakguard.report import render
 
 
 class LeakageError(BaseException):
@@ -20,8 +20,8 @@ class LeakageError(BaseException):
         self.findings = tuple(findings)
 
     def __str__(self) -> str:
-        return render(self.findings).rstrip()
+        return render_findings(self.findings).rstrip()
 
 
 class LeakageWarning(UserWarning):
-    """A leak that was not to raise, one that the rest of the program may clear, or a gap."""
+    """A leak under `on_leak="warn"`, a provisional finding, or a call that was not checked."""

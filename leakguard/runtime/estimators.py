@@ -1,5 +1,7 @@
-"""What a live estimator is. Only its attributes are read: XGBoost's `get_params` draws from a
-random state that it is given."""
+"""Inspect live estimators.
+
+Only attributes are read, because XGBoost's `get_params` draws from the model's random state.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +16,8 @@ from leakguard.libraries import role_of
 from leakguard.model.events import Kind, Metric, Trait
 from leakguard.model.metrics import METRICS
 from leakguard.model.roles import MODELS, Role
-from leakguard.runtime.cells import Cells, library_of
+from leakguard.runtime import sklearn_internals
+from leakguard.runtime.fingerprints.hashing import Fingerprints, library_of
 
 _NO_SETTING = re.compile("^_|_$|^(warm_start|verbose|n_jobs)$")
 _STEPS = {
@@ -29,7 +32,7 @@ _STEPS = {
 }
 
 
-class Roles:
+class EstimatorRoles:
     def __init__(self, described: Mapping[str, str]) -> None:
         self._described = {name.rpartition(".")[2]: Role(role) for name, role in described.items()}
 
@@ -41,10 +44,12 @@ class Roles:
         return None
 
     def is_search(self, estimator: object) -> bool:
-        return self.of(estimator) is Role.SEARCH or _inherits(estimator, "BaseSearchCV")
+        return self.of(estimator) is Role.SEARCH or sklearn_internals.is_search_class(
+            type(estimator)
+        )
 
     def final(self, estimator: Any) -> Any:
-        """The model at the heart of pipelines and searches."""
+        """The final estimator inside pipelines and searches."""
         if self.is_search(estimator):
             return self.final(estimator.estimator)
         if self.of(estimator) is Role.PIPELINE:
@@ -78,23 +83,23 @@ class Roles:
         elif estimator is not None and not isinstance(estimator, str):
             yield estimator
 
-    def columns_taken(self, estimator: Any, cells: Cells) -> list[int]:
+    def columns_taken(self, estimator: Any, fingerprints: Fingerprints) -> list[int]:
         """The columns that get past a pipeline's first step; none if that cannot be told."""
-        everything = list(range(len(cells.bits)))
+        everything = list(range(len(fingerprints.bits)))
         if self.is_search(estimator):
-            return self.columns_taken(estimator.estimator, cells)
+            return self.columns_taken(estimator.estimator, fingerprints)
         if self.of(estimator) is Role.PIPELINE and len(estimator.steps) > 1:
             first = estimator.steps[0][1]
             if self.of(first) is Role.PIPELINE:
-                return self.columns_taken(first, cells)
+                return self.columns_taken(first, fingerprints)
             if "transformers" in attributes(first):
-                return _listed_columns(first, cells)
-            if cells.names and (self.of(first) is None or "func" in attributes(first)):
-                return _columns_reaching(self.final(estimator), cells)
+                return _listed_columns(first, fingerprints)
+            if fingerprints.names and (self.of(first) is None or "func" in attributes(first)):
+                return _columns_reaching(self.final(estimator), fingerprints)
         return everything
 
     def learns(self, estimator: object) -> tuple[Kind, Trait] | None:
-        """What a fitted transformer took from its rows. Without a role, its state must tell."""
+        """The kind of step that a fitted transformer is. Without a role, its attributes decide."""
         role = self.of(estimator)
         if role is Role.IMPUTER and attributes(estimator).get("strategy") == "constant":
             return None
@@ -131,51 +136,46 @@ class Roles:
             from sklearn.metrics import get_scorer
 
             return self.metrics(estimator, get_scorer(scoring))
-        several = attributes(scoring).get("_scorers", scoring)
+        several = sklearn_internals.scorers_in(scoring)
         if isinstance(several, dict | list | tuple | set):
             parts = several.values() if isinstance(several, dict) else several
             return [metric for part in parts for metric in self.metrics(estimator, part)]
-        if function := attributes(scoring).get("_score_func"):
+        if function := sklearn_internals.metric_function(scoring):
             name = getattr(function, "__name__", "the scorer")
             return [(name, metric_of(getattr(function, "__module__", None) or "", name))]
-        if type(scoring).__name__ == "_PassthroughScorer":
+        if sklearn_internals.calls_own_score(scoring):
             return self.metrics(estimator, None)
         return [("the scorer", Metric.OTHER)]
 
 
-def _listed_columns(transformer: Any, cells: Cells) -> list[int]:
+def _listed_columns(transformer: Any, fingerprints: Fingerprints) -> list[int]:
     state = attributes(transformer)
     keys = [
-        {position, *(cells.names[column : column + 1] if cells.names else ())}
-        for column, position in enumerate(cells.positions.tolist())
+        {position, *(fingerprints.names[column : column + 1] if fingerprints.names else ())}
+        for column, position in enumerate(fingerprints.positions.tolist())
     ]
     taken: set[Any] = set()
     dropped: set[Any] = set()
     for _, member, listed in state.get("transformers_", state["transformers"]):
         if callable(listed) or isinstance(listed, slice):
-            listed = cells.positions.tolist()
+            listed = fingerprints.positions.tolist()
         (dropped if member == "drop" else taken).update(np.atleast_1d(listed).tolist())
     rest = state["remainder"] != "drop"
     return [c for c, key in enumerate(keys) if key & taken or (rest and not key & dropped)]
 
 
-def _columns_reaching(model: object, cells: Cells) -> list[int]:
-    """Code of the user's own may drop any column, so only the fitted model can tell."""
+def _columns_reaching(model: object, fingerprints: Fingerprints) -> list[int]:
+    """A custom step may drop any column, so ask the fitted model which ones it received."""
     state = attributes(model)
-    if state.get("n_features_in_", 0) >= cells.width and "feature_names_in_" not in state:
-        return list(range(len(cells.bits)))
+    if state.get("n_features_in_", 0) >= fingerprints.width and "feature_names_in_" not in state:
+        return list(range(len(fingerprints.bits)))
     names = set(state.get("feature_names_in_", ()))
-    return [column for column, name in enumerate(cells.names or ()) if name in names]
+    return [column for column, name in enumerate(fingerprints.names or ()) if name in names]
 
 
 def metric_of(module: str, name: str) -> Metric:
     role = role_of(f"{module}.{name}")
     return METRICS.get(role, Metric.OTHER) if role else Metric.OTHER
-
-
-def scores_classes(scoring: object) -> bool:
-    """Whether a scorer feeds `predict` to its metric, as `make_scorer` does by default."""
-    return attributes(scoring).get("_response_method") in ("predict", "default")
 
 
 def attributes(thing: object) -> Mapping[str, Any]:
@@ -202,7 +202,7 @@ def settings_of(value: Any, around: tuple[int, ...] = ()) -> str:
 
 
 def state_of(estimator: object) -> int:
-    """A hash that a copy or an unpickled twin shares, and a model of other rows seldom does."""
+    """A hash of parameters and learned values, by which a copy or a pickle is recognised."""
     state = sorted(attributes(estimator).items())
     arrays = [
         array.flat[:16].tobytes()
@@ -214,15 +214,15 @@ def state_of(estimator: object) -> int:
     return hash((settings_of(estimator), *arrays, *numbers))
 
 
-def goes_on(estimator: object, method: str) -> bool:
+def continues_training(estimator: object, method: str) -> bool:
     """Whether this fit keeps what the last one learned."""
     state = attributes(estimator)
-    grows = any(name in state for name in ("estimators_", "coefs_", "_predictors"))
+    grows = any(name in state for name in ("estimators_", "coefs_", "n_trees_per_iteration_"))
     return method == "partial_fit" or (state.get("warm_start") is True and grows)
 
 
-def watched_sets(model: object, options: Mapping[str, Any]) -> list[tuple[Any, Any]]:
-    """The features and labels that steer a fit's early stopping."""
+def early_stopping_sets(model: object, options: Mapping[str, Any]) -> list[tuple[Any, Any]]:
+    """The features and labels that a fit uses for early stopping."""
     options = {name.rpartition("__")[2]: value for name, value in options.items()}
     state = {**(attributes(model).get("kwargs") or {}), **attributes(model), **options}
     if options.get("X_val") is not None:
@@ -244,7 +244,9 @@ def watched_sets(model: object, options: Mapping[str, Any]) -> list[tuple[Any, A
 
 def prefitted_members(estimator: Any) -> list[Any]:
     """The fitted models that a calibrator or a stack takes as they are."""
-    if not _inherits(estimator, "CalibratedClassifierCV", "_BaseStacking"):
+    if not _inherits(
+        estimator, "CalibratedClassifierCV", "StackingClassifier", "StackingRegressor"
+    ):
         return []
     state = attributes(estimator)
     members = [entry[1] for entry in state.get("estimators", ())] or [state.get("estimator")]

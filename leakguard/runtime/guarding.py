@@ -18,49 +18,47 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selection
 from leakguard.config.settings import RuleSelection
-from leakguard.report import render
-from leakguard.runtime import hooks
-from leakguard.runtime.auditing import callers_folder, outcome_of
-from leakguard.runtime.calls import Action, Call
+from leakguard.model.display.diagnostics import render_findings
+from leakguard.runtime import sklearn_internals
+from leakguard.runtime.auditing import callers_folder, result_of
 from leakguard.runtime.errors import LeakageError, LeakageWarning
-from leakguard.runtime.sites import Caller, Site, find_caller, stack
+from leakguard.runtime.instrument import hooks
+from leakguard.runtime.instrument.calls import Action, WatchedCall
+from leakguard.runtime.sites import Caller, CallSite, find_caller, stack
 
 if TYPE_CHECKING:
-    from leakguard.runtime.memory import Memory
+    from leakguard.runtime.events.state import RuntimeState
 
 _Estimator = TypeVar("_Estimator")
 _FITS = ("fit", "partial_fit")
 _PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
-# Where scikit-learn scores an estimator, and the variables with the labels and the scorers.
-_SCORING_FRAMES = {
-    ("sklearn.metrics._scorer", "_score"): ("y_true", "self"),
-    ("sklearn.model_selection._validation", "_score"): ("y_test", "scorer"),
-}
 
 
 class _Options(NamedTuple):
+    """Stored in pickles, so its name, its fields and the classes of their values must stay."""
+
     groups: str | None
     time: str | None
     on_leak: str
     selection: RuleSelection
     folder: str
-    site: Site
+    site: CallSite
 
 
 class _Watch(NamedTuple):
-    """What a guard knows. It is kept apart, so that no pickle or copy holds training rows."""
+    """A guard's state, kept outside the estimator so that no pickle or copy holds its rows."""
 
     owner: weakref.ref[Any]
-    memory: Memory
+    state: RuntimeState
     configuration: Configuration
     trained: list[object]  # keeps the training table alive
 
 
-class _Thread(threading.local):
+class _GuardThread(threading.local):
     inside = False
 
 
-_thread = _Thread()
+_thread = _GuardThread()
 _watches: dict[int, _Watch] = {}
 
 
@@ -92,7 +90,7 @@ def guard(
     extended = [extend_select] if isinstance(extend_select, str) else extend_select
     selection = parse_selection(select, [*extended, *both], ignore)
     caller = find_caller()
-    site = caller.site if caller else Site("<unknown>", 1, 1, 0, None)
+    site = caller.site if caller else CallSite("<unknown>", 1, 1, 0, None)
     options = _Options(groups, time, on_leak, selection, callers_folder(), site)
     _configuration(options).settings_for(options.folder)  # bad configuration is refused now
     cls = type(estimator)
@@ -102,6 +100,7 @@ def guard(
 
 
 def _new(base: Any, options: _Options) -> Any:
+    """Pickles call this by name."""
     return base.__new__(_guarded_class(base, options))
 
 
@@ -113,7 +112,9 @@ def _guarded_class(base: Any, options: _Options) -> type:
         return (_new, (base, options), *rest) if plain else (make, arguments, *rest)
 
     names = (*_FITS, *_PREDICTIONS, "score")
-    namespace: dict[str, Any] = {n: _Checked(base, n, options) for n in names if hasattr(base, n)}
+    namespace: dict[str, Any] = {
+        n: _CheckedMethod(base, n, options) for n in names if hasattr(base, n)
+    }
     namespace.update(
         __reduce_ex__=__reduce_ex__,
         __module__=base.__module__,
@@ -125,7 +126,7 @@ def _guarded_class(base: Any, options: _Options) -> type:
     return cls
 
 
-class _Checked:
+class _CheckedMethod:
     """A method of the base class, which is there exactly when the base class offers it."""
 
     def __init__(self, base: type, name: str, options: _Options) -> None:
@@ -163,7 +164,7 @@ def _call(
     call = None if _thread.inside else _as_call(estimator, name, options, args, kwargs)
     if call is None:
         return method(*args, **kwargs)
-    from leakguard.runtime.recorder import record
+    from leakguard.runtime.events.recorder import record
 
     watch = _watch_for(estimator, call, options)
     if watch is None:
@@ -174,12 +175,14 @@ def _call(
             )
             warnings.warn(message, LeakageWarning, stacklevel=3)
         return result
-    steps = record(watch.memory, call)
+    steps = record(watch.state, call)
     with hooks.unwatched():
         next(steps, None)
     if call.action is Action.FIT:
-        watch.trained[:] = watch.memory.journal.tables[-1:]
+        watch.trained[:] = watch.state.recording.tables[-1:]
         _require_columns(watch, options)
+        if watch.state.recording.unsupported:  # its scorings may never be seen
+            _judge(watch, options)
     _thread.inside = True
     try:
         call.result = method(*args, **kwargs)
@@ -194,35 +197,27 @@ def _call(
 
 def _as_call(
     estimator: object, name: str, options: _Options, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Call | None:
+) -> WatchedCall | None:
     """None for a plain prediction. A named scorer calls `predict`, never `score`."""
-    scoring = [
-        (frame.f_locals.get(names[0]), frame.f_locals.get(names[1]))
-        for frame in (stack() if name in _PREDICTIONS else ())
-        if (
-            names := _SCORING_FRAMES.get(
-                (frame.f_globals.get("__name__", ""), frame.f_code.co_name)
-            )
-        )
-    ]
+    scoring = sklearn_internals.find_scorer_call(stack()) if name in _PREDICTIONS else None
     if name in _PREDICTIONS and not scoring:
         return None
     caller = find_caller() or Caller((), options.site)
     action = Action.FIT if name in _FITS else Action.SCORE
-    call = Call(action, name, (estimator, *args), kwargs, caller)
+    call = WatchedCall(action, name, (estimator, *args), kwargs, caller)
     if scoring:
-        call.args = (estimator, call.features, scoring[0][0])
-        call.scorers = scoring[-1][1]
+        call.args = (estimator, call.features, scoring.labels)
+        call.scorers = scoring.scorers
     return call
 
 
-def _watch_for(estimator: object, call: Call, options: _Options) -> _Watch | None:
-    from leakguard.runtime.estimators import goes_on
-    from leakguard.runtime.memory import Memory
+def _watch_for(estimator: object, call: WatchedCall, options: _Options) -> _Watch | None:
+    from leakguard.runtime.estimators import continues_training
+    from leakguard.runtime.events.state import RuntimeState
 
     key = id(estimator)
     watch = _watches.get(key)
-    if call.action is Action.SCORE or (watch and goes_on(estimator, call.name)):
+    if call.action is Action.SCORE or (watch and continues_training(estimator, call.name)):
         return watch
     configuration = _configuration(options)
     settings = configuration.settings_for(options.folder)
@@ -231,9 +226,9 @@ def _watch_for(estimator: object, call: Call, options: _Options) -> _Watch | Non
         groups=frozenset([options.groups]) if options.groups else declared.groups,
         time=frozenset([options.time]) if options.time else declared.time,
     )
-    memory = Memory(settings._replace(data=declared), guarding=True)
+    state = RuntimeState(settings._replace(data=declared), guarding=True)
     owner = weakref.ref(estimator, lambda _, watches=_watches: watches.pop(key, None))  # type: ignore[misc]
-    _watches[key] = _Watch(owner, memory, configuration, [])
+    _watches[key] = _Watch(owner, state, configuration, [])
     return _watches[key]
 
 
@@ -254,10 +249,12 @@ def _require_columns(watch: _Watch, options: _Options) -> None:
 
 def _judge(watch: _Watch, options: _Options) -> None:
     __tracebackhide__ = True
-    memory = watch.memory
-    outcome = outcome_of([memory.journal], memory.settings.codes, watch.configuration)
-    leaks = [f for f in outcome.findings if not f.provisional and f.code != "LG001"]
+    state = watch.state
+    outcome = result_of([state.recording], state.settings.codes, watch.configuration)
+    # One call that could not be checked only warns. A guard that may see no scoring must stop.
+    tolerated = None if state.recording.unsupported else "LG001"
+    leaks = [f for f in outcome.findings if not f.provisional and f.code != tolerated]
     if leaks and options.on_leak == "raise":
         raise LeakageError(leaks)
     for finding in outcome.findings:
-        warnings.warn(render([finding]).rstrip(), LeakageWarning, stacklevel=4)
+        warnings.warn(render_findings([finding]).rstrip(), LeakageWarning, stacklevel=4)

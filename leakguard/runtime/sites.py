@@ -24,7 +24,7 @@ _CHOOSERS = frozenset(
 )
 
 
-class Site(NamedTuple):
+class CallSite(NamedTuple):
     """A call. Columns are the interpreter's: bytes of UTF-8, from 0."""
 
     filename: str
@@ -53,18 +53,23 @@ class Site(NamedTuple):
             return self.span()
         row, offset, node = max(around, key=lambda entry: entry[:2])
         if hasattr(node, "body") or isinstance(node, ast.Match):  # its header stands for it
-            return Site(self.filename, row, self.end_row, offset, None).span()
-        return Site(self.filename, row, node.end_lineno or row, offset, node.end_col_offset).span()
+            return CallSite(self.filename, row, self.end_row, offset, None).span()
+        return CallSite(
+            self.filename, row, node.end_lineno or row, offset, node.end_col_offset
+        ).span()
+
+
+Site = CallSite  # the name under which release 0.1.0 pickled it with a guarded model
 
 
 class FitSite:
-    """Stands for the fit of the first model to use some columns, once there is such a model."""
+    """The place of a step inferred from data: the first model fit that uses its columns."""
 
-    def __init__(self, meanwhile: Site) -> None:
-        self._site = meanwhile
+    def __init__(self, provisional: CallSite) -> None:
+        self._site = provisional
         self._settled = False
 
-    def settle(self, site: Site) -> None:
+    def settle(self, site: CallSite) -> None:
         if not self._settled:
             self._site, self._settled = site, True
 
@@ -85,14 +90,14 @@ class Caller(NamedTuple):
     """The user's code on the stack, innermost first."""
 
     frames: tuple[FrameType, ...]
-    stand_in: Site | None = None  # for a worker, whose stack has none
+    fallback_site: CallSite | None = None  # for a worker, whose stack has none
 
     @property
-    def site(self) -> Site:
-        return self.stand_in or _site_of(self.frames[0])
+    def site(self) -> CallSite:
+        return self.fallback_site or _site_of(self.frames[0])
 
     @property
-    def path(self) -> tuple[Site, ...]:
+    def path(self) -> tuple[CallSite, ...]:
         """Equal for the rounds of one loop, and different for two calls of one helper."""
         return tuple(map(_site_of, self.frames))
 
@@ -107,17 +112,17 @@ class Caller(NamedTuple):
             yield from list(scope.values())
 
 
-def can_choose(path: Iterable[Site]) -> bool:
-    """Whether these files have the means to pick a best value, rather than only to print it."""
+def can_choose(path: Iterable[CallSite]) -> bool:
+    """Whether these files contain code that could pick a best score, such as `max`."""
     return any(map(_chooses, _nodes_along(path)))
 
 
-def can_stop_early(path: Iterable[Site]) -> bool:
+def can_stop_early(path: Iterable[CallSite]) -> bool:
     return any(isinstance(node, ast.Break) for node in _nodes_along(path))
 
 
-def spells_out(path: Iterable[Site], names: Collection[str]) -> bool:
-    """Whether a person wrote a list of just these names."""
+def has_literal_list(path: Iterable[CallSite], names: Collection[str]) -> bool:
+    """Whether these files contain a list or tuple literal of exactly these names."""
     return any(
         {getattr(item, "value", None) for item in node.elts} == set(names)
         for node in _nodes_along(path)
@@ -162,22 +167,22 @@ def _installed() -> tuple[str, ...]:
     return tuple(folder + os.sep for folder in folders)
 
 
-def _site_of(frame: FrameType) -> Site:
+def _site_of(frame: FrameType) -> CallSite:
     return _site_at(frame.f_code.co_filename, frame.f_code, frame.f_lasti)
 
 
 @lru_cache(maxsize=4096)
-def _site_at(filename: str, code: CodeType, instruction: int) -> Site:
+def _site_at(filename: str, code: CodeType, instruction: int) -> CallSite:
     row, end_row, offset, end_offset = next(islice(code.co_positions(), instruction // 2, None))
     path = filename if filename.startswith("<") else os.path.abspath(filename)
-    return Site(path, row or 1, end_row or row or 1, offset or 0, end_offset)
+    return CallSite(path, row or 1, end_row or row or 1, offset or 0, end_offset)
 
 
 def _column(line: str, offset: int | None) -> int:
     return len(line.encode()[:offset].decode(errors="ignore")) + 1
 
 
-def _nodes_along(path: Iterable[Site]) -> Iterator[ast.AST]:
+def _nodes_along(path: Iterable[CallSite]) -> Iterator[ast.AST]:
     for filename in {place.filename for place in path}:
         yield from _nodes(filename)
 

@@ -17,7 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import leakguard
-from leakguard.runtime import cells, forensics, journal
+from leakguard.runtime.detectors import preprocessing
+from leakguard.runtime.events import recording
+from leakguard.runtime.fingerprints import hashing
 
 X, y = make_classification(300, 6, random_state=0)
 LEAK = "X, y = arrays()\nX = StandardScaler().fit_transform(X){}\njudge(*split(X, y))\n"
@@ -123,7 +125,7 @@ assert cross_val_score(model, *arrays(), n_jobs=2, error_score="raise").mean() >
 
 
 def test_a_fault_in_the_checker_is_reported_and_breaks_nothing(monkeypatch):
-    monkeypatch.setattr(forensics, "statistics", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(preprocessing, "statistics", lambda *_, **__: 1 / 0)
     with leakguard.audit() as report:
         scores = cross_val_score(LogisticRegression(), X, y)
     assert scores.tolist() == cross_val_score(LogisticRegression(), X, y).tolist()
@@ -132,15 +134,15 @@ def test_a_fault_in_the_checker_is_reported_and_breaks_nothing(monkeypatch):
 
 
 def test_a_large_table_is_followed_by_some_columns(audited, monkeypatch):
-    monkeypatch.setattr(cells, "CELL_LIMIT", 1000)
+    monkeypatch.setattr(hashing, "CELL_LIMIT", 1000)
     report = audited(LEAK.format("").replace("split", "masked"))
     assert codes(report) == ["LG101"]
     assert "only some columns" in report.notes[0]
 
 
 def test_a_long_loop_keeps_its_findings_but_not_its_events(monkeypatch):
-    monkeypatch.setattr(journal, "_MAX_EVENTS", 60)
-    monkeypatch.setattr(journal, "_KEPT_AT_EACH_END", 2)
+    monkeypatch.setattr(recording, "_MAX_EVENTS", 60)
+    monkeypatch.setattr(recording, "_KEPT_AT_EACH_END", 2)
     sizes = []
     with leakguard.audit() as report:
         for turn in range(300):

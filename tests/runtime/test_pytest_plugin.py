@@ -68,7 +68,7 @@ parts = train_test_split(StandardScaler().fit_transform(pd.read_csv("rows.csv"))
 @pytest.fixture(autouse=True)
 def _loaded(prelude):
     """pytester forgets the modules that a run imports, and numpy cannot be imported twice."""
-    import leakguard.runtime.recorder  # noqa: F401
+    import leakguard.runtime.events.recorder  # noqa: F401
 
 
 def failed(result):
@@ -103,7 +103,8 @@ def test_it_imports_nothing_unless_it_is_asked_for(pytester):
         import sys
         def test_modules():
             ours = {name for name in sys.modules if name.startswith("leakguard")}
-            assert ours == {"leakguard", "leakguard.frontends.pytest.plugin"}
+            packages = {"leakguard", "leakguard.frontends", "leakguard.frontends.pytest"}
+            assert ours == {*packages, "leakguard.frontends.pytest.plugin"}
     """)
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 

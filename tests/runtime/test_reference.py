@@ -1,4 +1,4 @@
-"""The reference pipeline under each of the four doors, and its mutants."""
+"""The reference pipeline under each of the four entry points, and its mutants."""
 
 import subprocess
 import sys

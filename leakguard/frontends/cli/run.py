@@ -14,7 +14,6 @@ from functools import partial
 from leakguard.config.settings import UsageError
 from leakguard.frontends.cli import options, output
 from leakguard.runtime.auditing import Audit
-from leakguard.runtime.report import scope
 from leakguard.runtime.sites import OWN_FILES
 from leakguard.syntax.document import is_notebook
 
@@ -45,7 +44,7 @@ def execute(args: argparse.Namespace) -> int:
     os.chdir(home)
     outcome = audit.outcome(finished=not status)
     remarks = [*outcome.notes, *([_CUT_SHORT] if status else [])]
-    verdict = output.publish(outcome.findings, args, scope(outcome), remarks)
+    verdict = output.publish(outcome.findings, args, outcome.scope, remarks)
     return status or verdict
 
 

@@ -13,15 +13,15 @@ import pytest
 from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selectors
 from leakguard.config.settings import UsageError
+from leakguard.frontends.audit import Report
 from leakguard.model.findings import Finding
 from leakguard.report import render
-from leakguard.runtime.auditing import Audit, outcome_of
+from leakguard.runtime.auditing import Audit, AuditResult, result_of
 from leakguard.runtime.errors import LeakageWarning
-from leakguard.runtime.journal import Journal
-from leakguard.runtime.report import Outcome, Report, scope
+from leakguard.runtime.events.recording import Recording
 
 _USUAL_IN_SMOKE_TESTS = ("LG204", "LG401")  # where provisional: a training score or accuracy alone
-_FIXTURE_JOURNALS = pytest.StashKey[dict[str, Journal]]()
+_FIXTURE_RECORDINGS = pytest.StashKey[dict[str, Recording]]()
 _COUNTS = pytest.StashKey[list[int]]()
 
 
@@ -40,7 +40,7 @@ class AuditPlugin:
 
     def report(self) -> Report:
         assert self._item
-        return Report(partial(self._outcome, self._item, self._audit.journal))
+        return Report(partial(self._outcome, self._item, self._audit.recording))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
@@ -52,14 +52,14 @@ class AuditPlugin:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        self._item, journal = item, Journal()
-        self._audit.switch(journal, [])
+        self._item, recording = item, Recording()
+        self._audit.switch(recording, [])
         try:
             return (yield)
         finally:
             self._item = None
-            self._audit.switch(Journal(), [])
-            journal.release()
+            self._audit.switch(Recording(), [])
+            recording.release()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
@@ -67,23 +67,23 @@ class AuditPlugin:
     ) -> Generator[None, Any, Any]:
         inherited = _inherited(self._item) if self._item else []
         if fixturedef.scope == "function":
-            self._audit.switch(self._audit.journal, inherited)
+            self._audit.switch(self._audit.recording, inherited)
             return (yield)
         node, name = request.node, fixturedef.argname
-        request.addfinalizer(lambda: node.stash[_FIXTURE_JOURNALS].pop(name, None))
+        request.addfinalizer(lambda: node.stash[_FIXTURE_RECORDINGS].pop(name, None))
         with self._writing_for(node, name, inherited):
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
         allowed = _allowed(item)
-        journal = self._audit.journal
-        self._audit.switch(journal, _inherited(item))
+        recording = self._audit.recording
+        self._audit.switch(recording, _inherited(item))
         result = yield
-        findings = self._outcome(item, journal).findings
+        findings = self._outcome(item, recording).findings
         gaps = [finding for finding in findings if finding.code == "LG001"]
         leaks = [f for f in findings if f not in gaps and self._counts(f, allowed)]
-        item.stash[_COUNTS] = [journal.fits, journal.scorings, bool(leaks)]
+        item.stash[_COUNTS] = [recording.fits, recording.scorings, bool(leaks)]
         if gaps:
             warnings.warn(render(gaps).rstrip(), LeakageWarning, stacklevel=1)
         if leaks:
@@ -106,41 +106,41 @@ class AuditPlugin:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         fits, scorings, leaking = self._totals
         verdict = {0: "no test leaks", 1: "1 test leaks"}.get(leaking, f"{leaking:,} tests leak")
-        checked = scope(Outcome(fits=fits, scorings=scorings))
+        checked = AuditResult(fits=fits, scorings=scorings).scope
         terminalreporter.write_line(f"leakguard checked {checked}: {verdict}.")
 
     def _counts(self, finding: Finding, allowed: tuple[str, ...]) -> bool:
         usual = finding.provisional and finding.code in _USUAL_IN_SMOKE_TESTS
         return (self._strict or not usual) and not finding.code.startswith(allowed)
 
-    def _outcome(self, item: pytest.Item, journal: Journal) -> Outcome:
+    def _outcome(self, item: pytest.Item, recording: Recording) -> AuditResult:
         configuration = self._audit.configuration
         codes = configuration.settings_for(str(item.path.parent)).codes
-        return outcome_of([*_inherited(item), journal], codes, configuration)
+        return result_of([*_inherited(item), recording], codes, configuration)
 
     @contextmanager
-    def _writing_for(self, node: Any, name: str, inherited: list[Journal]) -> Iterator[None]:
-        before = self._audit.journal, self._audit.inherited
-        journal = node.stash.setdefault(_FIXTURE_JOURNALS, {})[name] = Journal()
-        self._audit.switch(journal, inherited)
+    def _writing_for(self, node: Any, name: str, inherited: list[Recording]) -> Iterator[None]:
+        before = self._audit.recording, self._audit.inherited
+        recording = node.stash.setdefault(_FIXTURE_RECORDINGS, {})[name] = Recording()
+        self._audit.switch(recording, inherited)
         try:
             yield
         finally:
             self._audit.switch(*before)
             if self._item:  # the test that caused the fixture's work counts it
-                before[0].fits += journal.fits
-                before[0].scorings += journal.scorings
-                journal.fits = journal.scorings = 0
+                before[0].fits += recording.fits
+                before[0].scorings += recording.scorings
+                recording.fits = recording.scorings = 0
 
 
-def _inherited(item: pytest.Item) -> list[Journal]:
-    """The journals of the test's module, and of the wider fixtures that it asks for."""
+def _inherited(item: pytest.Item) -> list[Recording]:
+    """The recordings of the test's module, and of the wider fixtures that it asks for."""
     request = getattr(item, "_request", None)  # it also knows of `getfixturevalue`
     names = {"", *getattr(request or item, "fixturenames", ())}
     return [
-        journal
+        recording
         for node in item.listchain()
-        for name, journal in node.stash.get(_FIXTURE_JOURNALS, {}).items()
+        for name, recording in node.stash.get(_FIXTURE_RECORDINGS, {}).items()
         if name in names
     ]
 

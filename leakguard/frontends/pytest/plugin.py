@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from leakguard.runtime import Report
+    from leakguard.frontends.audit import Report
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -54,7 +54,7 @@ def leakguard_report(request: pytest.FixtureRequest) -> Iterator[Report]:
     if plugin := request.config.pluginmanager.get_plugin("leakguard-audit"):
         yield plugin.report()
     else:
-        from leakguard.runtime import audit
+        from leakguard.frontends.audit import audit
 
         with audit() as report:
             yield report

@@ -1,4 +1,4 @@
-"""The classes of the rows that were scored."""
+"""Count the classes of the scored rows, as evidence of imbalance."""
 
 from __future__ import annotations
 
@@ -6,15 +6,17 @@ import numpy as np
 
 from leakguard.config.settings import Declared
 from leakguard.model.events import Basis, Evidence
-from leakguard.runtime.cells import Cells, spread
+from leakguard.runtime.fingerprints.hashing import Fingerprints, spread
 
 _MAX_CLASSES = 100
+_STANDARD_ERRORS = 4  # how far a class count may stray by chance
+_EVEN_RATIO = 1.5  # of the largest class to the smallest; below it there is no imbalance
 
 
-class Labels:
-    """Only the count of each class is kept."""
+class ClassCounts:
+    """The number of rows in each class."""
 
-    def __init__(self, label: Cells, declared: Declared) -> None:
+    def __init__(self, label: Fingerprints, declared: Declared) -> None:
         self._declared = declared
         self._name = label.names[0] if label.names else None
         self._numeric = bool(label.numeric[0])
@@ -24,14 +26,17 @@ class Labels:
             values, counts = np.unique(bits, return_counts=True)
             self._counts = dict(zip(values.tolist(), counts.tolist(), strict=True))
 
-    def pool(self, training: Labels) -> None:
-        """A small test set is lopsided by chance, so count the training labels if they agree."""
+    def pool(self, training: ClassCounts) -> None:
+        """A small test set can be skewed by chance, so add the training labels if they agree."""
         size, total = sum(self._counts.values()), sum(training._counts.values())
         if not (size and total and self._counts.keys() <= training._counts.keys()):
             return
         for value, count in training._counts.items():
             share = count / total
-            if abs(self._counts.get(value, 0) - size * share) > 4 * (size * share) ** 0.5:
+            if (
+                abs(self._counts.get(value, 0) - size * share)
+                > _STANDARD_ERRORS * (size * share) ** 0.5
+            ):
                 return
         self._counts = {v: c + self._counts.get(v, 0) for v, c in training._counts.items()}
 
@@ -39,9 +44,8 @@ class Labels:
         if self._name in self._declared.imbalanced:
             return Evidence(Basis.DECLARED, f"`{self._name}` is declared imbalanced", self._name)
         counts = list(self._counts.values())
-        if self._name in self._declared.balanced or max(counts, default=0) < 1.5 * min(
-            counts or [1]
-        ):
+        nearly_even = max(counts, default=0) < _EVEN_RATIO * min(counts, default=1)
+        if nearly_even or self._name in self._declared.balanced:
             return None
         from leakguard.evidence import in_memory
 

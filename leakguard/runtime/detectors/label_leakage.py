@@ -1,4 +1,4 @@
-"""Whether the features give the label away, judged by exact relations only."""
+"""Detect label leakage: a feature with an exact relation to the label."""
 
 from __future__ import annotations
 
@@ -7,50 +7,61 @@ from itertools import pairwise, permutations, starmap
 
 import numpy as np
 
-from leakguard.runtime.cells import Array, Cells, spread
+from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, spread
 
 _MIN_ROWS = 50
-_MIN_ROWS_FOR_A_CUT = 150
+_MIN_ROWS_FOR_THRESHOLD = 150
 _MIN_CLASS = 10
 _MAX_CLASSES = 20
 _SAMPLE = 2000
 _MAX_COLUMNS = 512
 _MAX_PAIRED = 40
 _WINDOWS = range(2, 61)
+_BOUNDARY_VALUES = 20  # the values on each side of a threshold that give the usual spacing
+_DISCRETE_SHARE = 0.8  # a column with a smaller share of distinct values is discrete
+_MAX_GAP = 14  # at a threshold, in multiples of the usual spacing
+_MAX_GAP_DISCRETE = 1.5
+_TAIL = 1.9  # standard deviations from a class's mean, beyond which its values are sparse
+_SEPARATING = 10  # standard deviations between the class means of a leaking column
+_ORDINARY = 3  # the most that the next best column may have
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
-def find(cells: Cells, columns: list[int], label: Cells) -> str | None:
-    """How the label shows in these columns, as a clause."""
-    size = cells.bits.shape[1]
+def find(fingerprints: Fingerprints, columns: list[int], label: Fingerprints) -> str | None:
+    """How these columns reveal the label, as a clause for the message."""
+    size = fingerprints.bits.shape[1]
     if size < _MIN_ROWS or not columns:
         return None
-    cells = cells.pick(columns[:_MAX_COLUMNS]) if len(columns) < len(cells.bits) else cells
+    fingerprints = (
+        fingerprints.pick(columns[:_MAX_COLUMNS])
+        if len(columns) < len(fingerprints.bits)
+        else fingerprints
+    )
     sample = spread(size, _SAMPLE)
-    few, few_labels = cells.take(sample), label.take(sample)
+    few, few_labels = fingerprints.take(sample), label.take(sample)
     for column in suspects(few, few_labels):
-        if how := _relation(few_labels)(cells, column, label):
-            return f"{cells.name(column)} {how}"
-    numbers = _relation(few_labels) is _gives_number and label.numeric[0]
+        if how := _relation(few_labels)(fingerprints, column, label):
+            return f"{fingerprints.name(column)} {how}"
+    numbers = _relation(few_labels) is _reveals_number and label.numeric[0]
     if numbers:
         return _formula(few, few_labels) or _weighted_sum(few, few_labels)
-    return _lone_giveaway(few, few_labels)
+    return _single_separating_column(few, few_labels)
 
 
-def suspects(sample: Cells, label: Cells) -> list[int]:
+def suspects(sample: Fingerprints, label: Fingerprints) -> list[int]:
     if (label.bits == label.bits[0, 0]).all():
         return []
     columns, relation = range(min(len(sample.bits), _MAX_COLUMNS)), _relation(label)
     return [column for column in columns if relation(sample, column, label)]
 
 
-def _relation(label: Cells) -> Callable[[Cells, int, Cells], str | None]:
-    return _gives_class if len(np.unique(label.bits[0])) <= _MAX_CLASSES else _gives_number
+def _relation(label: Fingerprints) -> Callable[[Fingerprints, int, Fingerprints], str | None]:
+    return _reveals_class if len(np.unique(label.bits[0])) <= _MAX_CLASSES else _reveals_number
 
 
-def rolling_means(cells: Cells, label: Cells) -> list[int]:
+def rolling_means(fingerprints: Fingerprints, label: Fingerprints) -> list[int]:
     """Columns that are a mean or sum of the label over a window that ends with the row itself."""
-    if cells.bits.shape[1] < 2 * _WINDOWS.stop or not label.numeric[0]:
+    if fingerprints.bits.shape[1] < 2 * _WINDOWS.stop or not label.numeric[0]:
         return []
     stretch = slice(_WINDOWS.stop, 2 * _WINDOWS.stop)
     target = label.bits[0, : stretch.stop].view(np.float32).astype(float)
@@ -60,17 +71,17 @@ def rolling_means(cells: Cells, label: Cells) -> list[int]:
     sums = totals[ends] - totals[ends - np.array(_WINDOWS)[:, None]]
     expected = np.vstack([sums, sums / np.array(_WINDOWS)[:, None]])
     expected = expected[np.count_nonzero(np.diff(expected), axis=1) >= 20]
-    values = cells.bits[:_MAX_PAIRED, stretch].view(np.float32)
+    values = fingerprints.bits[:_MAX_PAIRED, stretch].view(np.float32)
     close = np.isclose(values[:, None], expected[None], rtol=1e-5, atol=1e-7)
     found: list[int] = np.flatnonzero((close.mean(axis=2) > 0.9).any(axis=1)).tolist()
     return found
 
 
-def _gives_class(cells: Cells, column: int, label: Cells) -> str | None:
-    bits, target = cells.bits[column], label.bits[0]
+def _reveals_class(fingerprints: Fingerprints, column: int, label: Fingerprints) -> str | None:
+    bits, target = fingerprints.bits[column], label.bits[0]
     if np.array_equal(bits, target):
         return "is the label"
-    order = np.argsort(bits.view(np.float32) if cells.numeric[column] else bits)
+    order = np.argsort(bits.view(np.float32) if fingerprints.numeric[column] else bits)
     bits, target = bits[order], target[order]
     value_changes, class_changes = bits[1:] != bits[:-1], target[1:] != target[:-1]
     if (class_changes & ~value_changes).any():
@@ -84,29 +95,32 @@ def _gives_class(cells: Cells, column: int, label: Cells) -> str | None:
         for value in np.unique(target):
             if len(np.unique(bits[target == value])) == 1:
                 return "has one value for just one class of the label"
-    if not cells.numeric[column] or np.count_nonzero(class_changes) + 1 != len(counts):
+    if not fingerprints.numeric[column] or np.count_nonzero(class_changes) + 1 != len(counts):
         return None
     values = bits.view(np.float32).astype(float)
     if label.numeric[0] and _is_label_with_noise(values, target.view(np.float32)):
         return "is the label with a little noise"
     places = np.flatnonzero(class_changes).tolist()
     parts = np.split(values, [place + 1 for place in places])
-    if len(bits) >= _MIN_ROWS_FOR_A_CUT and all(starmap(_were_cut, pairwise(parts))):
+    if len(bits) >= _MIN_ROWS_FOR_THRESHOLD and all(starmap(_is_thresholded, pairwise(parts))):
         return "is cut at a threshold to make the label"
     return None
 
 
-def _were_cut(below: Array, above: Array) -> bool:
-    """Classes that merely lie apart thin out and leave a gap. A cut goes through the thick."""
-    steps = np.append(np.diff(np.unique(below)[-20:]), np.diff(np.unique(above)[:20]))
+def _is_thresholded(below: Array, above: Array) -> bool:
+    """A thresholded label has many values close to the boundary. Separate classes leave a gap."""
+    steps = np.append(
+        np.diff(np.unique(below)[-_BOUNDARY_VALUES:]), np.diff(np.unique(above)[:_BOUNDARY_VALUES])
+    )
     if len(steps) < 2:
         return False
-    on_grid = len(np.unique(below)) < 0.8 * len(below)
-    narrow = above[0] - below[-1] <= (1.5 if on_grid else 14) * np.median(steps)
-    thick = (
-        below[-1] - below.mean() < 1.9 * below.std() or above.mean() - above[0] < 1.9 * above.std()
+    on_grid = len(np.unique(below)) < _DISCRETE_SHARE * len(below)
+    narrow = above[0] - below[-1] <= (_MAX_GAP_DISCRETE if on_grid else _MAX_GAP) * np.median(steps)
+    dense = (
+        below[-1] - below.mean() < _TAIL * below.std()
+        or above.mean() - above[0] < _TAIL * above.std()
     )
-    return bool(narrow and thick)
+    return bool(narrow and dense)
 
 
 def _is_label_with_noise(values: Array, target: Array) -> bool:
@@ -114,15 +128,15 @@ def _is_label_with_noise(values: Array, target: Array) -> bool:
     return bool(np.abs(errors).max() < 0.5 and abs(errors.mean()) < 0.3 * errors.std())
 
 
-def _gives_number(cells: Cells, column: int, label: Cells) -> str | None:
-    if np.array_equal(cells.bits[column], label.bits[0]):
+def _reveals_number(fingerprints: Fingerprints, column: int, label: Fingerprints) -> str | None:
+    if np.array_equal(fingerprints.bits[column], label.bits[0]):
         return "is the label"
-    if not (cells.numeric[column] and label.numeric[0]):
+    if not (fingerprints.numeric[column] and label.numeric[0]):
         return None
-    values, target = cells.numbers(column), label.numbers(0)
+    values, target = fingerprints.numbers(column), label.numbers(0)
     steps = np.diff(target)
     if (steps >= 0).all() or (steps <= 0).all():
-        return None  # all that rises with time is in step
+        return None  # a sorted label is monotone in any column with a trend
     order = np.lexsort((values, target))
     rises, level = np.diff(values[order]), np.diff(target[order]) == 0
     monotone = (rises >= 0).all() or (rises <= 0).all()
@@ -132,9 +146,9 @@ def _gives_number(cells: Cells, column: int, label: Cells) -> str | None:
     return None
 
 
-def _formula(cells: Cells, label: Cells) -> str | None:
-    columns = np.flatnonzero(cells.numeric)[:_MAX_PAIRED]
-    values = cells.bits[columns].view(np.float32).astype(float)
+def _formula(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
+    columns = np.flatnonzero(fingerprints.numeric)[:_MAX_PAIRED]
+    values = fingerprints.bits[columns].view(np.float32).astype(float)
     target = label.numbers(0)
     probe = spread(len(target), 8)
     for symbol, operation in _OPERATIONS.items():
@@ -142,15 +156,15 @@ def _formula(cells: Cells, label: Cells) -> str | None:
         likely = np.asarray(_close(results, target[probe]).all(axis=2))
         for a, b in permutations(range(len(columns)), 2) if likely.any() else ():
             if likely[a, b] and _close(operation(values[a], values[b]), target).mean() > 0.99:
-                left, right = cells.name(int(columns[a])), cells.name(int(columns[b]))
+                left, right = fingerprints.name(int(columns[a])), fingerprints.name(int(columns[b]))
                 return f"the label is {left} {symbol} {right}"
     return None
 
 
-def _weighted_sum(cells: Cells, label: Cells) -> str | None:
-    """With weights that a person typed. Those of `make_regression` are drawn at random."""
-    columns = np.flatnonzero(cells.numeric)[:_MAX_PAIRED]
-    values = cells.bits[columns, :200].view(np.float32).astype(float)
+def _weighted_sum(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
+    """Only weights of two decimals count, so that `make_regression` data is not reported."""
+    columns = np.flatnonzero(fingerprints.numeric)[:_MAX_PAIRED]
+    values = fingerprints.bits[columns, :200].view(np.float32).astype(float)
     values = np.vstack([values, np.ones(values.shape[1])]).T
     target = label.numbers(0)[:200]
     if len(target) < 3 * len(columns) or not np.isfinite(values.sum() + target.sum()):
@@ -158,23 +172,25 @@ def _weighted_sum(cells: Cells, label: Cells) -> str | None:
     weights = np.linalg.lstsq(values, target, rcond=None)[0].round(2)
     if np.count_nonzero(weights[:-1]) < 2 or not _close(values @ weights, target).all():
         return None
-    names = ", ".join(cells.name(column) for column in columns[weights[:-1] != 0][:4])
+    names = ", ".join(fingerprints.name(column) for column in columns[weights[:-1] != 0][:4])
     return f"the label is a weighted sum of {names}"
 
 
-def _lone_giveaway(cells: Cells, label: Cells) -> str | None:
+def _single_separating_column(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
     """One column sets two classes very far apart, while several others hardly tell them apart."""
     first = label.bits[0] == label.bits[0, 0]
     if len(np.unique(label.bits[0])) != 2 or min(first.sum(), (~first).sum()) < 2 * _MIN_CLASS:
         return None
-    columns = np.flatnonzero(cells.numeric)[:_MAX_COLUMNS]
-    values = cells.bits[columns].view(np.float32)
+    columns = np.flatnonzero(fingerprints.numeric)[:_MAX_COLUMNS]
+    values = fingerprints.bits[columns].view(np.float32)
     one, other = values[:, first], values[:, ~first]
     noise = np.maximum(one.std(axis=1), other.std(axis=1))
     distance = np.nan_to_num(np.abs(one.mean(axis=1) - other.mean(axis=1)) / noise)
-    if len(columns) < 3 or distance.max() < 10 or np.sort(distance)[-2] > 3:
+    if len(columns) < 3 or distance.max() < _SEPARATING or np.sort(distance)[-2] > _ORDINARY:
         return None
-    return f"{cells.name(columns[distance.argmax()])} has one value for each class, plus noise"
+    return (
+        f"{fingerprints.name(columns[distance.argmax()])} has one value for each class, plus noise"
+    )
 
 
 def _close(values: Array, target: Array) -> Array:

@@ -6,28 +6,29 @@ from collections.abc import Iterable
 
 from leakguard.model.events import Kind, Site, Step, Train, Trait, Use
 from leakguard.model.roles import Role
-from leakguard.runtime.calls import Call
 from leakguard.runtime.estimators import settings_of
-from leakguard.runtime.examination import label_leak
-from leakguard.runtime.memory import Memory
-from leakguard.runtime.rows import Rows
-from leakguard.runtime.sites import FitSite
-from leakguard.runtime.sites import Site as CallSite
-from leakguard.runtime.tables import Table
+from leakguard.runtime.events.inferred_steps import label_leak
+from leakguard.runtime.events.state import RuntimeState
+from leakguard.runtime.fingerprints.rows import RowBitset
+from leakguard.runtime.fingerprints.tables import TrackedTable
+from leakguard.runtime.instrument.calls import WatchedCall
+from leakguard.runtime.sites import CallSite, FitSite
 
 
-def new_train(memory: Memory, call: Call, estimator: object, table: Table, rows: Rows) -> Train:
-    taken = memory.roles.columns_taken(estimator, table.cells)
-    lineage = memory.uses(table, taken)
+def new_train(
+    state: RuntimeState, call: WatchedCall, estimator: object, table: TrackedTable, rows: RowBitset
+) -> Train:
+    taken = state.roles.columns_taken(estimator, table.fingerprints)
+    lineage = state.uses(table, taken)
     settle(lineage, call.site)
-    for leaf in memory.roles.leaves(estimator):
-        if memory.roles.of(leaf) is Role.TARGET_ENCODER:
+    for leaf in state.roles.leaves(estimator):
+        if state.roles.of(leaf) is Role.TARGET_ENCODER:
             step = Step(Kind.TARGET_ENCODING, type(leaf).__name__, call.site, rows, Trait.GROUPED)
             lineage |= {Use(step, rows, call.site)}
     if table.label_leak is None or table.label_leak[0] != taken:
         table.label_leak = taken, label_leak(table, taken)
     return Train(
-        memory.roles.name(estimator),
+        state.roles.name(estimator),
         call.site,
         rows,
         lineage,
@@ -37,11 +38,11 @@ def new_train(memory: Memory, call: Call, estimator: object, table: Table, rows:
 
 
 def settle(lineage: Iterable[Use], site: Site) -> None:
-    """What only the numbers betrayed is reported at the first fit that it reaches."""
+    """Place each inferred step at the first fit that uses it."""
     for use in lineage:
         if isinstance(use.step.site, FitSite) and isinstance(site, CallSite):
             use.step.site.settle(site)
 
 
-def settings_with_columns(estimator: object, table: Table) -> str:
-    return f"{settings_of(estimator)} {table.cells.width} {table.cells.names}"
+def settings_with_columns(estimator: object, table: TrackedTable) -> str:
+    return f"{settings_of(estimator)} {table.fingerprints.width} {table.fingerprints.names}"

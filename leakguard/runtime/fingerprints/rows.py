@@ -7,12 +7,12 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from leakguard.runtime.cells import Array
+from leakguard.runtime.fingerprints.hashing import Array
 
 UNKNOWN = -1
 
 
-class Rows:
+class RowBitset:
     """A bit for each row from the lowest number up, so a fold of a million rows takes 125 kB."""
 
     __slots__ = ("__weakref__", "_bits", "_hash", "_low")
@@ -38,13 +38,13 @@ class Rows:
         return bool(self._shared(other))
 
     def within(self, other: Any) -> bool:
-        assert isinstance(other, Rows)
+        assert isinstance(other, RowBitset)
         return self._low >= other._low and self._shared(other) == self._bits
 
-    def count_shared(self, other: Rows) -> int:
+    def count_shared(self, other: RowBitset) -> int:
         return self._shared(other).bit_count()
 
-    def _shared(self, other: Rows) -> int:
+    def _shared(self, other: RowBitset) -> int:
         if self._low >= other._low:
             return self._bits & (other._bits >> (self._low - other._low))
         return other._bits & (self._bits >> (other._low - self._low))
@@ -53,30 +53,32 @@ class Rows:
         return self._bits.bit_count()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rows) and self._low == other._low and self._bits == other._bits
+        return (
+            isinstance(other, RowBitset) and self._low == other._low and self._bits == other._bits
+        )
 
     def __hash__(self) -> int:
         return self._hash
 
 
-class Numbering:
+class RowNumbering:
     """Hands out row numbers, and corrects them when two tables prove to hold the same rows."""
 
     def __init__(self) -> None:
         self._next = 0
-        self._sets: WeakValueDictionary[int, Rows] = WeakValueDictionary()
+        self._sets: WeakValueDictionary[int, RowBitset] = WeakValueDictionary()
 
     def fresh(self, count: int) -> Array:
         self._next += count
         return np.arange(self._next - count, self._next)
 
-    def rows(self, *parts: Array) -> Rows:
-        rows = Rows(parts[0] if len(parts) == 1 else np.concatenate(parts))
+    def rows(self, *parts: Array) -> RowBitset:
+        rows = RowBitset(parts[0] if len(parts) == 1 else np.concatenate(parts))
         self._sets[id(rows)] = rows
         return rows
 
     def renumber(self, old: Array, new: Array) -> None:
-        affected = Rows(old)
+        affected = RowBitset(old)
         for rows in list(self._sets.values()):
             if rows.overlaps(affected):
                 rows.assign(translated(rows.ids(), old, new))

@@ -1,4 +1,4 @@
-"""What one stretch of a program did: a whole run, or one test or fixture of a test suite."""
+"""The events of a whole run, or of one test or fixture, and the findings in them."""
 
 from __future__ import annotations
 
@@ -12,38 +12,45 @@ from leakguard import rules
 from leakguard.model.events import Log, Prediction, Score, Site, Split, Train
 from leakguard.model.findings import Finding, position
 
-if TYPE_CHECKING:
-    from leakguard.runtime.choices import Sweep
-    from leakguard.runtime.resampling import Draw, Resampling
-    from leakguard.runtime.scoring import Answer
-    from leakguard.runtime.selections import Selection
-    from leakguard.runtime.tables import Table
+if TYPE_CHECKING:  # these import numpy
+    from leakguard.runtime.events.records import (
+        ColumnRanking,
+        ModelOutput,
+        Resampling,
+        RowSample,
+        Sweep,
+    )
+    from leakguard.runtime.fingerprints.tables import TrackedTable
 
 _Event = TypeVar("_Event", Split, Train, Prediction, Score)
 _RECENT = 64
-_MAX_EVENTS = 600  # past this, the repeats of each statement are judged and let go
+_MAX_EVENTS = 600  # past this, repeated events are evaluated and dropped
 _KEPT_AT_EACH_END = 12
+_MIN_HELD_OUT_ROWS = 10  # fewer predicted rows are taken to be a demonstration
+_FAULT_REMEDY = "This is a fault in leakguard, not in your program. LEAKGUARD_DEBUG=1 shows where."
+_UNSUPPORTED_REMEDY = "Upgrade leakguard, or install an earlier scikit-learn."
 
 
 @dataclass(eq=False)
-class Journal:
+class Recording:
     log: Log = field(default_factory=Log)
     fits: int = 0
     scorings: int = 0
     gaps: dict[Site, str] = field(default_factory=dict)  # where the checker itself failed
+    unsupported: tuple[Site, str] | None = None  # the first call on an incompatible scikit-learn
     notes: dict[str, None] = field(default_factory=dict)  # what it could check only in part
     settled: dict[tuple[str, object], Finding] = field(default_factory=dict)
     kept: int = 0  # the events that the last trimming left
-    tables: list[Table] = field(default_factory=list)
-    answers: deque[Answer] = field(default_factory=lambda: deque(maxlen=_RECENT))
-    draws: deque[Draw] = field(default_factory=lambda: deque(maxlen=8))
+    tables: list[TrackedTable] = field(default_factory=list)
+    outputs: deque[ModelOutput] = field(default_factory=lambda: deque(maxlen=_RECENT))
+    draws: deque[RowSample] = field(default_factory=lambda: deque(maxlen=8))
     resamplings: deque[Resampling] = field(default_factory=lambda: deque(maxlen=_RECENT))
-    selections: deque[Selection] = field(default_factory=lambda: deque(maxlen=8))
+    selections: deque[ColumnRanking] = field(default_factory=lambda: deque(maxlen=8))
     sweeps: dict[object, Sweep] = field(default_factory=dict)
 
     def release(self) -> None:
-        """Let go of all that holds the program's data."""
-        for held in (self.tables, self.answers, self.draws, self.selections):
+        """Drop every reference to the program's data."""
+        for held in (self.tables, self.outputs, self.draws, self.selections):
             held.clear()
 
     def trim(self, codes: frozenset[str]) -> None:
@@ -57,7 +64,7 @@ class Journal:
         trains = set(_ends(log.trains))
         scores = set(_ends(log.scores))
         trains.update(prediction.train for score in scores for prediction in score.predictions)
-        # A model that stays keeps a score from each statement, lest it seem to lack one.
+        # Keep a score from each statement for every kept model, or it would seem unscored.
         scores.update(
             {
                 (
@@ -88,18 +95,21 @@ class Journal:
         self.kept = _length(log)
 
 
-def judge(journals: Sequence[Journal], codes: frozenset[str], *, finished: bool) -> list[Finding]:
-    """The findings of these journals, read as one program."""
+def judge(
+    recordings: Sequence[Recording], codes: frozenset[str], *, finished: bool
+) -> list[Finding]:
+    """The findings of these recordings, read as one program."""
     log = Log()
-    for journal in journals:
-        log.splits += journal.log.splits
-        log.trains += journal.log.trains
-        log.predictions += journal.log.predictions
-        log.scores += journal.log.scores
-    # A model may be scored long after its fit was let go, or in another test.
+    for recording in recordings:
+        log.splits += recording.log.splits
+        log.trains += recording.log.trains
+        log.predictions += recording.log.predictions
+        log.scores += recording.log.scores
+    # A model may be scored long after its fit was trimmed, or in another test.
     log.trains = list(dict.fromkeys([*log.trains, *(found.train for found in log.predictions)]))
-    gaps = {site: text for journal in journals for site, text in journal.gaps.items()}
-    log.complete = finished and not gaps and not _may_score_by_hand(log)
+    gaps = {site: text for recording in recordings for site, text in recording.gaps.items()}
+    unsupported = next((r.unsupported for r in recordings if r.unsupported), None)
+    log.complete = finished and not (gaps or unsupported) and not _may_score_by_hand(log)
     try:
         findings = rules.evaluate(log, codes)
     except Exception as error:  # a fault of ours must not end the user's program
@@ -115,10 +125,12 @@ def judge(journals: Sequence[Journal], codes: frozenset[str], *, finished: bool)
         for code in ("LG101", "LG102")
         if finding.code == "LG107"
     )
-    for journal in journals:
-        findings += [finding for key, finding in journal.settled.items() if key not in found]
+    for recording in recordings:
+        findings += [finding for key, finding in recording.settled.items() if key not in found]
     if "LG001" in codes:
-        findings += [_not_checked(site, text) for site, text in gaps.items()]
+        findings += [_not_checked(site, text, _FAULT_REMEDY) for site, text in gaps.items()]
+        if unsupported:
+            findings.append(_not_checked(*unsupported, _UNSUPPORTED_REMEDY))
     return sorted(findings, key=position)
 
 
@@ -126,16 +138,16 @@ def _may_score_by_hand(log: Log) -> bool:
     """Whether held-out rows were predicted, and then reached no metric that is watched."""
     scored = {prediction.rows for score in log.scores for prediction in score.predictions}
     return any(
-        (prediction.rows.count_shared(prediction.rows) or 0) >= 10
+        (prediction.rows.count_shared(prediction.rows) or 0) >= _MIN_HELD_OUT_ROWS
         and not prediction.rows.overlaps(prediction.train.rows)
         and not any(map(prediction.rows.overlaps, scored))
         for prediction in log.predictions
     )
 
 
-def _not_checked(site: Site, text: str) -> Finding:
+def _not_checked(site: Site, text: str, remedy: str) -> Finding:
     rule = rules.load("LG001")
-    remedy = "This is a fault in leakguard, not in your program. LEAKGUARD_DEBUG=1 shows where."
+
     return Finding(
         rule.code, rule.name, rule.severity, text, site.span(), site.statement(), remedy=remedy
     )

@@ -13,8 +13,8 @@ from typing import Any, Protocol
 
 from leakguard.libraries import public_names
 from leakguard.model.roles import Role
-from leakguard.runtime.calls import Action, Call, Fold, Watching
-from leakguard.runtime.patching import Patches
+from leakguard.runtime.instrument.calls import Action, Fold, WatchedCall, Watching
+from leakguard.runtime.instrument.patching import Patches
 from leakguard.runtime.sites import Caller, find_caller, is_users
 
 _METHODS = {
@@ -58,19 +58,19 @@ _BY_ROLE = {Role.TRANSFORMER: Action.TRANSFORM, Role.SELECTOR: Action.RANK}
 
 
 class Watcher(Protocol):
-    def watch(self, call: Call) -> Watching:
+    def watch(self, call: WatchedCall) -> Watching:
         """Never raises."""
 
     def forget(self, estimator: object) -> None:
         """The estimator is being refitted as a part of something else."""
 
 
-class _Thread(threading.local):
+class _HookThread(threading.local):
     depth = 0
-    outermost: Call | None = None
+    outermost: WatchedCall | None = None
 
 
-_thread = _Thread()
+_thread = _HookThread()
 _lock = threading.RLock()
 _watchers: list[Watcher] = []
 _patches = Patches()
@@ -91,7 +91,7 @@ def detach(watcher: Watcher) -> None:
 
 
 class unwatched:
-    """Calls made inside are not the program's own."""
+    """Ignores the calls made inside, which are the library's or ours."""
 
     def __enter__(self) -> None:
         _thread.depth += 1
@@ -147,7 +147,7 @@ def _function_of(cls: type, name: str) -> object:
     return found if isinstance(found, FunctionType) else getattr(found, "__wrapped__", None)
 
 
-def _divert_own_classes(call: Call) -> None:
+def _divert_own_classes(call: WatchedCall) -> None:
     """Estimators and splitters that inherit from nothing can be found only where they are used."""
     splitter = call.kwargs.get("cv") or getattr(call.argument(0), "__dict__", {}).get("cv")
     if splitter is not None:
@@ -158,7 +158,7 @@ def _divert_own_classes(call: Call) -> None:
 
 
 def _is_own_estimator(cls: type) -> bool:
-    """Not a class that drives others: one that names `fit` in its `fit` is seen through."""
+    """True for a user's estimator, but not for a wrapper whose `fit` calls another `fit`."""
     fit = vars(cls).get("fit")
     return (
         isinstance(fit, FunctionType)
@@ -188,7 +188,7 @@ def _detour(
                 watcher.forget(args[0])
         with unwatched():
             return original(*args, **kwargs)
-    call = Call(action, name, args, kwargs, caller, module)
+    call = WatchedCall(action, name, args, kwargs, caller, module)
     if action in (Action.FIT, Action.SPLIT, Action.CROSS_VALIDATE):
         with _lock, suppress(Exception):  # an odd `cv` is for the library to refuse
             _divert_own_classes(call)
@@ -205,7 +205,7 @@ def _detour(
     return call.result
 
 
-def _continues(call: Call, args: tuple[Any, ...]) -> bool:
+def _continues(call: WatchedCall, args: tuple[Any, ...]) -> bool:
     same_object = bool(args) and args[0] is call.argument(0)
     return call.action is Action.CROSS_VALIDATE or (call.action is Action.FIT and same_object)
 
@@ -222,7 +222,7 @@ def _narrow(
     __tracebackhide__ = True
     direct = sys._getframe(2).f_back  # past the target and the trampoline
     if not _thread.depth and direct and is_users(direct.f_code.co_filename):
-        _begin(Call(action, name, args, kwargs, Caller((direct,)), module))
+        _begin(WatchedCall(action, name, args, kwargs, Caller((direct,)), module))
     return original(*args, **kwargs)
 
 
@@ -237,7 +237,7 @@ def _folds(
     __tracebackhide__ = True
     call = _thread.outermost if _thread.depth == 1 else None
     if not _thread.depth and (caller := find_caller()):
-        call = Call(action, name, args, kwargs, caller, module)
+        call = WatchedCall(action, name, args, kwargs, caller, module)
         _begin(call)
     with unwatched():
         folds = original(*args, **kwargs)
@@ -266,7 +266,7 @@ def _passed_on(
         yield fold
 
 
-def _begin(call: Call) -> list[Watching]:
+def _begin(call: WatchedCall) -> list[Watching]:
     watching = [watcher.watch(call) for watcher in _watchers]
     _advance(watching)
     return watching

@@ -1,4 +1,4 @@
-"""Writes the events of the calls that it is shown, and lets none of its own faults out."""
+"""Dispatch each watched call to its handler. A handler's exception becomes an LG001 finding."""
 
 from __future__ import annotations
 
@@ -10,18 +10,19 @@ from functools import partial
 
 import numpy as np
 
-from leakguard.runtime import fitting, resampling, scoring, selections, splitting
-from leakguard.runtime.calls import Action, Call, Fold, Watching
-from leakguard.runtime.memory import Memory
+from leakguard.runtime import sklearn_internals
+from leakguard.runtime.events import feature_selection, fitting, resampling, scoring, splitting
+from leakguard.runtime.events.state import RuntimeState
+from leakguard.runtime.instrument.calls import Action, Fold, WatchedCall, Watching
 
 
-def _watch_narrow(memory: Memory, call: Call) -> Watching:
+def _watch_narrow(state: RuntimeState, call: WatchedCall) -> Watching:
     changes = call.name == "pop" or bool(call.kwargs.get("inplace"))
-    memory.contexts.notice(call.args[0], may_change=changes)
+    state.contexts.notice(call.args[0], may_change=changes)
     yield
 
 
-_WATCHERS: dict[Action, Callable[[Memory, Call], Watching]] = {
+_WATCHERS: dict[Action, Callable[[RuntimeState, WatchedCall], Watching]] = {
     Action.FIT: fitting.watch_fit,
     Action.APPLY: fitting.watch_apply,
     Action.TRANSFORM: fitting.watch_transform,
@@ -32,41 +33,46 @@ _WATCHERS: dict[Action, Callable[[Memory, Call], Watching]] = {
     Action.METRIC: scoring.watch_metric,
     Action.RESAMPLE: resampling.watch_sampler,
     Action.DRAW: resampling.watch_draw,
-    Action.RANK: selections.watch_ranking,
+    Action.RANK: feature_selection.watch_ranking,
     Action.SPLIT: splitting.watch_split,
     Action.FOLDS: splitting.watch_folds,
     Action.CROSS_VALIDATE: splitting.watch_cross_validation,
     Action.NARROW: _watch_narrow,
 }
+_SELF_CHECKED = (Action.FIT, Action.SCORE, Action.CROSS_VALIDATE)
 
 
-def record(memory: Memory, call: Call) -> Watching:
+def record(state: RuntimeState, call: WatchedCall) -> Watching:
     if call.action not in _WATCHERS:
         return
-    steps = _WATCHERS[call.action](memory, call)
+    steps = _WATCHERS[call.action](state, call)
     others = len(call.on_fold)
     faults: list[str] = []
     with _contained(faults):
+        if call.action in _SELF_CHECKED and (changes := sklearn_internals.changes()):
+            state.recording.unsupported = state.recording.unsupported or (call.site, changes)
         next(steps, None)
-    call.on_fold[others:] = [partial(_on_fold, memory, call, f) for f in call.on_fold[others:]]
+    call.on_fold[others:] = [partial(_on_fold, state, call, f) for f in call.on_fold[others:]]
     yield  # input that the library itself refuses ends here, and is no fault of ours
     with _contained(faults):
         next(steps, None)
-        memory.journal.trim(memory.settings.codes)
-    _report(memory, call, faults)
+        state.recording.trim(state.settings.codes)
+    _report(state, call, faults)
 
 
-def _on_fold(memory: Memory, call: Call, listener: Callable[[Fold], None], fold: Fold) -> None:
+def _on_fold(
+    state: RuntimeState, call: WatchedCall, listener: Callable[[Fold], None], fold: Fold
+) -> None:
     faults: list[str] = []
     with _contained(faults):
         listener(fold)
-        memory.journal.trim(memory.settings.codes)
-    _report(memory, call, faults)
+        state.recording.trim(state.settings.codes)
+    _report(state, call, faults)
 
 
-def _report(memory: Memory, call: Call, faults: list[str]) -> None:
+def _report(state: RuntimeState, call: WatchedCall, faults: list[str]) -> None:
     for fault in faults:
-        memory.journal.gaps.setdefault(call.site, f"`{call.name}` was not checked: {fault}")
+        state.recording.gaps.setdefault(call.site, f"`{call.name}` was not checked: {fault}")
 
 
 @contextmanager

@@ -18,12 +18,16 @@ Array: TypeAlias = NDArray[Any]
 CELL_LIMIT = 4_000_000  # of a larger table only some columns are followed
 _SPARSE_COLUMNS = 128  # a narrower sparse matrix is read as if it were dense
 _MIN_COLUMNS = 3
-_GLANCE = 128  # rows that are enough to see what kind of values a column has
+_SAMPLE_ROWS = 128  # rows that are enough to see what kind of values a column has
 _CHUNK = 1 << 16
+# A distinctive column has priority 1, or 2 if it looks scaled. These come before it.
+_PRIORITY_FILLED = 3
+_PRIORITY_LABEL_LEAK = 4
+_PRIORITY_ROW_KEY = 5  # one column must tell the rows apart
 _NAN = np.float32("nan").view(np.uint32)
 
 
-class Cells(NamedTuple):
+class Fingerprints(NamedTuple):
     bits: Array  # uint32, one row for each followed column
     numeric: Array  # whether each of them is float32 rather than a hash
     positions: Array  # where each stands in the container
@@ -36,17 +40,19 @@ class Cells(NamedTuple):
     def numbers(self, column: int) -> Array:
         return np.asarray(self.bits[column].view(np.float32), float)
 
-    def take(self, rows: Array) -> Cells:
+    def take(self, rows: Array) -> Fingerprints:
         return self._replace(bits=self.bits.take(rows, axis=1))
 
-    def pick(self, columns: Array | Sequence[int]) -> Cells:
+    def pick(self, columns: Array | Sequence[int]) -> Fingerprints:
         names = self.names and tuple(self.names[column] for column in columns)
-        return Cells(
+        return Fingerprints(
             self.bits[columns], self.numeric[columns], self.positions[columns], self.width, names
         )
 
 
-Suspect: TypeAlias = Callable[[Cells, Array], list[int]]  # given a sample, and which rows it is
+ColumnPicker: TypeAlias = Callable[
+    [Fingerprints, Array], list[int]
+]  # given a sample, and which rows it is
 
 
 def library_of(data: object) -> str:
@@ -70,7 +76,9 @@ def shape_of(value: Any) -> tuple[int, ...]:
     return tuple(getattr(value, "shape", ())) if dense else ()
 
 
-def read(data: Any, limit: int | None = None, suspect: Suspect | None = None) -> Cells | None:
+def read(
+    data: Any, limit: int | None = None, suspect: ColumnPicker | None = None
+) -> Fingerprints | None:
     """None for what is empty, or cannot be read without using it up.
 
     Past `limit` cells only some columns are read, those that `suspect` picks among them.
@@ -89,7 +97,7 @@ def read(data: Any, limit: int | None = None, suspect: Suspect | None = None) ->
             return None
         bits, numeric = _column(data)
         names = (data.name,) if data.name and isinstance(data.name, str) else None
-        return Cells(bits[None], np.array([numeric]), np.arange(1), 1, names)
+        return Fingerprints(bits[None], np.array([numeric]), np.arange(1), 1, names)
     if isinstance(data, list | tuple) and data:
         data = _from_list(data)
     if not isinstance(data, np.ndarray) or not data.ndim or not data.size:
@@ -97,9 +105,9 @@ def read(data: Any, limit: int | None = None, suspect: Suspect | None = None) ->
     return _table(np.asarray(data).reshape(len(data), -1), None, limit or CELL_LIMIT, suspect)
 
 
-def read_label(data: Any) -> Cells | None:
-    cells = read(data)
-    return cells if cells and cells.width == 1 else None
+def read_label(data: Any) -> Fingerprints | None:
+    fingerprints = read(data)
+    return fingerprints if fingerprints and fingerprints.width == 1 else None
 
 
 def spread(count: int, most: int) -> Array:
@@ -107,14 +115,14 @@ def spread(count: int, most: int) -> Array:
     return np.arange(min(count, most)) * count // min(count, most)
 
 
-def richness(bits: Array, numeric: Array) -> Array:
-    """Which columns have values so particular that meeting them again is no accident."""
-    sample = np.sort(bits[:, spread(bits.shape[1], _GLANCE)], axis=1)
+def high_cardinality(bits: Array, numeric: Array) -> Array:
+    """Which columns have so many distinct values that an equal value identifies a row."""
+    sample = np.sort(bits[:, spread(bits.shape[1], _SAMPLE_ROWS)], axis=1)
     distinct = 1 + np.count_nonzero(sample[:, 1:] != sample[:, :-1], axis=1)
     numbers = sample.view(np.float32)
     fractional = (np.abs(numbers - np.rint(numbers)) > 0).any(axis=1)
-    rich: Array = (2 * distinct >= sample.shape[1]) & (fractional | ~numeric)
-    return rich
+    distinctive: Array = (2 * distinct >= sample.shape[1]) & (fractional | ~numeric)
+    return distinctive
 
 
 def row_keys(bits: Array) -> Array:
@@ -144,12 +152,13 @@ def column_sums(bits: Array) -> Array:
 
 
 def _folded(bits: Array) -> Array:
-    """Round numbers differ only in their high bits, which a product would push out."""
+    """Mix high bits into low ones: round numbers differ only in bits that a product overflows."""
     folded: Array = bits ^ (bits >> 15)
     return folded
 
 
 def _weights(numbers: Array) -> Array:
+    """An odd pseudo-random multiplier for each number, after SplitMix64."""
     mixed = (numbers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     weights: Array = (mixed ^ (mixed >> np.uint64(27))) | np.uint64(1)
@@ -170,35 +179,37 @@ def _from_list(items: Sequence[Any]) -> Array | None:
 
 
 def _table(
-    data: Any, names: tuple[str, ...] | None, limit: int, suspect: Suspect | None
-) -> Cells | None:
+    data: Any, names: tuple[str, ...] | None, limit: int, suspect: ColumnPicker | None
+) -> Fingerprints | None:
     rows, width = data.shape
     if not rows or not width:
         return None
     positions = np.arange(width)
     room = max(limit // rows, _MIN_COLUMNS)
     if width > room:
-        some = spread(rows, 4 * _GLANCE)
+        some = spread(rows, 4 * _SAMPLE_ROWS)
         part = data.iloc[some] if library_of(data) == "pandas" else data[some]
-        sample = Cells(*_columns(part, positions), positions, width)
-        interest = _interest(sample)
-        interest[suspect(sample, some) if suspect else []] = 4
-        positions = np.sort(np.argsort(-interest, kind="stable")[:room])
+        sample = Fingerprints(*_columns(part, positions), positions, width)
+        priority = _priority(sample)
+        priority[suspect(sample, some) if suspect else []] = _PRIORITY_LABEL_LEAK
+        positions = np.sort(np.argsort(-priority, kind="stable")[:room])
     bits, numeric = _columns(data, positions)
-    return Cells(bits, numeric, positions, width, names and tuple(names[p] for p in positions))
+    return Fingerprints(
+        bits, numeric, positions, width, names and tuple(names[p] for p in positions)
+    )
 
 
-def _interest(sample: Cells) -> Array:
-    """One column must tell rows apart. Next come those that look filled or encoded, then scaled."""
-    rich = richness(sample.bits, sample.numeric)
+def _priority(sample: Fingerprints) -> Array:
+    """Which columns of a large table to follow first."""
+    distinctive = high_cardinality(sample.bits, sample.numeric)
     numbers = np.sort(sample.bits.view(np.float32), axis=1)
     repeated = (numbers[:, 1:] == numbers[:, :-1]) & ~is_round(numbers[:, 1:])
     filled = sample.numeric & (np.count_nonzero(repeated, axis=1) > 2)
     standard = (np.abs(numbers.mean(axis=1)) < 0.3) & (np.abs(numbers.std(axis=1) - 1) < 0.3)
-    scaled = rich & (standard | ((numbers[:, 0] >= 0) & (numbers[:, -1] <= 1)))
-    interest: Array = np.maximum(3 * filled, rich.astype(int) + scaled)
-    interest[rich.argmax()] = 5
-    return interest
+    scaled = distinctive & (standard | ((numbers[:, 0] >= 0) & (numbers[:, -1] <= 1)))
+    priority: Array = np.maximum(_PRIORITY_FILLED * filled, distinctive.astype(int) + scaled)
+    priority[distinctive.argmax()] = _PRIORITY_ROW_KEY
+    return priority
 
 
 def is_round(values: Array) -> Array:
@@ -236,7 +247,7 @@ def _columns(data: Any, positions: Array) -> tuple[Array, Array]:
 
 def _column(column: Any) -> tuple[Array, bool]:
     if library_of(column) == "pandas" and column.dtype.kind == "O" and column.dtype != object:
-        codes, values = column.factorize()  # spares making an object of every cell
+        codes, values = column.factorize()  # avoids a Python object for every cell
         bits, numeric = _column(np.fromiter([*values, None], object))
         return bits[codes], numeric
     values = column if isinstance(column, np.ndarray) else column.to_numpy()
@@ -245,10 +256,10 @@ def _column(column: Any) -> tuple[Array, bool]:
     if values.dtype.kind in "mM":
         ticks = values.astype(f"{values.dtype.kind}8[us]").view(np.int64)
         return (_weights(ticks) >> np.uint64(32)).astype(np.uint32), False
-    cells = values.tolist()
-    if all(isinstance(cell, int | float | np.floating | np.integer | None) for cell in cells):
-        return _numbers(np.array(cells, dtype=np.float64)), True
-    return np.fromiter(map(_hash, cells), np.int64, len(cells)).astype(np.uint32), False
+    items = values.tolist()
+    if all(isinstance(cell, int | float | np.floating | np.integer | None) for cell in items):
+        return _numbers(np.array(items, dtype=np.float64)), True
+    return np.fromiter(map(_hash, items), np.int64, len(items)).astype(np.uint32), False
 
 
 def _hash(cell: object) -> int:
@@ -266,11 +277,11 @@ def _numbers(values: Array) -> Array:
     return bits
 
 
-def _sparse(matrix: Any) -> Cells:
+def _sparse(matrix: Any) -> Fingerprints:
     """Each row's hash, in two halves."""
     matrix = matrix.tocsr()
     terms = _folded(_numbers(matrix.data.real)) * _weights(matrix.indices)
     totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms, out=terms)])
     keys = np.diff(totals[matrix.indptr])
     bits = np.ascontiguousarray(keys.view(np.uint32).reshape(-1, 2).T)
-    return Cells(bits, np.zeros(2, bool), np.arange(2), 2)
+    return Fingerprints(bits, np.zeros(2, bool), np.arange(2), 2)

@@ -1,4 +1,4 @@
-"""One watched call, and how it is shown to those who watch."""
+"""One intercepted call, as it is passed to the watchers."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, TypeAlias
 
-from leakguard.runtime.sites import Caller, Site
+from leakguard.runtime.sites import Caller, CallSite
 
 
 class Action(Enum):
@@ -26,7 +26,7 @@ class Action(Enum):
     NARROW = auto()  # columns taken from a frame
     SAVE = auto()
     RESTORE = auto()
-    OPAQUE = auto()  # its fits and scores are its own business
+    OPAQUE = auto()  # fits and scores inside it are ignored
 
 
 @dataclass(slots=True)
@@ -37,7 +37,7 @@ class Fold:
 
 
 @dataclass(slots=True)
-class Call:
+class WatchedCall:
     action: Action
     name: str  # of the function or method
     args: tuple[Any, ...]
@@ -47,10 +47,10 @@ class Call:
     result: Any = None
     scorers: Any = None  # those that a guard finds to be calling its `predict`
     on_fold: list[Callable[[Fold], None]] = field(default_factory=list)
-    see_through: bool = False  # set by a watcher that learns more from the calls inside it
+    see_through: bool = False  # set by a watcher to watch the calls inside this one instead
 
     @property
-    def site(self) -> Site:
+    def site(self) -> CallSite:
         return self.caller.site
 
     def argument(self, position: int, *names: str) -> Any:
@@ -60,7 +60,7 @@ class Call:
 
     @property
     def features(self) -> Any:
-        """What follows `self`, or the estimator."""
+        """The argument after `self`, or after the estimator."""
         return self.argument(1, "X", "raw_documents", "x", "data", "df")
 
     @property

@@ -1,6 +1,6 @@
-"""Statistics that no hook saw, but that the numbers betray.
+"""Detect preprocessing that no hook saw, from the values that it left.
 
-Each test asks whether a column is exactly what some statistic of these very rows would make it.
+Each test asks whether a column is exactly what a statistic of these same rows would produce.
 """
 
 from __future__ import annotations
@@ -12,26 +12,30 @@ from typing import NamedTuple
 import numpy as np
 
 from leakguard.model.events import Kind, Trait
-from leakguard.runtime.cells import Array, Cells, is_round, spread
+from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, is_round, spread
 
 RANGE = "the range"
 MIN_ROWS = 20
 _SAMPLE = 4096
 _MAX_COLUMNS = 128
 _MAX_GROUPED = 32
-_CLOSE = 1e-6  # what float32 leaves of an exact equality
+_CLOSE = 1e-6  # the tolerance for equality after rounding to float32
+_CATEGORICAL_REPEATS = 0.25  # a column with a larger share of repeated values is categorical
+_MAX_CLIPPED = 0.3  # the largest share of repeated values that clipping explains
+_MAX_FILLED = 0.6  # and that filling with group means explains
+_MIN_AGREEING = 0.4  # the share of groups that must imply the same smoothing weight
 _CLIP_QUANTILES = (0.001, 0.005, 0.01, 0.02, 0.025, 0.05, 0.1)
 
 
-class Sign(NamedTuple):
+class Detection(NamedTuple):
     column: int
     what: str  # "the z-score", to be followed by "of" and the column's name
     kind: Kind = Kind.STATISTIC
     traits: Trait = Trait.NONE
 
 
-class _Column:
-    """A glance at a sample settles most columns, so all else is worked out on demand."""
+class _ColumnSummary:
+    """A sample rules out most columns, so everything else is computed on demand."""
 
     def __init__(self, bits: Array) -> None:
         floats = bits.view(np.float32)
@@ -44,7 +48,7 @@ class _Column:
         self.sample = (floats[spread(self.size, _SAMPLE)] if self.size else floats).astype(float)
         self.whole_numbers = bool((self.sample == np.rint(self.sample)).all())
         repeats = len(self.sample) - len(np.unique(self.sample))
-        self.repeats = repeats if repeats > 3 or self.size < _SAMPLE else 0  # float32 has a few
+        self.repeats = repeats if repeats > 3 or self.size < _SAMPLE else 0  # float32 collisions
 
     @cached_property
     def values(self) -> Array:
@@ -60,34 +64,42 @@ class _Column:
 
     @property
     def categorical(self) -> bool:
-        return self.complete and self.repeats > 0.25 * len(self.sample) and len(self.groups[0]) > 1
+        return (
+            self.complete
+            and self.repeats > _CATEGORICAL_REPEATS * len(self.sample)
+            and len(self.groups[0]) > 1
+        )
 
 
-def statistics(cells: Cells, columns: list[int], *, by_rank: bool) -> Iterator[Sign]:
+def statistics(
+    fingerprints: Fingerprints, columns: list[int], *, by_rank: bool
+) -> Iterator[Detection]:
     """`by_rank` adds tests that a value from a similar set of rows would pass by chance."""
-    numeric = [column for column in columns if cells.numeric[column]][:_MAX_COLUMNS]
+    numeric = [column for column in columns if fingerprints.numeric[column]][:_MAX_COLUMNS]
     for position in numeric:
-        column = _Column(cells.bits[position])
+        column = _ColumnSummary(fingerprints.bits[position])
         if column.size < MIN_ROWS:
             continue
         scaled = None if column.whole_numbers else _scaling(column)
         # The mean of a centred column is 0, which says nothing more about its fills.
         for what in (scaled, _fill(column, by_rank), by_rank and _clipping(column)):
             if what and not (scaled and what != scaled):
-                yield Sign(position, what)
-        if column.categorical and (what := _per_category(cells, position, column)):
-            yield Sign(position, what, traits=Trait.GROUPED)
-        elif column.repeats and not scaled and _filled_by_group(cells, column):
-            yield Sign(position, "the fill with group means")
+                yield Detection(position, what)
+        if column.categorical and (what := _per_category(fingerprints, position, column)):
+            yield Detection(position, what, traits=Trait.GROUPED)
+        elif column.repeats and not scaled and _filled_by_group(fingerprints, column):
+            yield Detection(position, "the fill with group means")
 
 
-def label_means(cells: Cells, columns: list[int], label: Cells) -> Iterator[Sign]:
+def label_means(
+    fingerprints: Fingerprints, columns: list[int], label: Fingerprints
+) -> Iterator[Detection]:
     """Columns whose every value is the mean label, smoothed or not, of the rows that have it."""
-    if cells.bits.shape[1] < MIN_ROWS:
+    if fingerprints.bits.shape[1] < MIN_ROWS:
         return
     targets = None
-    for position in [column for column in columns if cells.numeric[column]][:_MAX_COLUMNS]:
-        column = _Column(cells.bits[position])
+    for position in [column for column in columns if fingerprints.numeric[column]][:_MAX_COLUMNS]:
+        column = _ColumnSummary(fingerprints.bits[position])
         if column.whole_numbers or not column.categorical:
             continue
         targets = _targets(label) if targets is None else targets
@@ -97,11 +109,11 @@ def label_means(cells: Cells, columns: list[int], label: Cells) -> Iterator[Sign
                 traits |= Trait.UNSMOOTHED
             elif not _are_smoothed_means(column, target):
                 continue
-            yield Sign(position, "the label mean", Kind.TARGET_ENCODING, traits)
+            yield Detection(position, "the label mean", Kind.TARGET_ENCODING, traits)
             break
 
 
-def _targets(label: Cells) -> list[Array]:
+def _targets(label: Fingerprints) -> list[Array]:
     classes = np.unique(label.bits[0])
     numbers = [label.numbers(0)] if label.numeric[0] else []
     if len(classes) > 10 or (len(classes) == 2 and numbers and set(numbers[0][:99]) <= {0, 1}):
@@ -109,7 +121,7 @@ def _targets(label: Cells) -> list[Array]:
     return numbers + [(label.bits[0] == value).astype(float) for value in classes]
 
 
-def _scaling(column: _Column) -> str | None:
+def _scaling(column: _ColumnSummary) -> str | None:
     floats, size = column.floats, column.size
     mean = column.total / size
     # An independent sample comes this close to both figures about once in a million times.
@@ -137,12 +149,12 @@ def _scaling(column: _Column) -> str | None:
     return None
 
 
-def _fine_grained(column: _Column) -> bool:
+def _fine_grained(column: _ColumnSummary) -> bool:
     """Many values, and not ones that were written with a few decimals."""
     return len(column.sample) - column.repeats >= 10 and not is_round(column.sample).all()
 
 
-def _fill(column: _Column, by_rank: bool) -> str | None:
+def _fill(column: _ColumnSummary, by_rank: bool) -> str | None:
     if not column.repeats or column.whole_numbers:
         return None
     distinct, counts = column.groups
@@ -170,8 +182,8 @@ def _fill(column: _Column, by_rank: bool) -> str | None:
     return None
 
 
-def _clipping(column: _Column) -> str | None:
-    if not column.repeats or column.repeats > 0.3 * len(column.sample):
+def _clipping(column: _ColumnSummary) -> str | None:
+    if not column.repeats or column.repeats > _MAX_CLIPPED * len(column.sample):
         return None
     distinct, counts = column.groups
     if len(distinct) < 10 or counts[1:-1].max() > 2:
@@ -184,7 +196,7 @@ def _clipping(column: _Column) -> str | None:
     return None
 
 
-def _per_category(cells: Cells, position: int, column: _Column) -> str | None:
+def _per_category(fingerprints: Fingerprints, position: int, column: _ColumnSummary) -> str | None:
     distinct, counts = column.groups
     if len(distinct) >= 3 and distinct[0] > 0:
         # Categories of one size share a value, so a count may be a multiple of it.
@@ -195,21 +207,25 @@ def _per_category(cells: Cells, position: int, column: _Column) -> str | None:
                 return "the category count"
     if column.whole_numbers or counts.mean() < 10 or len(distinct) < 3:
         return None
-    for other in np.flatnonzero(cells.numeric)[:_MAX_GROUPED].tolist():
-        values = cells.numbers(other)
+    for other in np.flatnonzero(fingerprints.numeric)[:_MAX_GROUPED].tolist():
+        values = fingerprints.numbers(other)
         if not np.allclose(values[:99], column.values[:99]) and _are_means(column, values):
             return "the group mean"
     return None
 
 
-def _filled_by_group(cells: Cells, column: _Column) -> bool:
-    if not column.complete or column.whole_numbers or column.repeats > 0.6 * len(column.sample):
+def _filled_by_group(fingerprints: Fingerprints, column: _ColumnSummary) -> bool:
+    if (
+        not column.complete
+        or column.whole_numbers
+        or column.repeats > _MAX_FILLED * len(column.sample)
+    ):
         return False
     distinct, counts = column.groups
     filled = ((counts > 1) & ~is_round(distinct))[column.membership]
     if len(np.unique(column.values[filled])) < 2 or filled.mean() > 0.7:
         return False
-    for other in cells.bits[:_MAX_GROUPED]:
+    for other in fingerprints.bits[:_MAX_GROUPED]:
         if len(np.unique(other[:200])) <= 50:
             groups = np.unique(other, return_inverse=True)[1]
             means = np.bincount(groups, column.values) / np.bincount(groups)
@@ -218,15 +234,17 @@ def _filled_by_group(cells: Cells, column: _Column) -> bool:
     return False
 
 
-def _are_means(column: _Column, target: Array) -> bool:
+def _are_means(column: _ColumnSummary, target: Array) -> bool:
     distinct, counts = column.groups
     means = np.bincount(column.membership, target) / counts
-    telling = np.count_nonzero((counts > 1) & (distinct % 1 != 0)) >= 2
+    informative = np.count_nonzero((counts > 1) & (distinct % 1 != 0)) >= 2
     varies = not np.allclose(target[:999], column.values[:999])
-    return bool(telling and varies and np.allclose(means, distinct, rtol=_CLOSE * 2, atol=_CLOSE))
+    return bool(
+        informative and varies and np.allclose(means, distinct, rtol=_CLOSE * 2, atol=_CLOSE)
+    )
 
 
-def _are_smoothed_means(column: _Column, target: Array) -> bool:
+def _are_smoothed_means(column: _ColumnSummary, target: Array) -> bool:
     """Solves `value = (sum + m * prior) / (count + m)` for m in each group: do most agree?"""
     distinct, counts = column.groups
     sums = np.bincount(column.membership, target)
@@ -235,4 +253,4 @@ def _are_smoothed_means(column: _Column, target: Array) -> bool:
     if len(weights) < 4:
         return False
     agreeing = np.searchsorted(weights, weights * 1.001) - np.arange(len(weights))
-    return bool(agreeing.max() >= max(4, 0.4 * len(distinct)))
+    return bool(agreeing.max() >= max(4, _MIN_AGREEING * len(distinct)))

@@ -1,31 +1,28 @@
-"""What an audit found."""
+"""`leakguard.audit()` and its report."""
 
 from __future__ import annotations
 
 import html
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
+from leakguard.config.lookup import Configuration
+from leakguard.config.selection import parse_selection
 from leakguard.model.display.text import counted
 from leakguard.model.findings import Finding
 from leakguard.report import render
+from leakguard.runtime.auditing import Audit, AuditResult, callers_folder
 from leakguard.runtime.errors import LeakageError
-
-
-class Outcome(NamedTuple):
-    findings: Sequence[Finding] = ()
-    fits: int = 0
-    scorings: int = 0
-    notes: Sequence[str] = ()
 
 
 class Report:
     """Read inside the `with` block, it tells of the program so far."""
 
-    def __init__(self, outcome: Callable[[], Outcome]) -> None:
+    def __init__(self, outcome: Callable[[], AuditResult]) -> None:
         self._outcome = outcome
 
-    def close(self, outcome: Outcome) -> None:
+    def close(self, outcome: AuditResult) -> None:
         self._outcome = lambda: outcome
 
     @property
@@ -57,12 +54,33 @@ class Report:
     def __repr__(self) -> str:
         outcome = self._outcome()
         verdict = counted(len(outcome.findings), "finding") if outcome.findings else "no findings"
-        summary = f"Checked {scope(outcome)}: {verdict}."
+        summary = f"Checked {outcome.scope}: {verdict}."
         return render(outcome.findings) + "\n".join([summary, *outcome.notes])
 
     def _repr_html_(self) -> str:
         return f'<pre style="line-height: 1.3">{html.escape(repr(self))}</pre>'
 
 
-def scope(outcome: Outcome) -> str:
-    return f"{counted(outcome.fits, 'fit')} and {counted(outcome.scorings, 'scoring')}"
+@contextmanager
+def audit(
+    *,
+    select: Iterable[str] | None = None,
+    extend_select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    config: str | os.PathLike[str] | None = None,
+) -> Iterator[Report]:
+    """Check every fit and scoring inside the `with` block. Nothing is printed or raised.
+
+    The options are those of `leakguard check`.
+    """
+    selection = parse_selection(select, extend_select, ignore)
+    file = None if config is None else os.fspath(config)
+    watcher = Audit(Configuration(selection, file=file), callers_folder())
+    report = Report(watcher.outcome)
+    finished = False
+    try:
+        with watcher.watching():
+            yield report
+        finished = True
+    finally:
+        report.close(watcher.outcome(finished=finished))

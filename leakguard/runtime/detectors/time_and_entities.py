@@ -1,4 +1,4 @@
-"""Whose rows they are and from when, even if those columns never reach the model."""
+"""Find each row's time and entity, even if those columns never reach the model."""
 
 from __future__ import annotations
 
@@ -15,19 +15,24 @@ import numpy as np
 from leakguard.config.settings import Declared
 from leakguard.evidence.names import is_entity_name, may_hold_times
 from leakguard.model.events import Basis, Evidence, Guard
-from leakguard.runtime import matching
-from leakguard.runtime.cells import CELL_LIMIT, Array, is_frame, library_of, read
-from leakguard.runtime.rows import UNKNOWN
-from leakguard.runtime.store import Store
-from leakguard.runtime.tables import Table, is_irregular
+from leakguard.runtime.fingerprints import matching
+from leakguard.runtime.fingerprints.hashing import CELL_LIMIT, Array, is_frame, library_of, read
+from leakguard.runtime.fingerprints.rows import UNKNOWN
+from leakguard.runtime.fingerprints.store import TableStore
+from leakguard.runtime.fingerprints.tables import TrackedTable, is_irregular
 
 _RECENT_FRAMES = 6
-_HELD_FRAMES = 2  # of these, so many are kept alive if they are small
+_HELD_FRAMES = 2  # how many of those are kept alive, if they are small
+_MIN_FRAME_ROWS = 8
+_MIN_LAG_ROWS = 50
+_LAG_COLUMNS = 64  # lags are searched for in this many leading columns and rows
+_LAG_ROWS = 400
+_LAG_AGREEMENT = 0.8  # the share of a lag's values that must equal the earlier ones
 _PLACE = "the rows that were split"
 
 
 @dataclass(slots=True)
-class Facts:
+class SplitEvidence:
     time: Evidence | None = None
     entities: Evidence | None = None
 
@@ -39,18 +44,17 @@ class Facts:
 
 
 @dataclass(slots=True)
-class Context:
+class RowContext:
     """The facts of some rows, with each row's time and entity as numbers."""
 
-    facts: Facts
+    facts: SplitEvidence
     times: Array | None = None
     entities: Array | None = None
-    periods: tuple[
-        Array, ...
-    ] = ()  # too few or too vague to be evidence, but a split may go by them
+    # Time-like columns that are too weak as evidence, but by which a split may be ordered.
+    periods: tuple[Array, ...] = ()
 
     def guard(self, train: Array, test: Array, claimed: Guard, strays: int = 0) -> Guard:
-        """What a split keeps apart: the data decides where it can. A slice may cut an entity."""
+        """What a split keeps apart, judged by the data. `strays` entities may be on both sides."""
         guard = claimed
         if self.facts.time:
             guard &= ~Guard.TIME
@@ -67,7 +71,7 @@ class Context:
         return guard
 
     def cuts_entities_alike(self, test: Array) -> bool:
-        """Whether each entity gives as many rows, such as its last visit, as chance would not."""
+        """Whether nearly all entities have equally many test rows, as with each last visit."""
         if self.entities is None:
             return False
         counts = np.bincount(self.entities[test] + 1, minlength=self.entities.max() + 2)[1:]
@@ -84,30 +88,30 @@ class Context:
         return bool(np.isfinite(before).mean() > 0.5 and not (before > times[test]).any())
 
 
-class Contexts:
+class ContextFinder:
     """Finds the frame that a table's rows came from."""
 
-    def __init__(self, store: Store, declared: Declared, *, by_name: bool = True) -> None:
+    def __init__(self, store: TableStore, declared: Declared, *, by_name: bool = True) -> None:
         self._store = store
         self._declared = declared
         self._by_name = by_name
         self._narrowed: OrderedDict[int, weakref.ref[Any]] = OrderedDict()
         self._held: deque[Any] = deque(maxlen=_HELD_FRAMES)
-        self._read: OrderedDict[int, tuple[weakref.ref[Any], object, Table]] = OrderedDict()
+        self._read: OrderedDict[int, tuple[weakref.ref[Any], object, TrackedTable]] = OrderedDict()
 
     def notice(self, frame: Any, *, may_change: bool) -> None:
         """Columns are being taken from a frame, which may be gone by the time of the split."""
         known = self._narrowed.get(id(frame))
         if known and known() is frame and not may_change:
             self._narrowed.move_to_end(id(frame))
-        elif len(frame) >= 8 and self._names(frame):
+        elif len(frame) >= _MIN_FRAME_ROWS and self._names(frame):
             if frame.shape[0] * frame.shape[1] <= CELL_LIMIT:
                 frame = frame.copy(deep=False) if may_change else frame
                 self._held.append(frame)
             _remember(self._narrowed, id(frame), weakref.ref(frame))
 
-    def attach(self, table: Table, data: Any, scope: Iterable[Any] = ()) -> None:
-        """Give the table the fullest context that its own frame, or one around it, has."""
+    def attach(self, table: TrackedTable, data: Any, scope: Iterable[Any] = ()) -> None:
+        """Give the table the time and entity columns of its own frame or of a containing one."""
         if table.context is None:
             for known in self._store.recent():
                 if known.context is not None and table.rows.within(known.rows):
@@ -122,7 +126,7 @@ class Contexts:
                 if whole and (rows := _find(table, whole)) is not None:
                     table.context = _rows_of(whole.context, rows)
 
-    def of(self, *tables: Table) -> Context | None:
+    def of(self, *tables: TrackedTable) -> RowContext | None:
         """The context of these tables' rows, one after another."""
         frames = [table.context for table in tables]
         if any(frame is None for frame in frames):
@@ -131,7 +135,7 @@ class Contexts:
 
         frame = pd.concat(frames, join="inner", ignore_index=True)
         facts = self._facts(frame)
-        context = Context(facts)
+        context = RowContext(facts)
         if facts.time:
             context.times = _as_numbers(frame[facts.time.column])
         elif len(tables) == 1 and self._by_name and (lags := _from_lags(tables[0])):
@@ -143,7 +147,7 @@ class Contexts:
             context.periods = tuple(p for p in periods if p is not None and np.nanmax(p) > 0)
         return context if facts.time or facts.entities else None
 
-    def _facts(self, frame: Any) -> Facts:
+    def _facts(self, frame: Any) -> SplitEvidence:
         from leakguard.evidence import in_memory
 
         declared = self._declared
@@ -153,11 +157,11 @@ class Contexts:
             time = time or in_memory.time_order(frame, _PLACE, declared.not_time) or None
             found = entities or in_memory.repeated_entities(frame, _PLACE, declared.not_groups)
             entities = found or None
-        return Facts(time, entities)
+        return SplitEvidence(time, entities)
 
     def _names(self, frame: Any) -> list[str]:
         names = [*frame.columns, *_levels(frame)]
-        return _telling(tuple(names), self._declared, self._by_name)
+        return _context_columns(tuple(names), self._declared, self._by_name)
 
     def _context(self, frame: Any) -> Any:
         import pandas as pd
@@ -173,14 +177,14 @@ class Contexts:
                 columns[name] = frame.iloc[:, list(frame.columns).index(name)].array
         return pd.DataFrame(columns, copy=True)
 
-    def _table(self, frame: Any) -> Table | None:
+    def _table(self, frame: Any) -> TrackedTable | None:
         layout = frame.shape, tuple(frame.columns), hash(repr(frame.head(3).to_numpy().tolist()))
         entry = self._read.get(id(frame))
         if entry and entry[0]() is frame and entry[1] == layout:
             return entry[2]
-        if (cells := read(frame)) is None:
+        if (fingerprints := read(frame)) is None:
             return None
-        table = Table(cells)
+        table = TrackedTable(fingerprints)
         table.ids = np.arange(table.size)
         table.context = self._context(frame)
         _remember(self._read, id(frame), (weakref.ref(frame), layout, table))
@@ -213,7 +217,7 @@ def _levels(frame: Any) -> list[Any]:
 
 
 @lru_cache(maxsize=256)
-def _telling(names: tuple[Any, ...], declared: Declared, by_name: bool) -> list[str]:
+def _context_columns(names: tuple[Any, ...], declared: Declared, by_name: bool) -> list[str]:
     return [
         name
         for name in dict.fromkeys(names)
@@ -225,8 +229,8 @@ def _telling(names: tuple[Any, ...], declared: Declared, by_name: bool) -> list[
     ]
 
 
-def _find(table: Table, whole: Table) -> Array | None:
-    views = [table, table.source, table.label and Table(table.label)]
+def _find(table: TrackedTable, whole: TrackedTable) -> Array | None:
+    views = [table, table.source, table.label and TrackedTable(table.label)]
     for match in (matching.in_same_order, matching.by_value):
         for view in filter(None, views):
             found = match(view, whole)
@@ -257,13 +261,13 @@ def _as_numbers(times: Any) -> Array | None:
     return numbers
 
 
-def _from_lags(table: Table) -> Context | None:
-    """A column that repeats the label, or another column, some rows later puts rows in time."""
+def _from_lags(table: TrackedTable) -> RowContext | None:
+    """Rows are in time order if a column is a lag of the label or of another column."""
     table = table.source or table
-    if table.size < 50:
+    if table.size < _MIN_LAG_ROWS:
         return None
-    head = table.cells.bits[:64, :400]
-    series = [*(table.label.bits[:, :400] if table.label else ()), *head[:4]]
+    head = table.fingerprints.bits[:_LAG_COLUMNS, :_LAG_ROWS]
+    series = [*(table.label.bits[:, :_LAG_ROWS] if table.label else ()), *head[:4]]
     middle = head.shape[1] // 2
     for earlier in series:
         # Runs of one value, as an entity's attributes have, agree with any small lag.
@@ -271,8 +275,11 @@ def _from_lags(table: Table) -> Context | None:
             continue
         for column, row in zip(*np.nonzero(head[:, middle, None] == earlier[:middle]), strict=True):
             lag = middle - row
-            if np.mean(head[column, lag:] == earlier[:-lag]) > 0.8 and is_irregular(earlier):
-                text = f"{table.cells.name(column)} is a lag: it repeats the values of earlier rows"
+            if np.mean(head[column, lag:] == earlier[:-lag]) > _LAG_AGREEMENT and is_irregular(
+                earlier
+            ):
+                name = table.fingerprints.name(column)
+                text = f"{name} is a lag: it repeats the values of earlier rows"
                 order = np.arange(table.size, dtype=float)
-                return Context(Facts(Evidence(Basis.DATA, text)), order)
+                return RowContext(SplitEvidence(Evidence(Basis.DATA, text)), order)
     return None

@@ -1,0 +1,1 @@
+"""Tests on the data itself, for what no hook can see."""

@@ -1,0 +1,1 @@
+"""Turn intercepted calls into the events that the rules read."""

@@ -1,0 +1,114 @@
+"""Detect model selection by hand: a loop scores candidates, and the best is scored again."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from leakguard.model.events import Kind, Score, Step, Trait, Use
+from leakguard.runtime.events.records import Sweep, SweepCandidate
+from leakguard.runtime.events.state import RuntimeState
+from leakguard.runtime.fingerprints.hashing import Array
+from leakguard.runtime.fingerprints.rows import RowBitset
+from leakguard.runtime.instrument.calls import WatchedCall
+from leakguard.runtime.sites import can_choose, can_stop_early
+
+_MAX_SWEEPS = 128
+_LOSSES = ("_error", "_loss", "_deviance")
+
+
+def note_score(
+    state: RuntimeState,
+    call: WatchedCall,
+    score: Score,
+    rows: RowBitset,
+    candidate: SweepCandidate,
+    value: Any,
+) -> None:
+    """Link the score to the sweeps that chose its model, and add it to its own sweep."""
+    path = call.caller.path
+    own = state.recording.sweeps.get((path, rows, score.name))
+    if own is None:
+        score.lineage = frozenset(
+            Use(sweep.step, rows, call.site)
+            for sweep in _relevant_sweeps(state, rows)
+            if sweep.path != path and _chose(sweep, candidate, call, state)
+        )
+        own = Sweep(_step(score, rows), path, candidate, first_score=score)
+        _add(state, (path, rows, score.name), own)
+    seen = any(found.rows.overlaps(found.train.rows) for found in score.predictions)
+    if seen or not isinstance(value, float | np.floating):
+        own.count(candidate, None)
+    else:
+        own.count(candidate, -float(value) if score.name.endswith(_LOSSES) else float(value))
+
+
+def note_search(state: RuntimeState, step: Step, settings: str) -> None:
+    _add(state, step, Sweep(step, (), SweepCandidate(settings), decisive=True))
+
+
+def note_curve(
+    state: RuntimeState,
+    call: WatchedCall,
+    score: Score,
+    rows: RowBitset,
+    candidate: SweepCandidate,
+    scores: Array,
+) -> None:
+    """The threshold that a curve would suggest: the best F1, or the best Youden's J."""
+    first, second, thresholds = call.result
+    if call.name == "roc_curve":
+        merit = second - first
+    else:
+        merit = np.nan_to_num(first * second / (first + second))[:-1]
+    threshold = np.float32(thresholds[merit.argmax()])
+    cuts = {np.count_nonzero(scores >= threshold), np.count_nonzero(scores > threshold)}
+    best = [candidate._replace(cut=int(cut)) for cut in cuts - {np.count_nonzero(scores > 0.5)}]
+    sweep = Sweep(_step(score, rows), call.caller.path, candidate, best, decisive=True)
+    if len(np.unique(scores)) > 0.8 * len(scores):
+        sweep.curve = np.sort(scores)[::-1]
+    _add(state, (call.site, rows), sweep)
+
+
+def _relevant_sweeps(state: RuntimeState, rows: RowBitset) -> list[Sweep]:
+    """In nested folds each choice replaces the last, which was made on other folds' test rows."""
+    sweeps = [sweep for recording in state.recordings() for sweep in recording.sweeps.values()]
+    latest = {(sweep.step.site, sweep.path): sweep.step.rows for sweep in sweeps}
+    return [
+        sweep
+        for sweep in sweeps
+        if sweep.decisive
+        and sweep.step.rows.overlaps(rows)
+        and latest[sweep.step.site, sweep.path].overlaps(rows)
+    ]
+
+
+def _step(score: Score, rows: RowBitset) -> Step:
+    return Step(Kind.CHOICE, "the score" if score.name == "score" else score.name, score.site, rows)
+
+
+def _add(state: RuntimeState, key: object, sweep: Sweep) -> None:
+    sweeps = state.recording.sweeps
+    sweeps[key] = sweep
+    if len(sweeps) > _MAX_SWEEPS:
+        idle = (key for key, old in sweeps.items() if not old.decisive)
+        del sweeps[next(idle, next(iter(sweeps)))]
+
+
+def _chose(sweep: Sweep, candidate: SweepCandidate, call: WatchedCall, state: RuntimeState) -> bool:
+    """Whether the candidate that is now scored is the one that the sweep picked."""
+    if sweep.curve is not None and candidate.cut and candidate.stage is sweep.last.stage:
+        # Whatever the criterion, a variable that equals a score came from these rows.
+        edge = sweep.curve[candidate.cut - 1 : candidate.cut + 1]
+        if any(value in edge for value in map(np.float32, call.caller.local_floats())):
+            return True
+    if Trait.SEARCH in sweep.step.traits:
+        return candidate.settings == sweep.last.settings
+    if sweep.step.kind is Kind.CHECKPOINT:
+        if candidate == sweep.last:
+            copies = [f for f in state.saved.values() if f and f.first is candidate.first]
+            return can_stop_early(sweep.path) or (candidate in sweep.best and len(copies) > 1)
+        if candidate in sweep.best or sweep.best[0].settings == sweep.last.settings:
+            return candidate in sweep.best
+    return any(candidate[:2] == best[:2] for best in sweep.best) and can_choose(sweep.path)

@@ -1,0 +1,335 @@
+"""Predictions, and the scores that they reach."""
+
+from __future__ import annotations
+
+import re
+import weakref
+from typing import Any
+
+import numpy as np
+
+from leakguard.model.events import Guard, Metric, Prediction, Score, Split
+from leakguard.runtime.detectors.class_balance import ClassCounts
+from leakguard.runtime.estimators import metric_of
+from leakguard.runtime.events import choices, resampling
+from leakguard.runtime.events.inferred_steps import compare
+from leakguard.runtime.events.records import FitRecord, ModelOutput, SweepCandidate
+from leakguard.runtime.events.state import RuntimeState
+from leakguard.runtime.events.training import settle
+from leakguard.runtime.fingerprints import matching
+from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, read, read_label, spread
+from leakguard.runtime.fingerprints.tables import TrackedTable
+from leakguard.runtime.instrument.calls import WatchedCall, Watching
+
+_BY_HAND = re.compile(
+    r"(^|_)(precision|recall|sensitivity|specificity|crosstab|f1|tp)(?!.*score)(_|$)"
+)
+_MAX_BLENDED = 32
+
+
+def labels_of(state: RuntimeState, label: Fingerprints | None) -> ClassCounts | None:
+    return ClassCounts(label, state.settings.data) if label else None
+
+
+def note_prediction(
+    state: RuntimeState,
+    call: WatchedCall,
+    fitted: FitRecord,
+    table: TrackedTable,
+    output: Any,
+    *,
+    classes: bool,
+) -> None:
+    prediction = _predicted(state, call, fitted, table)
+    if fingerprints := read(output):
+        note_output(state, fingerprints, table, (prediction,), fitted, classes=classes)
+
+
+def note_output(
+    state: RuntimeState,
+    fingerprints: Fingerprints,
+    asked: TrackedTable,
+    predictions: tuple[Prediction, ...],
+    model: FitRecord | str,
+    *,
+    classes: bool,
+) -> None:
+    """`model` is only the settings, for the many models of a cross-validation."""
+    if fingerprints.bits.shape[1] != asked.size:
+        return
+    table = state.store.derive(fingerprints, asked.ids)
+    table.add(range(len(table.columns)), predictions)
+    table.held_classes = classes
+    state.store.keep(table)
+    fitted = None if isinstance(model, str) else model
+    model_output = ModelOutput(table, predictions, _candidate(model), fitted, weakref.ref(asked))
+    state.recording.outputs.append(model_output)
+
+
+def watch_score(state: RuntimeState, call: WatchedCall) -> Watching:
+    """An estimator's own `score`. A guard also passes the scorers that call its `predict`."""
+    estimator = call.args[0]
+    fitted = state.fitted(estimator)
+    if fitted is None:
+        call.see_through = True  # its members may be known, and its metric is
+        return
+    if not (fitted.train and (table := state.see(call.features, call.labels))):
+        return
+    state.place(table, call.features, call)
+    yield
+    prediction = _predicted(state, call, fitted, table)
+    _scored(state, call, fitted, table, prediction)
+    state.recording.scorings += 1
+    for name, metric in state.roles.metrics(estimator, call.scorers):
+        score = _log(state, call, name, metric, (prediction,), table.label, fitted)
+        choices.note_score(state, call, score, table.rows, _candidate(fitted), call.result)
+
+
+def watch_metric(state: RuntimeState, call: WatchedCall) -> Watching:
+    yield
+    truth = call.argument(0, "y_true")
+    output = call.argument(1, "y_pred", "y_score", "y_proba", "y_prob", "pred_decision")
+    outputs, cut = _outputs_behind(state, output)
+    if not outputs and _same_as(state, read(truth), truth):  # the two were swapped
+        truth, output = output, truth
+        outputs, cut = _outputs_behind(state, output)
+    label = read_label(truth)
+    predictions = tuple(found for model_output in outputs for found in model_output.predictions)
+    first = outputs[0] if outputs else None
+    if not first:
+        predictions = _assembled(state, output, label)
+    for model_output in outputs:
+        if model_output.fitted and (asked := model_output.asked()):
+            asked.label = asked.label or (
+                label if label and label.bits.shape[1] == asked.size else None
+            )
+            _scored(state, call, model_output.fitted, asked, model_output.predictions[0])
+    state.recording.scorings += bool(predictions)
+    if not predictions:
+        note = "Some scores could not be traced to a model that was fitted here."
+        state.recording.notes[note] = None
+    metric = metric_of(call.module, call.name)
+    score = _log(state, call, call.name, metric, predictions, label, first and first.fitted)
+    score.thresholded = cut is not None
+    # Probabilities that are all 0 or 1 look like classes, and they are if the model is never wrong.
+    perfect = score.thresholded and np.array_equal(truth, output)
+    predicted_classes = len(outputs) == 1 and outputs[0].table.held_classes
+    score.from_classes = predicted_classes or (
+        score.thresholded and not (_is_float(output) and perfect)
+    )
+    if first:
+        candidate = first.candidate._replace(cut=cut)
+        if call.name in ("roc_curve", "precision_recall_curve") and (scores := read(output)):
+            values = scores.bits[0].view(np.float32)
+            choices.note_curve(state, call, score, first.table.rows, candidate, values)
+        elif len(outputs) == 1:
+            choices.note_score(state, call, score, first.table.rows, candidate, call.result)
+
+
+def _candidate(model: FitRecord | str) -> SweepCandidate:
+    if isinstance(model, str):
+        return SweepCandidate(model)
+    return SweepCandidate(model.settings, None, model.train, model.first)
+
+
+def _log(
+    state: RuntimeState,
+    call: WatchedCall,
+    name: str,
+    metric: Metric,
+    predictions: tuple[Prediction, ...],
+    label: Fingerprints | None,
+    fitted: FitRecord | None,
+) -> Score:
+    labels = None if metric is Metric.REGRESSION else labels_of(state, label)
+    if labels and fitted and fitted.labels:
+        labels.pool(fitted.labels)
+    scores = state.recording.log.scores
+    scores.append(score := Score(name, call.site, metric, predictions, labels))
+    if metric is Metric.ACCURACY and call.caller.frames:
+        code = call.caller.frames[0].f_code
+        if any(map(_BY_HAND.search, (*code.co_names, *code.co_varnames))):
+            scores.append(Score("a measure written by hand", call.site, Metric.OTHER, ()))
+    return score
+
+
+def _predicted(
+    state: RuntimeState, call: WatchedCall, fitted: FitRecord, table: TrackedTable
+) -> Prediction:
+    assert fitted.train
+    if trained := fitted.table():
+        fitted.train.lineage |= trained.uses_of(
+            fitted.columns
+        )  # the test side may have added steps since the fit
+    taken = state.roles.columns_taken(call.args[0], table.fingerprints)
+    rows = table.rows
+    if trained and trained.rows == fitted.train.rows and _meet_by_chance(table, trained):
+        rows = state.store.numbering.rows(np.setdiff1d(table.ids, trained.ids))
+    prediction = Prediction(call.site, fitted.train, rows, state.uses(table, taken))
+    state.recording.log.predictions.append(prediction)
+    return prediction
+
+
+def _meet_by_chance(table: TrackedTable, trained: TrackedTable) -> bool:
+    """Equal rows cannot be told apart, so each side may have been given the same one's number."""
+    shared = table.rows.count_shared(trained.rows)
+    partly = 0 < shared < min(table.size, trained.size)
+    return (
+        partly and table.has_layout_of(trained) and matching.by_whole_rows(table, trained) is None
+    )
+
+
+def _scored(
+    state: RuntimeState,
+    call: WatchedCall,
+    fitted: FitRecord,
+    table: TrackedTable,
+    prediction: Prediction,
+) -> None:
+    """Run the detectors that compare the training rows with the scored rows."""
+    train, trained = prediction.train, fitted.table()
+    if not trained or prediction.rows.overlaps(trained.rows):
+        return
+    for split in state.recording.log.splits:
+        split.monitor = split.monitor and split.test != prediction.rows
+    if not table.compared or table.compared[0]() is not trained:
+        table.compared = (
+            weakref.ref(trained),
+            *compare(state, trained, table, fitted.columns, call),
+        )
+        if not resampling.has_copies_on_both_sides(state, trained, table):
+            _note_unseen_split(state, trained, table, prediction)
+            if table.label:
+                resampling.recognise(state, table, call, held_out=True)
+    _, of_both, of_judged = table.compared
+    train.lineage |= of_both
+    prediction.lineage |= of_both | of_judged | state.uses(table, [])
+    settle(train.lineage | prediction.lineage, train.site)
+
+
+def _note_unseen_split(
+    state: RuntimeState, trained: TrackedTable, table: TrackedTable, prediction: Prediction
+) -> None:
+    """Log a split made by slice or mask. Only the data shows if it respects time or entities."""
+    for split in (split for recording in state.recordings() for split in recording.log.splits):
+        if table.rows.within(split.test) and trained.rows.overlaps(split.train):
+            return
+    if not (context := state.contexts.of(trained, table)):
+        return
+    sides = np.arange(trained.size), trained.size + np.arange(table.size)
+    guard = context.guard(*sides, Guard.NOTHING, strays=1)
+    if context.cuts_entities_alike(sides[1]):
+        guard |= Guard.UNKNOWN
+    draws = (draw for recording in state.recordings() for draw in recording.draws)
+    draw = next((draw for draw in draws if draw.drawn in (trained.rows, table.rows)), None)
+    name, site = (draw.name, draw.site) if draw else ("The program", prediction.train.site)
+    split = Split(name, site, trained.rows, table.rows, False, guard, context.facts)
+    state.recording.log.splits.append(split)
+
+
+def _recent_outputs(state: RuntimeState, size: int) -> list[ModelOutput]:
+    outputs = (
+        model_output
+        for recording in state.recordings()
+        for model_output in reversed(recording.outputs)
+    )
+    return [model_output for model_output in outputs if model_output.table.size == size]
+
+
+def _is_float(output: Any) -> bool:
+    kind = type(output[0]) if isinstance(output, list) else getattr(output, "dtype", float)
+    return "float" in str(kind).lower()
+
+
+def _same_as(
+    state: RuntimeState, fingerprints: Fingerprints | None, output: Any
+) -> ModelOutput | None:
+    if fingerprints is None:
+        return None
+    digest = TrackedTable(fingerprints).digests[-1]
+    equal = [
+        a for a in _recent_outputs(state, fingerprints.bits.shape[1]) if digest in a.table.digests
+    ]
+    # A full-grown tree's probabilities have the values of its classes, but not their dtype.
+    whole = not _is_float(output)
+    alike = (a for a in equal if a.table.held_classes == whole and a.fitted is equal[0].fitted)
+    return next(alike, equal[0] if equal else None)
+
+
+def _outputs_behind(state: RuntimeState, output: Any) -> tuple[list[ModelOutput], int | None]:
+    """The outputs behind a metric's argument and, if thresholded, the count of positives."""
+    fingerprints = read(output)
+    if same := _same_as(state, fingerprints, output):
+        return [same], None
+    if fingerprints is None or not fingerprints.numeric[-1]:
+        return [], None
+    values = fingerprints.numbers(len(fingerprints.bits) - 1)
+    sample = spread(len(values), 1000)
+    few, recent = values[sample], _recent_outputs(state, len(values))
+    if len(distinct := np.unique(few)) < 2 or len(few) < 8:
+        return [], None
+    for model_output in recent:
+        numbers = model_output.table.fingerprints.bits[:, sample].view(np.float32)
+        if len(numbers) > 1 and np.array_equal(numbers.argmax(axis=0), few):
+            return [model_output], int(np.count_nonzero(values))
+        if _follows(few, numbers[-1]):
+            cut = (
+                len(distinct) == 2
+                and not model_output.table.held_classes
+                and set(distinct) == {0, 1}
+            )
+            return [model_output], int(np.count_nonzero(values)) if cut else None
+    return _blended(few, sample, recent), None
+
+
+def _follows(values: Array, source: Array) -> bool:
+    """Whether the values are a monotone function of the source, as a threshold or `expm1` is."""
+    order = np.argsort(source)
+    steps, level = np.diff(values[order]), np.diff(source[order]) == 0
+    return bool(
+        ((steps >= 0).all() or (steps <= 0).all())
+        and np.mean(steps[level] != 0 if level.any() else 0) < 0.02
+    )
+
+
+def _blended(values: Array, sample: Array, recent: list[ModelOutput]) -> list[ModelOutput]:
+    outputs = [a for a in recent if a.table.rows == recent[0].table.rows][:_MAX_BLENDED]
+    outputs = [
+        model_output for model_output in outputs if model_output.table.fingerprints.numeric[-1]
+    ]
+    if not 1 < len(outputs) < len(values) / 2:
+        return []
+    columns = np.array(
+        [a.table.fingerprints.bits[-1, sample].view(np.float32) for a in outputs], float
+    ).T
+    if not (np.isfinite(columns).all() and np.isfinite(values).all()):
+        return []
+    weights = np.linalg.lstsq(columns, values, rcond=None)[0]
+    if not np.allclose(columns @ weights, values, rtol=1e-4, atol=1e-5):
+        return []
+    return [
+        model_output
+        for model_output, weight in zip(outputs, weights, strict=True)
+        if abs(weight) > 1e-3
+    ]
+
+
+def _assembled(
+    state: RuntimeState, output: Any, label: Fingerprints | None
+) -> tuple[Prediction, ...]:
+    """Predictions that were gathered fold by fold, or of which only a part is scored."""
+    if (fingerprints := read(output)) is None:
+        return ()
+    parts: list[TrackedTable] = []
+    for model_output in reversed(state.recording.outputs):
+        if not any(model_output.table.rows.overlaps(part.rows) for part in parts):
+            parts.append(model_output.table)
+        if sum(part.size for part in parts) == fingerprints.bits.shape[1]:
+            gathered = np.concatenate([part.fingerprints.bits[-1] for part in parts])
+            if np.array_equal(np.sort(gathered), np.sort(fingerprints.bits[-1])):
+                return tuple(found for part in parts[::-1] for found in part.predictions)
+            break
+    table = TrackedTable(fingerprints, label)
+    state.store.number(table, state.store.identify(table, merge=False))
+    state.store.inherit(table)
+    return tuple(sorted(table.predictions, key=lambda prediction: prediction.train.serial))

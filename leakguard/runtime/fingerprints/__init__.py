@@ -1,0 +1,1 @@
+"""Recognise rows and columns by their values, through copies, splits and transforms."""

@@ -1,0 +1,1 @@
+"""Intercept library calls in a running program."""
