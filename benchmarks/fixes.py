@@ -3,17 +3,16 @@
 import sys
 import time
 from collections import Counter
-from unittest import mock
 
 from leakguard.config.lookup import Configuration
-from leakguard.project import analyse
-from leakguard.project.execution import runner
+from leakguard.project.session import CheckRequest, ProjectSession
+from leakguard.repairs.planning import with_fixes
 
 HEADLINE = ("LG101", "LG103", "LG106", "LG203", "LG402")
 
 
 def main():
-    planning, with_fixes = [], runner.with_fixes
+    planning = []
 
     def timed(*arguments):
         start = time.process_time()
@@ -21,8 +20,8 @@ def main():
         planning.append(time.process_time() - start)
         return findings
 
-    with mock.patch.object(runner, "with_fixes", timed):
-        findings = analyse(sys.argv[1:], Configuration(), cache=False, workers=1).findings
+    with ProjectSession(timed, own_process=True, workers=1) as session:
+        findings = session.run(CheckRequest(sys.argv[1:], Configuration(), cache=False)).findings
     total = time.process_time()
     found = Counter(finding.code for finding in findings)
     offered = Counter(finding.code for finding in findings if finding.fix)

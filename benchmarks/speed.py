@@ -16,7 +16,7 @@ from typing import NamedTuple
 from speed_inputs import new_project, write_modules, write_script
 
 import leakguard
-from leakguard.project import clean
+from leakguard.project.cleanup import clean
 from leakguard.syntax.document import read_document
 
 LEAKGUARD = Path(sys.executable).with_name("leakguard")

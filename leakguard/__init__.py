@@ -4,17 +4,29 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from leakguard.config.settings import UsageError
-    from leakguard.frontends.api import check
+    from leakguard.frontends.api import Session, check
     from leakguard.frontends.audit import audit
     from leakguard.model.findings import Finding
     from leakguard.model.version import __version__ as __version__
+    from leakguard.project.execution.pool import Cancelled
     from leakguard.runtime import LeakageError, guard
 
-__all__ = ["Finding", "LeakageError", "UsageError", "audit", "check", "guard"]
+__all__ = [
+    "Cancelled",
+    "Finding",
+    "LeakageError",
+    "Session",
+    "UsageError",
+    "audit",
+    "check",
+    "guard",
+]
 
 _HOMES = {
     "__version__": "model.version",
     "check": "frontends.api",
+    "Session": "frontends.api",
+    "Cancelled": "project.execution.pool",
     "UsageError": "config.settings",
     "Finding": "model.findings",
     "LeakageError": "runtime",

@@ -1,77 +1,66 @@
-"""The static check from start to end, for the command, the pytest plugin and `leakguard.check`."""
+"""The static check for Python programs: `leakguard.check` and `leakguard.Session`."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
 
 from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selection
-from leakguard.model.findings import Finding, position
-from leakguard.project import analyse
-from leakguard.project.suppressions import Suppressions
+from leakguard.config.settings import UsageError
+from leakguard.model.findings import Finding
+from leakguard.project.execution.pool import ProgressCallback
+from leakguard.project.session import Checked, CheckRequest, ProjectSession
+from leakguard.repairs.planning import with_fixes
+from leakguard.syntax.document import SUFFIXES
 
 StrPath = str | os.PathLike[str]
 
 
-class Checked(NamedTuple):
-    findings: list[Finding]  # sorted; without the suppressed ones and those of a baseline
-    files: list[str]
-    accepted: list[Finding]  # those that a baseline holds
-    notes: list[str]
-    failures: list[str]  # the tracebacks of internal errors
+class Session(ProjectSession):
+    """Checks again and again, as an editor does, and redoes only what a change affects."""
 
+    def __init__(self) -> None:
+        super().__init__(with_fixes)
 
-class Job(NamedTuple):
-    paths: Sequence[str]
-    configuration: Configuration
-    cache: bool = True
-    force_exclude: bool = False
-    overrides: Mapping[str, str | bytes] = {}  # contents that stand in for files, by absolute path
-    baseline: str | bool = True  # a file, or whether to use the configured one
+    def check(
+        self,
+        paths: StrPath | Iterable[StrPath] = ".",
+        *,
+        unsaved: Mapping[str, str | bytes] | Mapping[os.PathLike[str], str | bytes] | None = None,
+        progress: ProgressCallback | None = None,
+        select: Iterable[str] | None = None,
+        extend_select: Iterable[str] = (),
+        ignore: Iterable[str] = (),
+        config: StrPath | None = None,
+        baseline: StrPath | None = None,
+        use_data: bool = True,
+        cache: bool = True,
+    ) -> Checked:
+        """As `leakguard.check`, with `unsaved` contents in place of scripts and notebooks.
 
-    def run(self, progress: Callable[[int, int], None] | None = None) -> Checked:
-        result = analyse(
-            self.paths,
-            self.configuration,
-            cache=self.cache,
-            force_exclude=self.force_exclude,
-            overrides=self.overrides,
-            progress=progress,
+        `progress` is told how many programs have run, of how many known so far. After `cancel`
+        this raises `leakguard.Cancelled`.
+        """
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        overrides = {os.path.abspath(path): content for path, content in (unsaved or {}).items()}
+        for path in overrides:
+            if not path.endswith(SUFFIXES):
+                raise UsageError(f"only scripts and notebooks can be unsaved, not {path}")
+        selection = parse_selection(select, extend_select, ignore)
+        file = None if config is None else os.fspath(config)
+        request = CheckRequest(
+            [os.fspath(path) for path in listed],
+            Configuration(selection, file=file, use_data=use_data),
+            cache=cache,
+            overrides=overrides,
+            baseline=True if baseline is None else os.fspath(baseline),
         )
-        suppressions = Suppressions(self.configuration, self.overrides)
-        suppressions.rule_out(set(result.files).difference(result.suppressing))
-        findings = suppressions.apply(result.findings)
-        unfinished = {found.span.filename for found in result.findings if found.code == "LG001"}
-        # A note says that a verdict went without something, which is nearly always a data file.
-        findings += suppressions.stale(result.suppressing, unfinished, all_data=not result.notes)
-        findings.sort(key=position)
-        accepted = self._accepted(findings)
-        return Checked(
-            [finding for finding in findings if id(finding) not in accepted],
-            result.files,
-            [finding for finding in findings if id(finding) in accepted],
-            result.notes,
-            result.failures,
-        )
+        return self.run(request, progress)
 
-    def _accepted(self, findings: list[Finding]) -> set[int]:
-        # A baseline that was asked for by name is read even now, so that a wrong name is an error.
-        groups: dict[str, list[Finding]] = (
-            {self.baseline: findings} if isinstance(self.baseline, str) else {}
-        )
-        for finding in findings if self.baseline is True else ():
-            folder = os.path.dirname(finding.span.filename)
-            if path := self.configuration.settings_for(folder).baseline:
-                groups.setdefault(path, []).append(finding)
-        accepted: set[int] = set()
-        for path, group in groups.items():
-            from leakguard.project.baseline import Baseline
 
-            new = Baseline(path, self.overrides).new_among(group)
-            accepted |= set(map(id, group)).difference(map(id, new))
-        return accepted
+# Starting a worker takes far longer than checking a file, so `check` keeps one for its next call.
+_spare_sessions: list[Session] = []
 
 
 def check(
@@ -90,13 +79,24 @@ def check(
     A file that could not be checked is a finding, LG001. A missing path, an unknown rule or bad
     configuration raises `leakguard.UsageError`.
     """
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    selection = parse_selection(select, extend_select, ignore)
-    file = None if config is None else os.fspath(config)
-    job = Job(
-        [os.fspath(path) for path in listed],
-        Configuration(selection, file=file, use_data=use_data),
-        cache=cache,
-        baseline=True if baseline is None else os.fspath(baseline),
-    )
-    return job.run().findings
+    try:
+        session = _spare_sessions.pop()  # atomic, so that no two threads share one
+    except IndexError:
+        session = Session()
+    try:
+        return session.check(
+            paths,
+            select=select,
+            extend_select=extend_select,
+            ignore=ignore,
+            config=config,
+            baseline=baseline,
+            use_data=use_data,
+            cache=cache,
+        ).findings
+    finally:
+        if _spare_sessions:
+            session.close()
+        else:
+            session.drop_caches()
+            _spare_sessions.append(session)

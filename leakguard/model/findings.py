@@ -53,6 +53,13 @@ class Finding(NamedTuple):
     fix: Fix | None = None
 
 
+class Caveat(NamedTuple):
+    """A statement at which the analysis gave up (a gap) or guessed (an assumption)."""
+
+    span: Span  # without its `lines`
+    reason: str
+
+
 def position(finding: Finding) -> tuple[str, int, int, int, str]:
     span = finding.span
     return span.filename, span.cell or 0, span.row, span.column, finding.code

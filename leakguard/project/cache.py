@@ -13,6 +13,7 @@ from leakguard.model.version import __version__
 from leakguard.syntax.disk import stamp
 
 FOLDER = ".leakguard_cache"
+UNSAVED = "unsaved"  # a table that quotes text in memory, and so is never written
 
 
 class Cache:
@@ -44,6 +45,7 @@ class Cache:
         tables = {
             name: {key: value for key, value in table.items() if os.path.exists(key.split("\0")[0])}
             for name, table in self._tables.items()
+            if name != UNSAVED
         }
         body = json.dumps(tables, separators=(",", ":")).encode()
         draft = f"{self._path}.{os.urandom(4).hex()}"
@@ -54,6 +56,7 @@ class Cache:
             with open(draft, "xb") as output:
                 output.write(self._header(body) + b"\n" + body)
             os.replace(draft, self._path)
+            self._changed = False
         except OSError:
             pass
         finally:

@@ -115,13 +115,13 @@ class _Rules:
         if not names or not (ignore_files or self._settings.exclude):
             return names
         key = f"{folder}\0{self._start}"
-        query = [self._settings.base, [stamp(path) for path in ignore_files], names]
+        inputs = [self._settings.base, [stamp(path) for path in ignore_files], names]
         known = self._cache.get("folders", key)
-        if known is None or known[0] != query:
+        if known is None or known[0] != inputs:
             from leakguard.project.gitignore import without_ignored
 
             kept = without_ignored(folder, names, self._start, ignore_files, self._settings)
-            self._cache.put("folders", key, known := [query, kept])
+            self._cache.put("folders", key, known := [inputs, kept])
         return list(known[1])
 
 

@@ -1,19 +1,22 @@
-"""Takes one project through its plan, with the cache before the pool."""
+"""Takes one project through its schedule, with the cache before the pool."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from leakguard.config.settings import Settings
-from leakguard.model.findings import Finding
-from leakguard.project.cache import Cache
-from leakguard.project.execution.jobs import Job, JobResult, Task, result_from_json
+from leakguard.model.findings import Caveat, Finding
+from leakguard.project.cache import UNSAVED, Cache
+from leakguard.project.execution.jobs import Job, JobResult, Task, in_order, result_from_json
 from leakguard.project.execution.pool import Pool
 from leakguard.project.scheduling.file_index import FileIndex
 from leakguard.project.scheduling.scheduler import Scheduler
 from leakguard.syntax.disk import Disk
+
+if TYPE_CHECKING:
+    from leakguard.project.execution.jobs import RepairPlanner
 
 _LONG_READ = 8_000_000  # bytes, which take about as long to skim as libcst takes to import
 _TASK_OVERHEAD = 1_000  # characters of code that cost as much as starting a program
@@ -37,6 +40,8 @@ class ProjectResult(NamedTuple):
     suppressing: list[str]  # the files whose text may hold a suppression
     notes: list[str]
     failures: list[str]  # tracebacks of internal errors, each also an LG001 finding
+    gaps: list[Caveat]
+    assumptions: list[Caveat]
 
 
 class ProjectRun:
@@ -45,12 +50,14 @@ class ProjectRun:
         target: ProjectTarget,
         overrides: Mapping[str, str | bytes],
         pool: Pool,
+        planner: RepairPlanner,
         skip: bool,
         report: Callable[[ProjectResult], None],
     ) -> None:
         self._target = target
         self._overrides = overrides
         self._pool = pool
+        self._planner = planner
         self._report = report
         self._index = FileIndex(target.root, target.settings, Disk(overrides), target.cache)
         self._scheduler = Scheduler(self._index, target.files, target.given, skip)
@@ -85,7 +92,10 @@ class ProjectRun:
         root, settings = self._target.root, self._target.settings
         for job in missing:
             size = sum(self._index.fact(entry, "size") for entry in job.entries)
-            task = Task(root, settings, self._overrides, job, size + _TASK_OVERHEAD)
+            size += _TASK_OVERHEAD
+            task = Task(
+                root, settings, self._overrides, job, size, self._planner, self._pool.check_number
+            )
             self._pool.submit(task, partial(self._receive, job))
 
     def _gathered(self) -> list[JobResult]:
@@ -95,29 +105,36 @@ class ProjectRun:
         if result.failure:
             self._failures.append(result.failure)
         elif result.finished:
-            self._target.cache.put("jobs", _key(job), [list(job.called_elsewhere), result])
+            table = "jobs" if result.modules().isdisjoint(self._overrides) else UNSAVED
+            self._target.cache.put(table, _key(job), [list(job.called_elsewhere), result])
         self._results[job] = result
         self._awaited -= 1
         if not self._awaited:
             self._advance(self._gathered())
 
     def _recall(self, job: Job) -> JobResult | None:
-        known = self._target.cache.get("jobs", _key(job))
-        if known is None or tuple(known[0]) != job.called_elsewhere:
-            return None
-        result = result_from_json(known[1])
-        unchanged = all(self._index.answer(queries) == answer for queries, answer in result.queries)
-        return result if unchanged else None
+        for table in ("jobs", UNSAVED):
+            known = self._target.cache.get(table, _key(job))
+            if known is not None and tuple(known[0]) == job.called_elsewhere:
+                result = result_from_json(known[1])
+                if all(self._index.answer(query) == answer for query, answer in result.queries):
+                    return result
+        return None
 
     def _finish(self, findings: list[Finding]) -> None:
         target = self._target
         given = sorted(target.given)
         findings = [f for f in (*target.problems, *findings) if f.code in target.settings.codes]
         suppressing = self._suppressing()
-        notes = [*target.notes, *self._scheduler.notes()]
+        results = self._scheduler.results_for_given()
+        notes = [*target.notes, *(note for result in results for note in result.notes)]
+        gaps = in_order(gap for result in results for gap in result.gaps)
+        assumptions = in_order(guess for result in results for guess in result.assumptions)
         if not self._overrides:
             target.cache.save()
-        self._report(ProjectResult(findings, given, suppressing, notes, self._failures))
+        self._report(
+            ProjectResult(findings, given, suppressing, notes, self._failures, gaps, assumptions)
+        )
 
 
 def _key(job: Job) -> str:

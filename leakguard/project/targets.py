@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from leakguard.config.lookup import Configuration
-from leakguard.config.settings import UsageError
+from leakguard.config.settings import Settings, UsageError
 from leakguard.project.cache import Cache
 from leakguard.project.discovery import Listing, is_common_ground, is_excluded, project_root, walk
 from leakguard.project.execution.jobs import file_not_checked
 from leakguard.project.project_run import ProjectTarget
+from leakguard.syntax.document import SUFFIXES
+from leakguard.syntax.layout import is_inside
 
 
 class TargetCollector:
-    def __init__(self, configuration: Configuration, cache: bool) -> None:
+    def __init__(
+        self, configuration: Configuration, open_cache: Callable[[str, Settings], Cache]
+    ) -> None:
         self._configuration = configuration
-        self._cache = cache
+        self._open_cache = open_cache
         self._by_root: dict[str, ProjectTarget] = {}
         self._walked: set[str] = set()
         self._roots: dict[str, str] = {}
@@ -38,6 +42,9 @@ class TargetCollector:
                 self._add_folder(folder, target)
             else:
                 target.given.add(path)
+        for path in unsaved:
+            if path.endswith(SUFFIXES) and not os.path.lexists(path):
+                self._add_new_file(path)
         targets = [target for _, target in sorted(self._by_root.items())]
         for target in targets:
             target.files.update(target.given)
@@ -48,9 +55,17 @@ class TargetCollector:
     def _target(self, root: str) -> ProjectTarget:
         if root not in self._by_root:
             settings = self._configuration.settings_for(root)
-            cache = Cache(root, settings.fingerprint(), self._cache)
+            cache = self._open_cache(root, settings)
             self._by_root[root] = ProjectTarget(root, settings, cache, set(), set(), [], [])
         return self._by_root[root]
+
+    def _add_new_file(self, path: str) -> None:
+        """No walk finds a file that was never saved."""
+        target = self._by_root.get(project_root(os.path.dirname(path)))
+        if target and not is_excluded(path, target.root, target.settings):
+            target.files.add(path)
+            if any(is_inside(path, folder) for folder in self._walked):
+                target.given.add(path)
 
     def _add_folder(self, folder: str, target: ProjectTarget) -> None:
         if folder in self._walked:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from leakguard.frontends.api import Checked, Job
 from leakguard.model.findings import Finding
 from leakguard.project.discovery import project_root
+from leakguard.project.session import Checked, CheckRequest, ProjectSession
 from leakguard.repairs.content import edited
 from leakguard.repairs.importers import Importers
 from leakguard.repairs.script import Unsafe
@@ -29,13 +29,14 @@ class RepairResult(NamedTuple):
     after: Checked
 
 
-def repair(job: Job, checked: Checked) -> RepairResult:
-    return _Prover(job).run(checked)
+def repair(session: ProjectSession, request: CheckRequest, checked: Checked) -> RepairResult:
+    return _Verifier(session, request).run(checked)
 
 
-class _Prover:
-    def __init__(self, job: Job) -> None:
-        self._job = job
+class _Verifier:
+    def __init__(self, session: ProjectSession, request: CheckRequest) -> None:
+        self._session = session
+        self._request = request
         self._files: dict[str, Repaired] = {}
         self._withdrawn: list[tuple[Finding, str]] = []
         self._importers = Importers()
@@ -45,7 +46,9 @@ class _Prover:
         for path in sorted(fixable.intersection(checked.files)):
             try:
                 content = (
-                    self._job.overrides[path] if path in self._job.overrides else read_bytes(path)
+                    self._request.overrides[path]
+                    if path in self._request.overrides
+                    else read_bytes(path)
                 )
             except Unreadable:
                 continue
@@ -60,8 +63,10 @@ class _Prover:
 
     def _check(self, paths: Iterable[str], trials: dict[str, bytes] | None = None) -> Checked:
         contents = {path: file.new for path, file in self._files.items()}
-        overrides = {**self._job.overrides, **contents, **(trials or {})}
-        return self._job._replace(paths=list(paths), overrides=overrides, force_exclude=False).run()
+        overrides = {**self._request.overrides, **contents, **(trials or {})}
+        return self._session.run(
+            self._request._replace(paths=list(paths), overrides=overrides, force_exclude=False)
+        )
 
     def _repair_all(self, paths: list[str]) -> None:
         """One repair a file at a time, since each moves the lines that the next one edits."""
@@ -96,7 +101,9 @@ class _Prover:
         """Check all repairs together, and take back those of a project that has a new finding."""
         while changed := [path for path, file in self._files.items() if file.findings]:
             contents = {path: self._files[path].new for path in changed}
-            after = self._job._replace(overrides={**self._job.overrides, **contents}).run()
+            after = self._session.run(
+                self._request._replace(overrides={**self._request.overrides, **contents})
+            )
             new = _tally(after) - _tally(before)
             harmed = {project_root(path): code for code, path, _ in new}
             suspects = [path for path in changed if project_root(path) in harmed]

@@ -22,24 +22,30 @@ class Project:
 
     def __init__(self, root: str, settings: Settings, disk: Disk | None = None) -> None:
         self.root = root
-        self.settings = settings
-        self.disk = disk or Disk()
         self.queries: dict[DiskQuery, str] = {}
         self.notes: list[str] = []
         self.problems: dict[str, list[tuple[Span, str]]] = {}  # of each file that was parsed
         self._sizes: dict[str, int] = {}  # of the parsed files, the last used last
         self._parsed_size = 0
         self._modules: dict[str, ir.Module | None] = {}
+        self._digests: dict[str, str] = {}  # of the text that each module was parsed from
         self._added_paths: dict[str, tuple[str, ...]] = {}
-        self._layout = Layout(root, settings.src, lambda *place: self._ask("module", *place))
+        self.start_check(settings, disk or Disk())
+
+    def start_check(self, settings: Settings, disk: Disk) -> None:
+        """Look at the files anew. A module is parsed again only if its text has changed."""
+        self.settings = settings
+        self.disk = disk
+        self._layout = Layout(self.root, settings.src, lambda *place: self._ask("module", *place))
 
     def module(self, path: str) -> ir.Module | None:
         """None for a namespace package's folder, and for a file that cannot be read or parsed."""
         if os.path.isdir(path):
             return None
-        self._ask("code", path)
-        if path not in self._modules:
-            self._modules[path] = self._parse(path)
+        digest = self._ask("code", path)
+        if self._digests.get(path) != digest:
+            self._forget(path)
+            self._modules[path], self._digests[path] = self._parse(path), digest
         self._sizes[path] = self._sizes.pop(path, 0)
         return self._modules[path]
 
@@ -61,7 +67,7 @@ class Project:
         return [path for path in self._ask("glob", self.root, pattern).split("\0") if path]
 
     def depend_on(self, path: str) -> None:
-        """Record a data file, present or absent, that a verdict looked at."""
+        """Record a data file, present or absent, that the analysis looked at."""
         self._ask("data", os.path.join(self.root, path))
 
     def note(self, text: str) -> None:
@@ -69,16 +75,20 @@ class Project:
         if text not in self.notes:
             self.notes.append(text)
 
-    def start_afresh(self) -> None:
+    def start_program(self) -> None:
         """Before another program: keep the last one's modules, and as many others as fit."""
         while (
             self._parsed_size > _KEPT_CODE
             and ("code", path := next(iter(self._sizes))) not in self.queries
         ):
-            self._parsed_size -= self._sizes.pop(path)
-            del self._modules[path]
+            self._forget(path)
             self.disk.release(path)
         self.queries, self.notes = {}, []
+
+    def _forget(self, path: str) -> None:
+        self._parsed_size -= self._sizes.pop(path, 0)
+        self._modules.pop(path, None)
+        self._digests.pop(path, None)
 
     def _ask(self, *query: str) -> str:
         answer = self.queries[query] = self.disk.answer(query)

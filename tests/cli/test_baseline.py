@@ -12,6 +12,7 @@ from tests.cli.programs import (
     LEAKY,
     LOAD,
     NOTEBOOK,
+    REPOSITORY,
     SCALE,
     SCORE,
     SPLIT,
@@ -154,3 +155,16 @@ def test_a_failed_write_leaves_the_old_baseline_whole(project, monkeypatch):
     assert "No space left" in project.run("check", "--write-baseline").err
     assert entries(project) == [("a.py", "LG101")]
     assert not list(project.root.glob("*.tmp"))
+
+
+def test_a_baseline_written_by_release_0_1_0_accepts_its_findings(project):
+    project.write("train.py", TWO_FAULTS)
+    project.write("src/fit.py", "def main():\n" + indent(LEAKY, "    "))
+    cells = [{"cell_type": "code", "source": LEAKY}]
+    project.write("explore.ipynb", json.dumps({"cells": cells, "nbformat": 4}))
+    project.write("broken.py", "import sklearn\ndef f(:\n")
+    project.write("old.json", (REPOSITORY / "tests/cli/stored/baseline-0.1.0.json").read_text())
+    done = project.run("check", "--baseline", "old.json")
+    assert (done.status, "The baseline hides 5 findings" in done.out + done.err) == (0, True)
+    project.write("new.py", LEAKY)
+    assert project.codes("--baseline", "old.json") == ["LG101"]

@@ -196,7 +196,7 @@ def test_an_interrupt_or_a_bug_shows_no_traceback(project, monkeypatch, error, s
     def fail(*args, **kwargs):
         raise error
 
-    monkeypatch.setattr("leakguard.frontends.api.analyse", fail)
+    monkeypatch.setattr("leakguard.project.session.ProjectSession.run", fail)
     done = project.run("check")
     assert (done.status, done.out) == (status, "")
     assert said in done.err

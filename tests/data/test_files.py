@@ -222,7 +222,7 @@ def test_evidence_from_a_git_ignored_file_shows_the_line_to_declare(root, look, 
 
 def test_a_missing_file_costs_no_import_of_pandas(root):
     program = (
-        "import sys; from leakguard.data.files import DataFile\n"
+        "import sys; from leakguard.evidence.files import DataFile\n"
         "DataFile('.', 'absent.csv', 'csv', {}, print).time_order()\n"
         "print('pandas' in sys.modules)"
     )

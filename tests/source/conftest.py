@@ -6,7 +6,8 @@ from textwrap import dedent
 import pytest
 
 from leakguard.config.lookup import Configuration
-from leakguard.project import analyse
+from leakguard.project.session import CheckRequest, ProjectSession
+from leakguard.repairs.planning import with_fixes
 
 LEAK = """\
 import pandas as pd
@@ -53,19 +54,16 @@ class Folder:
         ]
         return self.write(name, json.dumps({"cells": cells, "nbformat": 4, **top}))
 
-    def analyse(self, *names, configuration=None, **options):
+    def analyse(self, *names, configuration=None, workers=None, **options):
         """Sets `runs`, the number of programs that the cache did not spare."""
         self.runs = 0
         options.setdefault("cache", False)
         if options["cache"]:
             time.sleep(0.03)  # the cache does not trust a file that was written just now
-        result = analyse(
-            [str(self.root / name) for name in names or ["."]],
-            configuration or Configuration(),
-            progress=lambda done, _: setattr(self, "runs", done),
-            **options,
-        )
-        return result
+        paths = [str(self.root / name) for name in names or ["."]]
+        request = CheckRequest(paths, configuration or Configuration(), **options)
+        with ProjectSession(with_fixes, own_process=True, workers=workers) as session:
+            return session.run(request, lambda done, _: setattr(self, "runs", done))
 
     def found(self, *names, **options):
         result = self.analyse(*names, **options)

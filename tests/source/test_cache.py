@@ -11,7 +11,8 @@ import pytest
 
 from leakguard.config.lookup import Configuration
 from leakguard.config.settings import RuleSelection
-from leakguard.project import cache, clean
+from leakguard.project import cache
+from leakguard.project.cleanup import clean
 
 
 def after_warming(folder):

@@ -109,7 +109,7 @@ def test_text_in_memory_stands_for_a_file_that_need_not_exist(folder):
 
 def test_skipping_workers_and_the_cache_change_no_result(folder, monkeypatch):
     monkeypatch.setattr(
-        "leakguard.project.execution.processes._can_fork", lambda: True
+        "leakguard.project.execution.processes.can_fork", lambda: True
     )  # under xdist too
     for n in range(3):
         folder.write(f"{n}/pyproject.toml", "")
@@ -135,12 +135,14 @@ def test_workers_that_are_spawned_as_on_macos_run_none_of_the_user_s_code(folder
     folder.write("a.py", folder.leak)
     command = tmp_path / "leakguard"
     command.write_text(
-        "from leakguard.analysis import analyse, processes\n"
-        "from leakguard.config import Configuration\n"
-        "if __name__ == '__main__':\n"
-        "    processes._can_fork = lambda: False\n"
-        "    [found] = analyse(['.'], Configuration(), workers=2).findings\n"
-        "    import sys; print(found.code, 'libcst' in sys.modules)\n"
+        "from leakguard.config.lookup import Configuration\n"
+        "from leakguard.project.execution import processes\n"
+        "from leakguard.project.session import CheckRequest, ProjectSession\n"
+        "from leakguard.repairs.planning import with_fixes\n"
+        "processes.can_fork = lambda: False\n"
+        "with ProjectSession(with_fixes, own_process=True, workers=2) as session:\n"
+        "    [found] = session.run(CheckRequest(['.'], Configuration())).findings\n"
+        "import sys; print(found.code, 'libcst' in sys.modules)\n"
     )
     done = subprocess.run([sys.executable, command], cwd=folder.root, capture_output=True)
     assert (done.stdout.split(), done.stderr) == ([b"LG101", b"False"], b"")
@@ -170,14 +172,15 @@ def test_files_that_cannot_matter_are_not_parsed(folder):
 def test_a_fault_of_ours_stays_within_its_file(folder, monkeypatch, fault, workers, cause):
     run_program = runner.run_program
 
-    def faulty(project, entries, called):
-        return fault() if entries[0].endswith("a.py") else run_program(project, entries, called)
+    def faulty(*arguments):
+        entries = arguments[-2]
+        return fault() if entries[0].endswith("a.py") else run_program(*arguments)
 
     for name in "abc":
         folder.write(f"{name}.py", folder.leak)
     with monkeypatch.context() as patch:
         patch.setattr(runner, "run_program", faulty)
-        patch.setattr("leakguard.project.execution.processes._can_fork", lambda: True)
+        patch.setattr("leakguard.project.execution.processes.can_fork", lambda: True)
         result = folder.analyse(workers=workers, cache=True)
     expected = ["a.py:1 LG001", "b.py:7 LG101", "c.py:7 LG101"]
     assert list(map(folder.brief, result.findings)) == expected

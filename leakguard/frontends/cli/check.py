@@ -7,15 +7,15 @@ import os
 import sys
 
 from leakguard.config.settings import Settings, UsageError
-from leakguard.frontends.cli import options, output
-from leakguard.frontends.cli.console import Progress, complain
+from leakguard.frontends.cli import checking, options, output
+from leakguard.frontends.cli.console import complain
 from leakguard.model.display.text import counted, printable, relative_path
 from leakguard.model.findings import Finding
 from leakguard.syntax.document import SUFFIXES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from leakguard.frontends.api import Checked, Job
+    from leakguard.project.session import CheckRequest, ProjectSession
 
 _DEFAULT_BASELINE = "leakguard-baseline.json"
 
@@ -65,55 +65,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     output.validate(args)
-    if args.fix or args.diff:
-        from leakguard.frontends.cli import fix
+    with checking.open_session() as session:
+        if args.fix or args.diff:
+            from leakguard.frontends.cli import fix
 
+            if args.write_baseline is not None:
+                raise UsageError("repair first, and then write the baseline in a run of its own")
+            return fix.execute(session, _request(args), args)
         if args.write_baseline is not None:
-            raise UsageError("repair first, and then write the baseline in a run of its own")
-        return fix.execute(_job(args), args)
-    if args.write_baseline is not None:
-        return _write_baseline(args)
-    return report(run(_job(args), args), args)
+            return _write_baseline(session, args)
+        return checking.report(checking.run(session, _request(args), args), args)
 
 
-def run(job: Job, args: argparse.Namespace) -> Checked:
-    """Check with progress on the terminal, and say what stood in the way."""
-    with Progress(quiet=args.quiet) as progress:
-        checked = job.run(progress)
-    if args.verbose:
-        folders = sorted({os.path.dirname(path) for path in checked.files})
-        for path in dict.fromkeys(job.configuration.settings_for(each).path for each in folders):
-            used = f"configured by {relative_path(path)}" if path else "using the default settings"
-            complain("note", used, args.color)
-        for note in checked.notes:
-            complain("note", note, args.color)
-        for line in "\n".join(checked.failures).splitlines():
-            complain("note", line, args.color)
-    elif checked.failures:
-        complain("error", "a bug in leakguard left files unchecked; --verbose shows it", args.color)
-    if not (checked.files or args.quiet or args.force_exclude):
-        complain("warning", "no Python files or notebooks were found", args.color)
-    return checked
-
-
-def report(checked: Checked, args: argparse.Namespace) -> int:
-    remarks = []
-    if accepted := len(checked.accepted):
-        unchecked = sum(finding.code == "LG001" for finding in checked.accepted)
-        among = f", {unchecked:,} of them for code that was not checked" if unchecked else ""
-        remarks.append(f"The baseline hides {counted(accepted, 'finding')}{among}.")
-    leaks = (finding.code for finding in checked.findings if not finding.code.startswith("LG0"))
-    if args.output_format == "full" and (code := next(leaks, None)):
-        remarks.append(
-            f"`leakguard rule {code}` explains a rule; "
-            f"`# leakguard: ignore[{code}] reason` accepts a finding."
-        )
-    status = output.publish(checked.findings, args, counted(len(checked.files), "file"), remarks)
-    return 2 if checked.failures else status
-
-
-def _job(args: argparse.Namespace) -> Job:
-    from leakguard.frontends.api import Job
+def _request(args: argparse.Namespace) -> CheckRequest:
+    from leakguard.project.session import CheckRequest
 
     patterns = tuple(part.strip() for entry in args.exclude for part in entry.split(","))
     configuration = options.configuration(args, use_data=not args.no_data, exclude=patterns)
@@ -123,7 +88,7 @@ def _job(args: argparse.Namespace) -> Job:
             raise UsageError(f"standard input is checked alone, but {others[0]} was given too")
         paths = [os.path.abspath(args.stdin_filename or "<stdin>.py")]
         overrides = {paths[0]: sys.stdin.buffer.read()}
-    return Job(
+    return CheckRequest(
         paths,
         configuration,
         cache=not args.no_cache,
@@ -133,22 +98,22 @@ def _job(args: argparse.Namespace) -> Job:
     )
 
 
-def _write_baseline(args: argparse.Namespace) -> int:
+def _write_baseline(session: ProjectSession, args: argparse.Namespace) -> int:
     from leakguard.project.baseline import Baseline
 
     named: str = args.write_baseline
     if os.path.isdir(named) or named.endswith(SUFFIXES):  # `--write-baseline src`
         args.paths.append(named)
         named = ""
-    job = _job(args)._replace(baseline=False)
-    checked = run(job, args)
+    request = _request(args)._replace(baseline=False)
+    checked = checking.run(session, request, args)
     if checked.failures:
-        return report(checked, args)
+        return checking.report(checked, args)
     unfinished = {found.span.filename for found in checked.findings if found.code == "LG001"}
     finished = set(checked.files) - unfinished
 
     def settings_of(path: str) -> Settings:
-        return job.configuration.settings_for(os.path.dirname(path))
+        return request.configuration.settings_for(os.path.dirname(path))
 
     def target_of(path: str) -> str:
         target = named or args.baseline or settings_of(path).baseline or _DEFAULT_BASELINE
@@ -163,7 +128,7 @@ def _write_baseline(args: argparse.Namespace) -> int:
     for finding in checked.findings:
         by_target.setdefault(target_of(finding.span.filename), []).append(finding)
     for target, findings in by_target.items():
-        size = Baseline(target, job.overrides).write(findings, decided)
+        size = Baseline(target, request.overrides).write(findings, decided)
         if not args.quiet:
             print(f"Wrote {counted(size, 'finding')} to {printable(relative_path(target))}.")
     if unfinished:

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from leakguard.project import clean
+    from leakguard.project.cleanup import clean
 
     removed = [f"Removed {printable(relative_path(path))}" for path in clean(os.getcwd())]
     print("\n".join(removed) or "There is no cache to remove.")

@@ -10,10 +10,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 
-from leakguard.frontends.api import Checked, Job
-from leakguard.frontends.cli import check, output
+from leakguard.frontends.cli import checking, output
 from leakguard.frontends.cli.console import complain
 from leakguard.model.display.text import counted, place, printable, relative_path
+from leakguard.project.session import Checked, CheckRequest, ProjectSession
 from leakguard.repairs.planning import obstacles
 from leakguard.repairs.verify import Repaired, RepairResult, repair
 from leakguard.repairs.writing import replace_file
@@ -25,19 +25,19 @@ _SCORES_WILL_CHANGE = (
 )
 
 
-def execute(job: Job, args: argparse.Namespace) -> int:
-    checked = check.run(job, args)
-    outcome = repair(job, checked)
-    _explain(job, outcome, args)
+def execute(session: ProjectSession, request: CheckRequest, args: argparse.Namespace) -> int:
+    checked = checking.run(session, request, args)
+    outcome = repair(session, request, checked)
+    _explain(request, outcome, args)
     if args.diff:
         return _show(checked, outcome, args)
-    if job.overrides:  # standard input goes to standard output, as a formatter's does
-        ((path, content),) = job.overrides.items()
+    if request.overrides:  # standard input goes to standard output, as a formatter's does
+        ((path, content),) = request.overrides.items()
         content = outcome.files[path].new if path in outcome.files else content
         sys.stdout.buffer.write(content.encode() if isinstance(content, str) else content)
         with redirect_stdout(sys.stderr):
             _announce(outcome.files, "Repaired", args)
-            return check.report(outcome.after, args)
+            return checking.report(outcome.after, args)
     written = {}
     for path, file in outcome.files.items():
         try:
@@ -49,19 +49,19 @@ def execute(job: Job, args: argparse.Namespace) -> int:
             )
     _announce(written, "Repaired", args)
     if len(written) < len(outcome.files):
-        check.report(job.run(), args)
+        checking.report(session.run(request), args)
         return 2
-    return check.report(outcome.after, args)
+    return checking.report(outcome.after, args)
 
 
-def _explain(job: Job, outcome: RepairResult, args: argparse.Namespace) -> None:
+def _explain(request: CheckRequest, outcome: RepairResult, args: argparse.Namespace) -> None:
     reasons = [] if args.quiet else list(outcome.withdrawn)
     if args.verbose:
-        contents = {**job.overrides, **{path: file.new for path, file in outcome.files.items()}}
+        contents = {**request.overrides, **{path: file.new for path, file in outcome.files.items()}}
         reasons += obstacles(
             outcome.after.findings,
             lambda path: read_document(path, contents.get(path)),
-            lambda path: job.configuration.settings_for(os.path.dirname(path)).codes,
+            lambda path: request.configuration.settings_for(os.path.dirname(path)).codes,
         )
     for finding, reason in reasons:
         complain(

@@ -9,9 +9,8 @@ from typing import Any
 
 import pytest
 
-from leakguard.config.lookup import Configuration
 from leakguard.config.settings import UsageError
-from leakguard.frontends.api import Job
+from leakguard.frontends.api import Session
 from leakguard.model.findings import Finding
 from leakguard.report import render
 
@@ -46,7 +45,8 @@ class _Checks(pytest.Collector):
     paths: list[str]
 
     def collect(self) -> Iterator[pytest.Item]:
-        checked = Job(self.paths, Configuration()).run()
+        with Session() as session:
+            checked = session.check(self.paths)
         if not checked.files:
             raise UsageError(f"there is no Python file or notebook in {', '.join(self.paths)}")
         by_file: dict[str, list[Finding]] = {path: [] for path in checked.files}

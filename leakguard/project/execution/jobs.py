@@ -4,20 +4,27 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from leakguard.model.findings import Edit, Finding, Fix, Label, Span
+from leakguard.model.findings import Caveat, Edit, Finding, Fix, Label, Span
 from leakguard.syntax.document import whole_file
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Callable, Iterable, Mapping, Sequence
 
     from leakguard.config.settings import Settings
     from leakguard.syntax.disk import DiskQuery
+    from leakguard.syntax.document import Document
+
+    # Attaches repairs to findings, given a reader of files and the rules selected for a file.
+    # Workers receive it by name, so it must be a module's function.
+    RepairPlanner = Callable[
+        [list[Finding], Callable[[str], Document], Callable[[str], frozenset[str]]], list[Finding]
+    ]
 
 
 class Job(NamedTuple):
     entries: tuple[str, ...]  # run in this order
     called_elsewhere: tuple[str, ...] = ()
-    # A trial of what would be found if these files were different: see `what_if`.
+    # Asks what would be found if these files were different: see `what_if`.
     emptied: tuple[str, ...] = ()
     altered: tuple[str, ...] = ()
 
@@ -28,6 +35,8 @@ class Task(NamedTuple):
     overrides: Mapping[str, str | bytes]
     job: Job
     size: int  # characters of code, as a guess at the cost
+    planner: RepairPlanner
+    check_number: int  # within one check, a runner reads each file once
 
 
 class JobResult(NamedTuple):
@@ -37,6 +46,8 @@ class JobResult(NamedTuple):
     writes: list[tuple[str, ...]]
     queries: list[tuple[DiskQuery, str]]
     notes: list[str]
+    gaps: Sequence[Caveat] = ()
+    assumptions: Sequence[Caveat] = ()
     failure: str | None = None  # the traceback of an internal error
 
     @property
@@ -59,6 +70,13 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     return list(first.values())
 
 
+def in_order(caveats: Iterable[Caveat]) -> list[Caveat]:
+    """By place, and each once."""
+    return sorted(
+        set(caveats), key=lambda it: (it.span.filename, it.span.cell or 0, it.span[2:6], it.reason)
+    )
+
+
 def not_checked(span: Span, message: str) -> Finding:
     return Finding("LG001", "not-checked", "error", message, span, span)
 
@@ -69,11 +87,11 @@ def file_not_checked(path: str, cause: str, what: str = "file") -> Finding:
 
 def failed(job: Job, cause: str, details: str) -> JobResult:
     findings = [file_not_checked(path, cause) for path in job.entries]
-    return JobResult(findings, [], [], [], [], [], f"{', '.join(job.entries)}: {details}")
+    return JobResult(findings, [], [], [], [], [], failure=f"{', '.join(job.entries)}: {details}")
 
 
 def result_from_json(fields: list[Any]) -> JobResult:
-    findings, called, reads, writes, queries, notes, _ = fields
+    findings, called, reads, writes, queries, notes, gaps, assumptions, _ = fields
     return JobResult(
         [_finding(finding) for finding in findings],
         called,
@@ -81,6 +99,8 @@ def result_from_json(fields: list[Any]) -> JobResult:
         [tuple(file) for file in writes],
         [(tuple(query), answer) for query, answer in queries],
         notes,
+        [Caveat(_span(span), reason) for span, reason in gaps],
+        [Caveat(_span(span), reason) for span, reason in assumptions],
     )
 
 

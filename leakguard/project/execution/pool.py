@@ -1,11 +1,12 @@
-"""Runs tasks in this process while there is little to do, and in worker processes otherwise."""
+"""Hands tasks to worker processes. The command runs them itself while there is little to do."""
 
 from __future__ import annotations
 
 import os
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -17,21 +18,58 @@ if TYPE_CHECKING:
 
 _CODE_PER_WORKER = 100_000  # characters: about what can be checked while a worker starts
 _MOST_WORKERS = 8  # each may load pandas
+_POLL_SECONDS = 0.05  # how soon a waiting check notices that it was cancelled
+_GRACE_SECONDS = 0.2  # for a cancelled task to end by itself, which spares starting a new worker
 
 Receiver = Callable[[JobResult], None]
+ProgressCallback = Callable[[int, int], None]  # programs that have run, and those known so far
+
+
+class Cancelled(Exception):
+    """The check was cancelled, and has no result."""
 
 
 class Pool:
-    def __init__(self, workers: int | None, progress: Callable[[int, int], None] | None) -> None:
-        """`workers` fixes their number; with 1, all runs here."""
+    def __init__(self, workers: int | None, own_process: bool) -> None:
+        """`workers` fixes their number. Only our `own_process` may be forked, or run a task."""
+        self.check_number = 0
         self._fixed = workers
-        self._progress = progress
+        self._own_process = own_process
+        self._progress: ProgressCallback | None = None
+        self._is_cancelled: Callable[[], bool] = lambda: False
         self._submitted = self._done = 0
         self._queues: dict[str, deque[tuple[Task, Receiver]]] = {}  # by project
         self._queued_size = 0
         self._idle: list[Worker] = []
         self._busy: dict[Worker, Receiver] = {}
         self._runner: Runner | None = None
+
+    @contextmanager
+    def checking(
+        self, progress: ProgressCallback | None, is_cancelled: Callable[[], bool]
+    ) -> Iterator[None]:
+        """One check. However it ends, no task is left over, and at most one worker."""
+        self.check_number += 1
+        self._progress, self._is_cancelled = progress, is_cancelled
+        self._submitted = self._done = 0
+        self._keep_idle([worker for worker in self._idle if worker.alive])
+        try:
+            yield
+        except Cancelled:
+            self._progress = None
+            self._busy = dict.fromkeys(self._busy, lambda _: None)
+            self._collect(_GRACE_SECONDS)
+            raise
+        finally:
+            self._progress, self._is_cancelled = None, lambda: False
+            self._queues, self._queued_size = {}, 0
+            while self._busy:
+                self._busy.popitem()[0].stop()
+            self._keep_idle(self._idle[-1:])
+
+    def raise_if_cancelled(self) -> None:
+        if self._is_cancelled():
+            raise Cancelled("the check was cancelled")
 
     def submit(self, task: Task, receiver: Receiver) -> None:
         self._queues.setdefault(task.root, deque()).append((task, receiver))
@@ -45,21 +83,29 @@ class Pool:
 
     def poll(self) -> None:
         """Keep the workers busy, without waiting for them."""
+        self.raise_if_cancelled()
         self._hand_out()
         self._collect(timeout=0)
 
     def drain(self) -> None:
         """Run all tasks, and those that their receivers submit."""
         while self._queues or self._busy:
+            self.raise_if_cancelled()
             self._hand_out()
             if self._busy:
-                self._collect(timeout=None)
+                self._collect(_POLL_SECONDS)
             else:
                 self._run_here()
 
     def close(self) -> None:
-        for worker in (*self._idle, *self._busy):
-            worker.stop()
+        self._keep_idle([])
+        self._runner = None
+
+    def _keep_idle(self, kept: list[Worker]) -> None:
+        for worker in self._idle:
+            if worker not in kept:
+                worker.stop()
+        self._idle = kept
 
     def _wanted(self) -> int:
         if self._fixed is not None:
@@ -69,18 +115,20 @@ class Pool:
         return min(_cores(), _MOST_WORKERS, self._queued_size // _CODE_PER_WORKER)
 
     def _grow(self, wanted: int) -> None:
-        from leakguard.project.execution.processes import Worker, can_start
+        from leakguard.project.execution.processes import Worker, can_fork
 
-        while len(self._idle) + len(self._busy) < wanted and can_start():
+        while len(others := [*self._idle, *self._busy]) < wanted:
             try:
-                self._idle.insert(0, Worker([*self._idle, *self._busy]))
-            except OSError:  # the system allows no more processes
-                self._fixed = 1
+                self._idle.insert(0, Worker(others, fork=self._own_process and can_fork()))
+            except OSError as error:
+                if not (self._own_process or others):
+                    raise OSError(f"leakguard cannot start its worker process: {error}") from error
+                self._fixed = 1  # the system allows no more processes
                 return
 
     def _hand_out(self) -> None:
-        if self._queues and (wanted := self._wanted()) > max(1, len(self._idle) + len(self._busy)):
-            self._grow(wanted)
+        if self._queues and ((wanted := self._wanted()) > 1 or not self._own_process):
+            self._grow(max(wanted, 1))
         while self._idle and self._queues:
             worker = self._idle[-1]
             task, self._busy[worker] = self._take(worker.task.root if worker.task else None)
@@ -97,7 +145,7 @@ class Pool:
         self._queued_size -= task.size
         return task, receiver
 
-    def _collect(self, timeout: float | None) -> None:
+    def _collect(self, timeout: float) -> None:
         if not self._busy:
             return
         from leakguard.project.execution.processes import finished
@@ -112,6 +160,7 @@ class Pool:
     def _run_here(self) -> None:
         from leakguard.project.execution.runner import Runner
 
+        assert self._own_process
         self._runner = self._runner or Runner()
         task, receiver = self._take(self._runner.last_root)
         self._deliver(receiver, self._runner.run(task))

@@ -1,15 +1,16 @@
-"""Carries out tasks, in a worker or in the main process."""
+"""Carries out tasks, in a worker or in the command's process, and never in a host's."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from importlib import import_module
 
 from leakguard import rules
+from leakguard.config.settings import UsageError
 from leakguard.interpreter.program import run_program
 from leakguard.model.codes import DEFAULT
-from leakguard.project.execution.jobs import Job, JobResult, Task, distinct, failed, not_checked
+from leakguard.project.execution.jobs import JobResult, Task, distinct, failed, not_checked
 from leakguard.project.execution.stack import OutOfTime, run_deep
-from leakguard.repairs.planning import with_fixes
 from leakguard.syntax.disk import Disk
 from leakguard.syntax.limits import CODE_A_SECOND, MAX_SECONDS
 from leakguard.syntax.modules import Project
@@ -21,21 +22,24 @@ _SHORTAGES: dict[type, str] = {
 
 
 class Runner:
-    """Keeps the last project's modules, since its next entry is likely to import them too."""
+    """Keeps the last project's modules, since its next entry or check is likely to need them."""
 
     def __init__(self) -> None:
         self._project: Project | None = None
+        self._check_number: int | None = None
         self.last_root: str | None = None
 
     def run(self, task: Task) -> JobResult:
         self.last_root = task.root
         seconds = MAX_SECONDS + task.size // CODE_A_SECOND
         try:
-            return run_deep(lambda: _judge(self._project_for(task), task.job), seconds)
+            return run_deep(lambda: _analyse(self._project_for(task), task), seconds)
         except (OutOfTime, RecursionError, MemoryError) as error:
             self._project = None
             cause = _SHORTAGES.get(type(error), f"ran past the limit of {seconds} seconds")
             return failed(task.job, f"its analysis {cause}", "")._replace(failure=None)
+        except UsageError as error:
+            return failed(task.job, str(error), str(error))
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # a panic in libcst is no `Exception`
@@ -53,29 +57,32 @@ class Runner:
         project = self._project
         if project is None or project.root != task.root:
             project = self._project = Project(task.root, task.settings, Disk(task.overrides))
-        project.start_afresh()
+        elif task.check_number != self._check_number:
+            project.start_check(task.settings, Disk(task.overrides))
+        self._check_number = task.check_number
+        project.start_program()
         return project
 
 
 def import_ahead() -> None:
     """Load what the first task would, while there is none."""
-    for name in (
-        "libcst.native",
-        "leakguard.syntax.lowering.parsing",
-        "leakguard.rules.study",
-        "hashlib",
-    ):
+    from leakguard.syntax.lowering.libcst_internals import self_check
+
+    with suppress(UsageError):  # the first task reports it
+        self_check()
+    for name in ("leakguard.syntax.lowering.parsing", "leakguard.rules.study", "hashlib"):
         import_module(name)
     for code in DEFAULT:
         rules.load(code)
 
 
-def _judge(project: Project, job: Job) -> JobResult:
+def _analyse(project: Project, task: Task) -> JobResult:
+    job = task.job
     outcome = run_program(project, job.entries, frozenset(job.called_elsewhere))
     codes = project.settings.codes - {"LG001", "LG002"}
     findings = distinct(found for log in outcome.logs for found in rules.evaluate(log, codes))
     if not (job.emptied or job.altered):
-        findings = with_fixes(findings, project.disk.document, lambda _: codes)
+        findings = task.planner(findings, project.disk.document, lambda _: codes)
     result = JobResult(
         findings,
         sorted(outcome.called),

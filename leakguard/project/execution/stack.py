@@ -1,4 +1,7 @@
-"""Room for the recursion that a long chain or `elif` needs, and an end to endless work."""
+"""Room for the recursion that a long chain or `elif` needs, and an end to endless work.
+
+The limits that this changes hold for the whole process, which must therefore be one of our own.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ T = TypeVar("T")
 
 _FRAMES = 30_000
 _STACK_BYTES = 250 * 2**20  # reserved, not used; Windows allows under 256 MB
-_PATIENCE = 0.25  # seconds between looks at the clock
+_CLOCK_INTERVAL = 0.25  # seconds between looks at the clock
 
 
 class OutOfTime(BaseException):
@@ -53,7 +56,7 @@ def run_deep(function: Callable[[], T], seconds: float = float("inf")) -> T:
         deadline = time.process_time() + seconds
         thread.start()
         while thread.is_alive():
-            thread.join(_PATIENCE)
+            thread.join(_CLOCK_INTERVAL)
             if time.process_time() > deadline:
                 _interrupt(thread)
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""One project's files at a glance: which matter, and which import which."""
+"""An index of one project's files, made without parsing: which matter, and which import which."""
 
 from __future__ import annotations
 

@@ -28,11 +28,11 @@ class Scheduler:
     def findings(self) -> Steps[list[Finding]]:
         index, given = self._index, self._given
         index.follow_imports(self._files)
-        starters = (path for path in index.imports if index.fact(path, "matters"))
-        mattering = index.with_importers(starters) & self._files if self._skip else self._files
+        modelling = (path for path in index.imports if index.fact(path, "matters"))
+        relevant = index.with_importers(modelling) & self._files if self._skip else self._files
         touched = index.with_importers(given) & self._files
-        yield from self._run_alone(touched & mattering)
-        yield from self._run_stages(touched, mattering)
+        yield from self._run_alone(touched & relevant)
+        yield from self._run_stages(touched, relevant)
         findings = [
             file_not_checked(path, cause)
             for path in sorted(given)
@@ -48,9 +48,9 @@ class Scheduler:
             if finding.span.filename in self._files or self._is_traced_to_given(finding)
         ]
 
-    def notes(self) -> list[str]:
-        results = (result for _, result in self._in_order() if result.modules() & self._given)
-        return [note for result in results for note in result.notes]
+    def results_for_given(self) -> list[JobResult]:
+        """Those of the programs that a given file is a part of."""
+        return [result for _, result in self._in_order() if result.modules() & self._given]
 
     def _in_order(self) -> list[tuple[Job, JobResult]]:
         return sorted(self._results.items(), key=lambda pair: pair[0])
@@ -73,19 +73,19 @@ class Scheduler:
                     if (home := key.rpartition("::")[0]) not in self._alone:
                         self._called.setdefault(home, set()).add(key)
 
-    def _run_stages(self, touched: set[str], mattering: set[str]) -> Steps[None]:
+    def _run_stages(self, touched: set[str], relevant: set[str]) -> Steps[None]:
         """Find the entries that hand files to one another, and run each such group as one."""
-        if not mattering:
+        if not relevant:
             return
         from leakguard.project.scheduling.stages import Stages
 
         stages = Stages(self._index, self._files, self._alone, self._skip)
-        starts = touched & mattering
+        starts = touched & relevant
         if self._given != self._files:  # a stage with no ML in it may feed one that has
             starts |= touched & stages.writers()
         while wanted := stages.still_to_run(starts):
             yield from self._run_alone(wanted)
-        groups = [group for group in stages.groups(starts) if not mattering.isdisjoint(group)]
+        groups = [group for group in stages.groups(starts) if not relevant.isdisjoint(group)]
         jobs = [self._job(group) for group in groups]
         together = dict(zip(jobs, (yield jobs), strict=True))
         replaced = {entry for job in jobs if together[job].finished for entry in job.entries}
@@ -104,17 +104,17 @@ class Scheduler:
             for finding in self._alone[path].findings
         }
         findings: list[Finding] = []
-        doubtful: dict[Job, list[Finding]] = {}
+        unattributed: dict[Job, list[Finding]] = {}
         for job, result in self._in_order():
             involved = tuple(sorted(result.modules() & self._given))
             for finding in result.findings:
                 if identity(finding) in own or self._is_traced_to_given(finding):
                     findings.append(finding)
                 elif involved and finding.code != "LG001":
-                    doubtful.setdefault(job._replace(emptied=involved), []).append(finding)
-                    doubtful.setdefault(job._replace(altered=involved), []).append(finding)
-        trials = yield list(doubtful)
-        for suspects, trial in zip(doubtful.values(), trials, strict=True):
-            remaining = set(map(identity, trial.findings))
+                    unattributed.setdefault(job._replace(emptied=involved), []).append(finding)
+                    unattributed.setdefault(job._replace(altered=involved), []).append(finding)
+        variants = yield list(unattributed)
+        for suspects, variant in zip(unattributed.values(), variants, strict=True):
+            remaining = set(map(identity, variant.findings))
             findings += [finding for finding in suspects if identity(finding) not in remaining]
         return findings

@@ -10,7 +10,7 @@ from leakguard.project.scheduling.file_index import FileIndex
 from leakguard.project.scheduling.file_stems import ANY_BUT_CSV, ANY_FILE, stem
 from leakguard.project.scheduling.graph import postorder, reachable, reversed_graph
 
-_MOST_RIVALS = 8  # when more entries write one file, nobody can say whose is read
+_MAX_WRITERS = 8  # when more entries write one file, nobody can say whose is read
 
 
 class Stages:
@@ -74,9 +74,9 @@ class Stages:
         feeding: dict[tuple[str, ...], list[str]] = {}
         for fields in {fields for result in self._alone.values() for fields in result.reads}:
             file = FileRef._make(fields)
-            rivals = writers.get(file.name, {})
-            found = {entry for own in rivals if feeds(own, file) for entry in rivals[own]}
-            feeding[fields] = sorted(found) if len(found) <= _MOST_RIVALS else []
+            same_name = writers.get(file.name, {})
+            found = {entry for own in same_name if feeds(own, file) for entry in same_name[own]}
+            feeding[fields] = sorted(found) if len(found) <= _MAX_WRITERS else []
         sources = {
             entry: [writer for file in result.reads for writer in feeding[file] if writer != entry]
             for entry, result in self._alone.items()

@@ -1,0 +1,166 @@
+"""The static check from start to end, and what is kept from one check to the next."""
+
+from __future__ import annotations
+
+import os
+from _thread import allocate_lock  # a cached check has no other use for `threading`
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from leakguard.config.lookup import Configuration
+from leakguard.config.settings import Settings, UsageError
+from leakguard.model.findings import Caveat, Finding, position
+from leakguard.project.cache import Cache
+from leakguard.project.execution.jobs import distinct, in_order
+from leakguard.project.execution.pool import Pool, ProgressCallback
+from leakguard.project.project_run import ProjectResult, ProjectRun
+from leakguard.project.suppressions import Suppressions
+from leakguard.project.targets import TargetCollector
+
+if TYPE_CHECKING:
+    from leakguard.project.execution.jobs import RepairPlanner
+
+
+class CheckRequest(NamedTuple):
+    paths: Sequence[str]
+    configuration: Configuration
+    cache: bool = True
+    force_exclude: bool = False
+    overrides: Mapping[str, str | bytes] = {}  # contents that stand in for files, by absolute path
+    baseline: str | bool = True  # a file, or whether to use the configured one
+    skip: bool = True  # False parses the files that cannot matter too
+
+
+class Checked(NamedTuple):
+    findings: list[Finding]  # sorted; without the suppressed ones and those of a baseline
+    files: list[str]
+    accepted: list[Finding]  # those that a baseline holds
+    notes: list[str]
+    failures: list[str]  # the tracebacks of internal errors
+    gaps: list[Caveat]
+    assumptions: list[Caveat]
+
+
+class ProjectSession:
+    """Keeps the caches, and a worker with its parsed modules. Checks run one at a time.
+
+    Parsing and interpreting change process-wide state, such as the recursion limit. They happen
+    in a worker, unless `own_process` says that this process is the `leakguard` command.
+    """
+
+    def __init__(
+        self, planner: RepairPlanner, *, own_process: bool = False, workers: int | None = None
+    ) -> None:
+        self._planner = planner
+        self._pool = Pool(workers, own_process)
+        self._caches: dict[tuple[str, str], Cache] = {}
+        self._lock = allocate_lock()
+        self._cancel_token = object()  # a check goes on for as long as this stays the same
+        self._closed = False
+
+    def run(self, request: CheckRequest, progress: ProgressCallback | None = None) -> Checked:
+        """Raises `UsageError` and `Cancelled`."""
+        with self._checking(progress):
+            result = self._analyse(request)
+            suppressions = Suppressions(request.configuration, request.overrides)
+            suppressions.rule_out(set(result.files).difference(result.suppressing))
+            findings = suppressions.apply(result.findings)
+            unfinished = {it.span.filename for it in result.findings if it.code == "LG001"}
+            # A note says that the analysis went without something, nearly always a data file.
+            all_data = not result.notes
+            findings += suppressions.stale(result.suppressing, unfinished, all_data=all_data)
+            findings.sort(key=position)
+            accepted = _accepted(request, findings)
+        return Checked(
+            [finding for finding in findings if id(finding) not in accepted],
+            result.files,
+            [finding for finding in findings if id(finding) in accepted],
+            result.notes,
+            result.failures,
+            result.gaps,
+            result.assumptions,
+        )
+
+    def cancel(self) -> None:
+        """Make the checks that are running or waiting raise `Cancelled`. Any thread may call it."""
+        self._cancel_token = object()
+
+    def drop_caches(self) -> None:
+        """Free the caches in memory. The next check reads them from disk."""
+        self._caches = {}
+
+    def close(self) -> None:
+        """Cancel any check, and end the worker."""
+        self._closed = True
+        self.cancel()
+        with self._lock:
+            self._pool.close()
+            self.drop_caches()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _checking(self, progress: ProgressCallback | None) -> Iterator[None]:
+        token = self._cancel_token
+        if self._closed:
+            raise UsageError("this session is closed")
+        with self._lock, self._pool.checking(progress, lambda: self._cancel_token is not token):
+            self._pool.raise_if_cancelled()
+            yield
+            self._pool.raise_if_cancelled()
+
+    def _analyse(self, request: CheckRequest) -> ProjectResult:
+        """The findings that touch the request's paths, before suppressions."""
+        overrides = dict(request.overrides)
+        collector = TargetCollector(request.configuration, partial(self._cache, request.cache))
+        targets = collector.gather(request.paths, overrides, request.force_exclude)
+        del collector  # so that a project's memory is freed when it is done
+        by_root: dict[str, ProjectResult] = {}
+        while targets:
+            target = targets.pop()
+            report = partial(by_root.__setitem__, target.root)
+            ProjectRun(target, overrides, self._pool, self._planner, request.skip, report).start()
+        self._pool.drain()
+        results = [by_root[root] for root in sorted(by_root)]
+        findings = distinct(finding for result in results for finding in result.findings)
+        return ProjectResult(
+            sorted(findings, key=position),
+            sorted(path for result in results for path in result.files),
+            sorted(path for result in results for path in result.suppressing),
+            list(dict.fromkeys(note for result in results for note in result.notes)),
+            sorted(failure for result in results for failure in result.failures),
+            in_order(gap for result in results for gap in result.gaps),
+            in_order(guess for result in results for guess in result.assumptions),
+        )
+
+    def _cache(self, enabled: bool, root: str, settings: Settings) -> Cache:
+        key = root, settings.fingerprint()
+        if not enabled:
+            return Cache(*key, enabled=False)
+        if key not in self._caches:
+            self._caches[key] = Cache(*key, enabled=True)
+        return self._caches[key]
+
+
+def _accepted(request: CheckRequest, findings: list[Finding]) -> set[int]:
+    # A baseline that was asked for by name is read even now, so that a wrong name is an error.
+    groups: dict[str, list[Finding]] = (
+        {request.baseline: findings} if isinstance(request.baseline, str) else {}
+    )
+    for finding in findings if request.baseline is True else ():
+        folder = os.path.dirname(finding.span.filename)
+        if path := request.configuration.settings_for(folder).baseline:
+            groups.setdefault(path, []).append(finding)
+    accepted: set[int] = set()
+    for path, group in groups.items():
+        from leakguard.project.baseline import Baseline
+
+        new = Baseline(path, request.overrides).new_among(group)
+        accepted |= set(map(id, group)).difference(map(id, new))
+    return accepted

@@ -1,0 +1,25 @@
+"""A libcst whose private API has changed is named as the cause, and nothing passes as clean."""
+
+import subprocess
+import sys
+
+import pytest
+
+CHANGES = {
+    "the hook is gone": "del libcst.CSTNode.__post_init__",
+    "validation moved": "libcst.IfExp.__post_init__ = libcst.IfExp._validate",
+}
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_libcst_that_validates_differently_is_an_error(folder, change):
+    folder.write("a.py", folder.leak)
+    program = (
+        f"import libcst\n{change}\n"
+        "from leakguard.frontends.cli import main\n"
+        "raise SystemExit(main(['check', '--output-format=concise']))"
+    )
+    command = [sys.executable, "-c", program]
+    done = subprocess.run(command, cwd=folder.root, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "LG001 this file was not checked: leakguard does not work with libcst" in done.stdout
