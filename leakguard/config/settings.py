@@ -50,9 +50,6 @@ class RuleSelection(NamedTuple):
         return frozenset(result)
 
 
-Selection = RuleSelection  # the name in pickles of models that release 0.1.0 guarded
-
-
 class Settings(NamedTuple):
     """The configuration that holds for one folder, with the command line applied."""
 
