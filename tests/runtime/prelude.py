@@ -1,4 +1,4 @@
-"""The names and data that every scenario may use."""
+"""The names and data that every program may use. `# place:` names a line for its marks."""
 
 # ruff: noqa: F401
 import copy
@@ -25,7 +25,6 @@ from sklearn.ensemble import (
 )
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, mutual_info_classif
-from sklearn.frozen import FrozenEstimator
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.inspection import permutation_importance
 from sklearn.isotonic import IsotonicRegression
@@ -125,7 +124,8 @@ def visits(people=80, each=5):
 
 
 def split(*data, **options):
-    return train_test_split(*data, random_state=int(rng.integers(1 << 30)), **options)
+    seed = int(rng.integers(1 << 30))
+    return train_test_split(*data, random_state=seed, **options)  # place: split
 
 
 def masked(X, y):
@@ -143,8 +143,9 @@ def forest():
 
 
 def judge(X_train, X_test, y_train, y_test, model=None, metric=None):
-    model = (Logit(max_iter=30) if model is None else model).fit(X_train, y_train)
-    return metric(y_test, model.predict(X_test)) if metric else model.score(X_test, y_test)
+    model = (Logit(max_iter=30) if model is None else model).fit(X_train, y_train)  # place: fit
+    X, y = X_test, y_test
+    return metric(y, model.predict(X)) if metric else model.score(X, y)  # place: score
 
 
 def judge_frames(train, test, columns=NUMBERS, **options):
