@@ -15,6 +15,9 @@ from sklearn.utils import check_consistent_length
 
 __all__ = ["GroupTimeSeriesSplit"]
 
+# pandas 1 has no name for the format, but reads any ISO 8601 text when it is given one of them.
+_ISO_8601 = "%Y-%m-%d" if pd.__version__.startswith("1.") else "ISO8601"
+
 
 class GroupTimeSeriesSplit(BaseCrossValidator):  # type: ignore[misc]
     """Folds that roll forward in time and keep each group (customer, patient) on one side.
@@ -130,7 +133,7 @@ class GroupTimeSeriesSplit(BaseCrossValidator):  # type: ignore[misc]
             return times
         # Text does not sort by time: "10/1/2024" comes before "2/1/2024".
         try:
-            return pd.DatetimeIndex(pd.to_datetime(times, format="ISO8601", utc=True))
+            return pd.DatetimeIndex(pd.to_datetime(times, format=_ISO_8601, utc=True))
         except ValueError:
             raise ValueError(
                 "`time` holds text that is not an ISO 8601 date, so its order is unknown. "

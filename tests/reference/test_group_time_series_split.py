@@ -119,6 +119,8 @@ def test_groups_are_required():
 
 @pytest.mark.parametrize("routing", [False, True])
 def test_scikit_learn_accepts_it(routing):
+    if routing:
+        pytest.importorskip("sklearn", minversion="1.4")
     rows = panel()
     y = np.arange(len(rows)) % 2
     cv = GroupTimeSeriesSplit(3, time="month")

@@ -11,6 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -25,7 +26,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 from leakguard import LeakageError, UsageError, guard
@@ -85,6 +85,14 @@ def test_cross_validation_never_gives_nan(scoring, n_jobs):
     options = {"scoring": scoring, "n_jobs": n_jobs}
     assert codes(lambda: cross_val_score(model, SCALED, y, **options)) == {"LG102"}
     assert np.isfinite(cross_val_score(model, X, y, **options)).all()
+
+
+@pytest.mark.parametrize("name", ["accuracy", "roc_auc", "neg_log_loss"])
+def test_a_scorer_that_is_called_directly_shows_its_labels(name):
+    rate = pd.Series(y).groupby(np.arange(300) % 20).transform("mean")
+    train, test = train_test_split(np.c_[X, rate], random_state=0)
+    model = guard(pipeline()).fit(train, y_train)
+    assert codes(lambda: get_scorer(name)(model, test, y_test)) == {"LG104"}
 
 
 def test_a_search_takes_the_same_grid():
@@ -157,7 +165,6 @@ def test_it_is_a_drop_in():
     model = guard(plain)
     assert isinstance(model, Pipeline)
     assert is_classifier(model)
-    assert get_tags(model) == get_tags(plain)
     assert model.get_params() == plain.get_params()
     assert repr(model) == repr(plain)
     assert not hasattr(guard(make_pipeline(LinearSVC())), "predict_proba")
@@ -169,7 +176,13 @@ def test_it_is_a_drop_in():
         assert codes(lambda twin=twin: holdout(twin, SCALED, y)) == {"LG102"}
 
 
+def test_tags_are_kept():
+    pytest.importorskip("sklearn", minversion="1.6")
+    assert sklearn.utils.get_tags(guard(pipeline())) == sklearn.utils.get_tags(pipeline())
+
+
 def test_metadata_is_routed():
+    pytest.importorskip("sklearn", minversion="1.4")
     weights = {"params": {"sample_weight": np.linspace(0.1, 5, 300)}}
     with sklearn.config_context(enable_metadata_routing=True):
         models = LogisticRegression(), guard(LogisticRegression())
@@ -201,6 +214,7 @@ def test_boosting_libraries(module, name):
     "estimator", [pipeline(), Ridge(), DecisionTreeRegressor(), StandardScaler()], ids=repr
 )
 def test_no_estimator_check_is_lost(estimator):
+    pytest.importorskip("sklearn", minversion="1.6")  # for `on_fail`
     with warnings.catch_warnings(action="ignore"):
         plain, guarded = (
             {c["check_name"] for c in check_estimator(e, on_fail=None) if c["status"] == "passed"}
