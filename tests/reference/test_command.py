@@ -77,6 +77,21 @@ def test_the_same_rows_in_a_file_give_the_same_scores_in_any_order(quick, tmp_pa
     assert (tmp_path / "experiments.jsonl").read_text().startswith(earlier + "\n")
 
 
+def test_a_log_of_release_0_1_0_is_kept_whole_and_continued_in_its_format(quick, tmp_path):
+    stored = Path(__file__).with_name("stored")  # the first and last entry of a --quick run
+    earlier = (stored / "experiments.jsonl").read_bytes()
+    (tmp_path / "experiments.jsonl").write_bytes(earlier)
+    assert run_on(generate(600).assign(churned=lambda rows: rows.index < 3), tmp_path) == 2
+    assert (tmp_path / "experiments.jsonl").read_bytes().startswith(earlier)
+    *kept, added = entries(tmp_path)
+    assert [entry["experiment"] for entry in kept] == ["boosting: start", "test"]
+    assert added["experiment"] == "failure"
+    today = {entry["experiment"]: entry for entry in entries(quick[1])}
+    for entry in kept:
+        assert entry["format_version"] == added["format_version"]
+        assert entry.keys() == today[entry["experiment"]].keys()
+
+
 def test_a_snapshot_with_other_columns_runs_and_its_names_stay_text(tmp_path):
     name = r"<script>$\oops$"
     rows = generate(900)[["customer_id", "churned", "discount_share"]]
