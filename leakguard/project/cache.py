@@ -14,6 +14,7 @@ from leakguard.syntax.disk import stamp
 
 FOLDER = ".leakguard_cache"
 UNSAVED = "unsaved"  # a table that quotes text in memory, and so is never written
+_WITHOUT_EFFECT = ("__pycache__", "frontends", "report", "runtime")  # on what is cached
 
 
 class Cache:
@@ -84,7 +85,7 @@ def _installation() -> tuple[str, str, int]:
     """Changes with our code, and with the packages beside it, such as libcst and pyarrow."""
     paths = [path for path in sys.path if path.endswith("-packages")]
     for folder, subfolders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
-        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        subfolders[:] = [name for name in subfolders if name not in _WITHOUT_EFFECT]
         paths += [f"{folder}{os.sep}{name}" for name in names]
     stamps = " ".join(stamp(path) for path in sorted(set(paths)))
     return __version__, sys.version, crc32(stamps.encode())
