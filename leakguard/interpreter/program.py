@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-import leakguard.libraries.behaviour  # noqa: F401  (it fills the registry)
+from leakguard.interpreter.dispatch import dispatcher_for
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.file_refs import FileRef
-from leakguard.interpreter.domain.files import Files
+from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.rows import RowSet
-from leakguard.interpreter.domain.state import BUDGET, Machine, PastLimitError, Place, Scope
-from leakguard.interpreter.domain.table import NO_MARKS
-from leakguard.interpreter.domain.values import Call, Value, is_none
+from leakguard.interpreter.domain.state import BUDGET, PastLimitError, Place
+from leakguard.interpreter.domain.values import Call, Machine, Scope, Value, is_none
 from leakguard.interpreter.events.splitting import log_implicit_splits
+from leakguard.interpreter.machine import Interpreter
 from leakguard.interpreter.python.objects import Class, Function
-from leakguard.interpreter.python.statements import run_module
+from leakguard.interpreter.spec import LibrarySpec
 from leakguard.model.events import Log
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from leakguard.syntax.modules import Project
 
 
-class Outcome(NamedTuple):
+class ProgramRun(NamedTuple):
     logs: list[Log]
     called: frozenset[str]
     reads: frozenset[FileRef]
@@ -34,28 +35,51 @@ class Outcome(NamedTuple):
 
 
 def run_program(
-    project: Project, entries: Sequence[str], called_elsewhere: frozenset[str]
-) -> Outcome:
-    m = Machine(project, Files(project))
+    specs: tuple[LibrarySpec, ...],
+    project: Project,
+    entries: Sequence[str],
+    called_elsewhere: frozenset[str],
+) -> ProgramRun:
+    """Where the arms of a branch cannot be merged, a second run follows the other arm."""
+    logs: list[Log] = []
+    problems: dict[Span, str] = {}
+    machines = []
+    for reverse_arms in (False, True):
+        m = Interpreter(project, dispatcher_for(specs), reverse_arms=reverse_arms)
+        machines.append(m)
+        logs += [log.amended() for log in _run_entries(m, entries, called_elsewhere, problems)]
+        if problems or not (m.arm_order_matters and any(log.trains or log.splits for log in logs)):
+            break
+    return ProgramRun(
+        logs,
+        frozenset(key for m in machines for key in m.called),
+        frozenset(file for m in machines for file in m.files.unfed),
+        frozenset(file for m in machines for file, _ in m.files.written),
+        list(problems.items()),
+    )
+
+
+def _run_entries(
+    m: Machine, entries: Sequence[str], called_elsewhere: frozenset[str], problems: dict[Span, str]
+) -> list[Log]:
     logs = [m.log]
-    problems = []
     for entry in entries:
-        module = project.module(entry)
+        module = m.project.module(entry)
         if module is None or not module.body:
             continue
         m.entry, m.budget = entry, BUDGET
         scope = m.scope = Scope(module)
         m.modules, m.statement = {}, module.body[0]
         try:
-            _run(m, partial(run_module, m, scope, "__main__"))
+            _run(m, partial(m.run_module, scope, "__main__"))
             logs += _run_uncalled(m, scope, called_elsewhere)
         except PastLimitError as error:
+            start = Place(module, module.body[0])
+            problems[start.span()] = f"this program was not checked to its end: {error}"
+            m.gap(str(error), start)
             m.log.complete = False
             m.control, m.repeats = NO_MARKS, 1
-            where = Place(module, module.body[0]).span()
-            problems.append((where, f"this program was not checked to its end: {error}"))
-    written = frozenset(file for file, _ in m.files.written)
-    return Outcome(logs, frozenset(m.called), frozenset(m.files.unfed), written, problems)
+    return logs
 
 
 def _run(m: Machine, work: Callable[[], object]) -> None:
@@ -73,8 +97,7 @@ def _run_uncalled(m: Machine, scope: Scope, called_elsewhere: frozenset[str]) ->
     for key, work in _uncalled(m, scope, called_elsewhere):
         if key in called:
             continue
-        m.log = log = Log([*main.splits], [*main.trains], [*main.predictions], [*main.scores])
-        log.complete = main.complete
+        m.log = log = _continuation(main)
         m.imbalance, m.called = [*imbalance], set()
         handovers = m.files.handovers
         m.journal.open()
@@ -85,9 +108,7 @@ def _run_uncalled(m: Machine, scope: Scope, called_elsewhere: frozenset[str]) ->
             called |= m.called - {key}
             m.log, m.imbalance, m.called = main, imbalance, called
         if m.files.handovers != handovers and not scope.module.notebook:
-            main.splits, main.trains = log.splits, log.trains
-            main.predictions, main.scores = log.predictions, log.scores
-            main.applied += log.applied
+            _catch_up(main, log)
         elif log.applied or (len(log.splits), len(log.trains), len(log.scores)) != (
             len(main.splits),
             len(main.trains),
@@ -114,7 +135,7 @@ def _uncalled(
 def _call_unseen(m: Machine, scope: Scope, function: Function, callee: Value) -> Value:
     m.scope, m.statement = scope, function.statement
     call = Call(m, m.here, function.name, [], {})
-    call.loose = True
+    call.has_unknown_arguments = True
     trains, scores = len(m.log.trains), len(m.log.scores)
     result = callee.invoke(call)
     # Whoever calls it may be handed rows, or hold others, and go on to score them.
@@ -145,3 +166,25 @@ def _use_class(m: Machine, scope: Scope, cls: Class, methods: list[Function]) ->
     for method in sorted(methods, key=lambda method: method.name.startswith("_")):
         if method.key not in m.called and not method.name.startswith("__"):
             _call_unseen(m, scope, method, instance.attribute(m, method.name))
+
+
+def _continuation(main: Log) -> Log:
+    """A log that goes on from `main`. Gaps and assumptions are about places, so they are shared."""
+    return replace(
+        main,
+        splits=[*main.splits],
+        trains=[*main.trains],
+        predictions=[*main.predictions],
+        scores=[*main.scores],
+        amendments=[*main.amendments],
+        applied=[],
+    )
+
+
+def _catch_up(main: Log, continuation: Log) -> None:
+    main.splits += continuation.splits[len(main.splits) :]
+    main.trains += continuation.trains[len(main.trains) :]
+    main.predictions += continuation.predictions[len(main.predictions) :]
+    main.scores += continuation.scores[len(main.scores) :]
+    main.amendments += continuation.amendments[len(main.amendments) :]
+    main.applied += continuation.applied

@@ -1,44 +1,61 @@
-"""What leakguard knows about libraries.
-
-`tables` says what role each public name plays; `behaviour` says how the functions and methods that
-have no such role move rows and columns.
-"""
+"""What leakguard knows about libraries: one file or folder each, with one `LibrarySpec`."""
 
 from __future__ import annotations
 
+import os
 from functools import cache
+from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from leakguard.interpreter.role_index import RoleIndex
+    from leakguard.interpreter.spec import LibrarySpec
     from leakguard.model.roles import Role
 
-_PACKAGE_ALIASES = {"tensorflow": "keras", "tf_keras": "keras", "cuml": "sklearn"}
+# Where an object's library is not known, the first of these that has a method gives its meaning.
+_LIBRARIES = """
+    python settings pandas polars numpy sklearn imblearn boosting category_encoders feature_engine
+    keras torch statsmodels optimizers kedro mlflow others
+"""
 
 
 @cache
+def descriptions() -> tuple[LibrarySpec, ...]:
+    """The specs without their handlers, which would take the interpreter to import."""
+    return tuple(import_module(f"{__name__}.{name}").SPEC for name in _LIBRARIES.split())
+
+
+@cache
+def specs() -> tuple[LibrarySpec, ...]:
+    """The specs with their handlers."""
+    for name in _LIBRARIES.split():
+        for folder in getattr(import_module(f"{__name__}.{name}"), "__path__", ()):
+            for file in sorted(os.listdir(folder)):
+                if file.endswith(".py") and not file.startswith(("_", ".")):
+                    import_module(f"{__name__}.{name}.{file.removesuffix('.py')}")
+    return descriptions()
+
+
+@cache
+def _roles() -> RoleIndex:
+    from leakguard.interpreter.role_index import RoleIndex
+
+    return RoleIndex(descriptions())
+
+
 def public_names() -> dict[str, Role]:
-    """Every described name, under the module that exports it."""
-    from leakguard.libraries.tables import TABLES
-
-    return {
-        f"{module}.{name}": role
-        for table in TABLES
-        for module, roles in table.items()
-        for role, names in roles.items()
-        for name in names.split()
-    }
-
-
-def short_key(dotted: str) -> str:
-    """Package and last name: libraries export one thing from many modules, and move it."""
-    package = dotted.partition(".")[0]
-    return f"{_PACKAGE_ALIASES.get(package, package)}.{dotted.rpartition('.')[2]}"
-
-
-@cache
-def _roles() -> dict[str, Role]:
-    return {short_key(dotted): role for dotted, role in public_names().items()}
+    """Every name that has a role, under the module that exports it."""
+    return _roles().public_names
 
 
 def role_of(dotted: str) -> Role | None:
-    return _roles().get(short_key(dotted))
+    return _roles().role(dotted)
+
+
+def runtime_hooks() -> dict[str, dict[str, str]]:
+    """By module, then by action, the functions that the runtime checker watches."""
+    return {
+        module: dict(actions)
+        for spec in descriptions()
+        for module, actions in spec.runtime_hooks.items()
+    }

@@ -6,23 +6,20 @@ that it reads.
 """
 
 import re
+from collections.abc import Iterable
 
-# Every name that splits, trains or scores matches one of these. Each is a pass over every file, so
-# there are few, and each starts with plain text, for which `re` searches many times faster.
-_MODELLING = (
-    r"fit(?:(?<=\.fit) ?\(|_transform|_generator|(?<=partial_fit))",
-    r"plit(?:(?<=_test_split)|(?<=ShuffleSplit)|(?<=random_split)|(?<=randomSplit))",
-    r"k(?:(?<=sk)learn|(?<=\.back)ward\(|edro\.pipeline)",
-    r"b(?:(?<=xgb)oost|(?<=catb)oost|(?<=lightgb)m)",
-    r"KFold",
-    r"cross_val",
-    r"_score\(",
-)
-_SAMPLING = r"\.sample\([^)]{0,200}frac"
+from leakguard.libraries import descriptions
 
 
-def models(text: str) -> bool:
-    """Whether the code may split, train or score."""
-    return any(re.search(pattern, text) for pattern in _MODELLING) or bool(
-        re.search(_SAMPLING, text) and ".drop(" in text
-    )
+def may_model(text: str, described: Iterable[str] = ()) -> bool:
+    """Whether the code may split, train or score, by a library's names or the `described` ones.
+
+    Each trigger is a pass over every file, so there are few. Each starts with plain text, for
+    which `re` searches many times faster.
+    """
+    for spec in descriptions():
+        for trigger in spec.triggers:
+            patterns = (trigger,) if isinstance(trigger, str) else trigger
+            if all(re.search(pattern, text) for pattern in patterns):
+                return True
+    return any(dotted.rpartition(".")[2] in text for dotted in described)

@@ -6,7 +6,7 @@ judged on rows B, and A meets B.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, Flag, auto
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -197,9 +197,38 @@ class Score:
     serial: int = field(default_factory=_next_serial)
 
 
+@dataclass(eq=False, slots=True)
+class Gap:
+    """Rows went into, or came out of, something that is not understood."""
+
+    site: Site
+    reason: str
+    name: str | None = None  # of the call, as `describe` takes it
+
+
+@dataclass(eq=False, slots=True)
+class Assumption:
+    """A guess that the analysis goes on with."""
+
+    site: Site
+    reason: str
+
+
+class Purpose(Enum):
+    TRAINING = auto()  # a forward pass and its loss, which a backward pass followed
+    MONITORING = auto()  # a score that turned out to steer a checkpoint
+
+
+class Amendment(NamedTuple):
+    """What later code showed an earlier event to be for."""
+
+    event: Prediction | Score
+    purpose: Purpose
+
+
 @dataclass(slots=True)
 class Log:
-    """One program's events, each list in the order in which they happened."""
+    """One program's events, each list in the order in which they happened and only appended to."""
 
     splits: list[Split] = field(default_factory=list)
     trains: list[Train] = field(default_factory=list)
@@ -207,3 +236,23 @@ class Log:
     scores: list[Score] = field(default_factory=list)
     applied: list[Use] = field(default_factory=list)  # they count where no model is in sight
     complete: bool = True  # False if the program may compute scores that the log lacks
+    gaps: list[Gap] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+    amendments: list[Amendment] = field(default_factory=list)
+
+    def amended(self) -> Log:
+        """The log as the rules should read it."""
+        if not self.amendments:
+            return self
+        training = {event for event, purpose in self.amendments if purpose is Purpose.TRAINING}
+        monitoring = {event for event, _ in self.amendments}
+        return replace(
+            self,
+            predictions=[event for event in self.predictions if event not in training],
+            scores=[
+                replace(event, internal=True) if event in monitoring else event
+                for event in self.scores
+                if event not in training
+            ],
+            amendments=[],
+        )

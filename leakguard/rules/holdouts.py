@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from leakguard.model.events import Log, Prediction, Rows, Score, Split, Step, Train
-from leakguard.rules.nesting import Nesting
+from leakguard.rules.containment import ContainmentIndex
 
 
 class Scoring(NamedTuple):
@@ -65,12 +65,12 @@ class Holdouts:
         return found
 
     @cached_property
-    def _training_sides(self) -> Nesting[Split]:
-        return Nesting((split.train, split) for split in self.log.splits)
+    def _training_sides(self) -> ContainmentIndex[Split]:
+        return ContainmentIndex((split.train, split) for split in self.log.splits)
 
     @cached_property
-    def _test_sides(self) -> Nesting[Split]:
-        return Nesting((split.test, split) for split in self.log.splits)
+    def _test_sides(self) -> ContainmentIndex[Split]:
+        return ContainmentIndex((split.test, split) for split in self.log.splits)
 
     def split_holding_out(self, rows: Rows) -> Split | None:
         return next((alike[0] for alike in self._test_sides.around(rows)), None)
@@ -133,8 +133,10 @@ class Holdouts:
                 found[rows, seen is False and not watched] = scoring
         return found
 
-    def untouched(self, rows: Rows, model: Train | None = None, choice: Step | None = None) -> bool:
-        """Whether a reported held-out score has none of `rows` in it.
+    def has_independent_test_score(
+        self, rows: Rows, model: Train | None = None, choice: Step | None = None
+    ) -> bool:
+        """True if a reported score uses held-out rows that are disjoint from `rows`.
 
         Behind a `model`, folds of its own training rows do not count, unless they judge the
         `choice`. Behind a choice, a set that was trained on or watched counts all the same: that

@@ -1,24 +1,24 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for leak, inner in study.unsupervised_leaks:
         if leak.kind is Kind.TRANSFORMER and not inner:
             step = leak.use.step
-            train, test = wording.sides(leak.holdout)
-            yield Fault(
+            train, test = messages.sides(leak.holdout)
+            yield Violation(
                 step.site,
-                f"{step.name} is fitted on {wording.learned_from(leak)}",
-                wording.in_pipeline(step, leak.holdout)
+                f"{step.name} is fitted on {messages.learned_from(leak)}",
+                messages.in_pipeline(step, leak.holdout)
                 if leak.holdout.folds
-                else f"Split first, fit {wording.subject(step)} on {train} alone, "
+                else f"Split first, fit {messages.subject(step)} on {train} alone, "
                 f"and only transform {test}.",
-                wording.leak_trace(leak, "it learns from held-out rows here"),
+                messages.leak_trace(leak, "it learns from held-out rows here"),
             )
 
 

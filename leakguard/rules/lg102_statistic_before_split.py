@@ -1,24 +1,24 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for leak, inner in study.unsupervised_leaks:
         if leak.kind is Kind.STATISTIC and not inner:
             name = leak.use.step.name
-            train, test = wording.sides(leak.holdout)
-            yield Fault(
+            train, test = messages.sides(leak.holdout)
+            yield Violation(
                 leak.use.site,
-                f"{name} is taken over {wording.learned_from(leak)}",
+                f"{name} is taken over {messages.learned_from(leak)}",
                 f"Compute {name} inside each fold, from its training rows: "
                 "a transformer in a Pipeline does that."
                 if leak.holdout.folds
                 else f"Split first, take {name} from {train} alone, and apply it to {test} too.",
-                wording.leak_trace(leak, "it summarises held-out rows here"),
+                messages.leak_trace(leak, "it summarises held-out rows here"),
             )
 
 

@@ -1,24 +1,24 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Trait
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for leak in study.leaks_of(Kind.SELECTION):
         step = leak.use.step
-        if Trait.BY_SCORE in step.traits and study.untouched(step.rows):
+        if Trait.BY_SCORE in step.traits and study.has_independent_test_score(step.rows):
             continue
-        train, test = wording.sides(leak.holdout)
-        yield Fault(
+        train, test = messages.sides(leak.holdout)
+        yield Violation(
             step.site,
-            f"{step.name} picks features with the labels of {wording.learned_from(leak)}",
+            f"{step.name} picks features with the labels of {messages.learned_from(leak)}",
             "Select inside a Pipeline with the model, so that each fold chooses its own columns."
             if leak.holdout.folds
             else f"Split first, choose the columns on {train} alone, and keep the same in {test}.",
-            wording.leak_trace(leak, "it reads held-out labels here"),
+            messages.leak_trace(leak, "it reads held-out labels here"),
         )
 
 

@@ -1,23 +1,23 @@
 from collections.abc import Iterator
 
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for leak in study.label_leaks:
         step = leak.use.step
-        train, test = wording.sides(leak.holdout)
-        yield Fault(
+        train, test = messages.sides(leak.holdout)
+        yield Violation(
             step.site,
-            f"{step.name} builds a feature from the labels of {wording.learned_from(leak)}",
+            f"{step.name} builds a feature from the labels of {messages.learned_from(leak)}",
             "Put scikit-learn's TargetEncoder in a Pipeline with the model, "
             "so that each fold encodes from its own training labels."
             if leak.holdout.folds
             else f"Split first. Encode {train} out of fold, as scikit-learn's "
             f"TargetEncoder.fit_transform does, and {test} with the training table.",
-            wording.leak_trace(leak, "it reads held-out labels here"),
+            messages.leak_trace(leak, "it reads held-out labels here"),
         )
 
 

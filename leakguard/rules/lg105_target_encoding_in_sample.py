@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Trait
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study, in_order, is_prior, kind_of
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     graver = {leak.use.step.site for leak in study.label_leaks}
     predicting = dict.fromkeys(prediction.train for prediction in study.log.predictions)
     for train in [*study.judged_trains(), *predicting]:
@@ -20,14 +20,14 @@ def check(study: Study) -> Iterator[Fault]:
                 and use.rows.overlaps(step.rows)
                 and train.rows.overlaps(step.rows)
             ):
-                yield Fault(
+                yield Violation(
                     step.site,
                     f"{step.name} encodes training rows with their own labels",
                     "Encode the training rows out of fold: scikit-learn's "
                     "TargetEncoder.fit_transform does, while fit(...).transform(...) does not.",
                     [
-                        *wording.step_stops(use, "it reads the training labels here"),
-                        wording.train_stop(train),
+                        *messages.step_steps(use, "it reads the training labels here"),
+                        messages.train_step(train),
                     ],
                 )
 

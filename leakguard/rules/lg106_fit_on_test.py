@@ -1,24 +1,24 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Use
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study, reported_site
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for use, prediction in study.fitted_on_test:
-        trace = [wording.train_stop(prediction.train), wording.prediction_stop(prediction)]
+        trace = [messages.train_step(prediction.train), messages.prediction_step(prediction)]
         for holdout in study.holdouts:
             if holdout.train is prediction.train and holdout.rows.overlaps(prediction.rows):
-                trace = list(wording.holdout_stops(holdout))
+                trace = list(messages.holdout_steps(holdout))
                 break
         yield _fault(use, trace)
     for use, holdout in study.refitted_without_model:
-        yield _fault(use, list(wording.holdout_stops(holdout)))
+        yield _fault(use, list(messages.holdout_steps(holdout)))
 
 
-def _fault(use: Use, trace: list[Stop]) -> Fault:
+def _fault(use: Use, trace: list[TraceStep]) -> Violation:
     step = use.step
     if step.kind is Kind.STATISTIC:
         message = f"{step.name} is taken over the held-out rows alone"
@@ -26,11 +26,11 @@ def _fault(use: Use, trace: list[Stop]) -> Fault:
     else:
         message = f"{step.name} is fitted on the held-out rows alone"
         remedy = (
-            f"Fit {wording.subject(step)} once, on the training rows, "
+            f"Fit {messages.subject(step)} once, on the training rows, "
             "and call only its `transform` here."
         )
-    own = wording.step_stops(use, "it learns from the held-out rows alone")
-    return Fault(reported_site(use), message, remedy, [*own, *trace])
+    own = messages.step_steps(use, "it learns from the held-out rows alone")
+    return Violation(reported_site(use), message, remedy, [*own, *trace])
 
 
 RULE = Rule(

@@ -1,21 +1,21 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study, reported_site
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for leak, inner in study.unsupervised_leaks:
         if inner:
             step = leak.use.step
             verb = "is taken over" if step.kind is Kind.STATISTIC else "is fitted on"
-            yield Fault(
+            yield Violation(
                 reported_site(leak.use),
-                f"{step.name} {verb} {wording.learned_from(leak)}",
-                wording.in_pipeline(step, leak.holdout),
-                wording.leak_trace(leak, "it learns from the whole training part here"),
+                f"{step.name} {verb} {messages.learned_from(leak)}",
+                messages.in_pipeline(step, leak.holdout),
+                messages.leak_trace(leak, "it learns from the whole training part here"),
             )
 
 

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for holdout in study.judged_splits():
         split = holdout.split
         if split and not split.guard and split.facts and (evidence := split.facts.time_order()):
@@ -16,11 +16,11 @@ def check(study: Study) -> Iterator[Fault]:
                 how = "pass cv=TimeSeriesSplit()"
             else:
                 how = "hold out the latest rows, as train_test_split(..., shuffle=False) does"
-            yield Fault(
+            yield Violation(
                 split.site,
                 f"{split.name} splits time-ordered rows without regard to time",
                 f"Sort by {order}, and {how}.",
-                wording.holdout_stops(holdout),
+                messages.holdout_steps(holdout),
                 [evidence],
             )
 

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for holdout in study.judged_splits():
         split = holdout.split
         if not (split and not split.guard and split.facts):
@@ -16,11 +16,11 @@ def check(study: Study) -> Iterator[Fault]:
                 splitter = "leakguard.model_selection.GroupTimeSeriesSplit"
             else:
                 splitter = "GroupKFold" if split.folds else "GroupShuffleSplit"
-            yield Fault(
+            yield Violation(
                 split.site,
                 f"{split.name} puts rows of the same {entity} on both sides",
                 f"Split with {splitter}, and pass the {entity} column as `groups`.",
-                wording.holdout_stops(holdout),
+                messages.holdout_steps(holdout),
                 [evidence],
             )
 

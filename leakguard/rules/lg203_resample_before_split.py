@@ -1,22 +1,22 @@
 from collections.abc import Iterator
 
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for leak in study.copied_across:
         step = leak.use.step
-        train, _ = wording.sides(leak.holdout)
-        yield Fault(
+        train, _ = messages.sides(leak.holdout)
+        yield Violation(
             step.site,
-            f"{step.name} multiplies {wording.learned_from(leak)}",
+            f"{step.name} multiplies {messages.learned_from(leak)}",
             "Resample inside an imblearn.pipeline.Pipeline with the model, "
             "so that only each fold's training rows are multiplied."
             if leak.holdout.folds
             else f"Split first, and resample {train} alone.",
-            wording.leak_trace(leak, "the copies are made here"),
+            messages.leak_trace(leak, "the copies are made here"),
         )
 
 

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Train, Trait
-from leakguard.rules import wording
+from leakguard.rules import messages
 from leakguard.rules.holdouts import Scoring
-from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     validated = {
         s.prediction.train.name for s in study.scorings if not s.seen or _as_if_held_out(study, s)
     }
@@ -23,28 +23,31 @@ def check(study: Study) -> Iterator[Fault]:
         if fault := next(filter(None, (_as_if_held_out(study, s) for s in reported)), None):
             yield fault
         elif train.name not in validated and study.log.complete and not _aside(train, labels):
-            yield Fault(
+            yield Violation(
                 train.site,
                 f"{train.name} is scored only on its own training rows",
                 "Hold rows out before this fit and score those, or use cross_val_score.",
                 [
-                    wording.train_stop(train),
-                    wording.score_stop(reported[0].score, "the same rows are scored here"),
+                    messages.train_step(train),
+                    messages.score_step(reported[0].score, "the same rows are scored here"),
                 ],
                 provisional=True,
             )
 
 
-def _scored_apart(train: Train, scorings: list[Scoring]) -> Iterator[Fault]:
+def _scored_apart(train: Train, scorings: list[Scoring]) -> Iterator[Violation]:
     """An evaluation script of its own, with no honest score, that reads the training rows too."""
     honest = {scoring.score.program for scoring in scorings if not scoring.seen}
     for score, prediction, _ in scorings:
         if score.program not in honest and prediction.rows.within(train.rows) is False:
-            yield Fault(
+            yield Violation(
                 train.site,
                 f"{train.name} is trained on rows that another script scores it on",
                 "Save the held-out rows, and let the evaluation read only those.",
-                [wording.train_stop(train), wording.score_stop(score, "all rows are scored here")],
+                [
+                    messages.train_step(train),
+                    messages.score_step(score, "all rows are scored here"),
+                ],
             )
 
 
@@ -62,24 +65,24 @@ def _searched(train: Train) -> bool:
     )
 
 
-def _as_if_held_out(study: Study, scoring: Scoring) -> Fault | None:
+def _as_if_held_out(study: Study, scoring: Scoring) -> Violation | None:
     train, rows = scoring.prediction.train, scoring.prediction.rows
     split = study.split_holding_out(rows)
     part_of_training = train.rows.within(rows) is False and not study.on_a_training_side(rows)
     if not split and not part_of_training:
         return None
-    trace = [Stop("split", split.site, f"{split.name} holds rows out here")] if split else []
+    trace = [TraceStep("split", split.site, f"{split.name} holds rows out here")] if split else []
     side = f"`{split.names[0]}`" if split and split.names else "the training rows"
-    return Fault(
+    return Violation(
         train.site,
-        f"{train.name} is trained on {wording.shared(train.rows, rows)} that it is then scored on",
+        f"{train.name} is trained on {messages.shared(train.rows, rows)} that it is then scored on",
         "Build a new model in each fold, and fit it on that fold's training rows alone."
         if split and split.folds
         else f"Fit on {side} alone, and keep the scored rows out of it.",
         [
             *trace,
-            wording.train_stop(train),
-            wording.score_stop(scoring.score, "some of the same rows are scored here"),
+            messages.train_step(train),
+            messages.score_step(scoring.score, "some of the same rows are scored here"),
         ],
     )
 

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Rows
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study, in_order
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     validated = {
         s.prediction.train.name for s in study.scorings if s.seen is False and not s.score.internal
     }
@@ -22,18 +22,18 @@ def check(study: Study) -> Iterator[Fault]:
                 step.kind is Kind.CHOICE
                 and (step.site, step.rows) not in settled
                 and step.rows.overlaps(prediction.rows)
-                and not study.untouched(step.rows, prediction.train, step)
+                and not study.has_independent_test_score(step.rows, prediction.train, step)
             ):
                 settled.add((step.site, step.rows))
-                yield Fault(
+                yield Violation(
                     step.site,
                     f"{step.name} steers a choice on "
-                    f"{wording.shared(step.rows, prediction.rows)} that then score the result",
+                    f"{messages.shared(step.rows, prediction.rows)} that then score the result",
                     "Choose on validation rows or inner folds, and report the score of a test set "
                     "that took no part in the choice.",
                     [
-                        Stop("step", step.site, "this score steers the choice"),
-                        wording.score_stop(score, "the choice is scored on the same rows here"),
+                        TraceStep("step", step.site, "this score steers the choice"),
+                        messages.score_step(score, "the choice is scored on the same rows here"),
                     ],
                     provisional=True,
                 )

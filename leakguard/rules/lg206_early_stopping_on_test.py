@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study, in_order
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for score, prediction, seen in study.scorings:
         if score.internal or seen or not study.log.complete:
             continue
@@ -17,16 +17,16 @@ def check(study: Study) -> Iterator[Fault]:
             if use.step.kind is Kind.CHECKPOINT
         ]
         for site, rows in steering:
-            if rows.overlaps(prediction.rows) and not study.untouched(rows, train):
-                yield Fault(
+            if rows.overlaps(prediction.rows) and not study.has_independent_test_score(rows, train):
+                yield Violation(
                     site,
-                    f"{train.name} stops early by {wording.shared(rows, prediction.rows)} "
+                    f"{train.name} stops early by {messages.shared(rows, prediction.rows)} "
                     "that it is then scored on",
                     "Cut a validation part from the training rows for early stopping, "
                     "and score rows that it never watched.",
                     [
-                        Stop("train", site, "these rows decide when training stops"),
-                        wording.score_stop(score, "the same rows are scored here"),
+                        TraceStep("train", site, "these rows decide when training stops"),
+                        messages.score_step(score, "the same rows are scored here"),
                     ],
                     provisional=True,
                 )

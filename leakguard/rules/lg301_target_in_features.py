@@ -1,22 +1,22 @@
 from collections.abc import Iterator
 
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for train in study.judged_trains():
         if train.label_leak:
-            yield Fault(
+            yield Violation(
                 train.site,
                 f"{train.name} is given its answer: {train.label_leak}",
                 "Keep only features that are known before the label is, "
                 "and shift anything computed from the label by at least one row.",
                 [
-                    wording.train_stop(train),
+                    messages.train_step(train),
                     *(
-                        wording.score_stop(scoring.score, "it is scored here")
+                        messages.score_step(scoring.score, "it is scored here")
                         for scoring in study.scorings_of[train][:1]
                     ),
                 ],

@@ -1,22 +1,22 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for use, train in study.uses_in_models(Kind.LOOK_AHEAD):
         if train.facts and (evidence := train.facts.time_order()):
-            yield Fault(
+            yield Violation(
                 use.step.site,
                 f"{use.step.name} builds a feature from later rows",
                 "Look back only: shift by a positive number, fill forwards, "
                 "and let windows end at the current row.",
                 [
-                    Stop("step", use.step.site, "it reads later rows here"),
-                    wording.train_stop(train),
+                    TraceStep("step", use.step.site, "it reads later rows here"),
+                    messages.train_step(train),
                 ],
                 [evidence],
             )

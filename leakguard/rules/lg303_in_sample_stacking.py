@@ -1,25 +1,25 @@
 from collections.abc import Iterator
 
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for train in study.log.trains:
         for prediction in sorted(train.stacked_on, key=lambda p: p.train.serial):
             base = prediction.train
             if prediction.rows.overlaps(base.rows) and train.rows.overlaps(base.rows):
-                yield Fault(
+                yield Violation(
                     train.site,
                     f"{train.name} is trained on what {base.name} predicts for its own "
                     "training rows",
                     "Train it on out-of-fold predictions, from cross_val_predict or by "
                     "StackingClassifier or StackingRegressor.",
                     [
-                        Stop("step", base.site, f"{base.name} is trained here"),
-                        Stop("use", prediction.site, "it predicts on the same rows here"),
-                        wording.train_stop(train),
+                        TraceStep("step", base.site, f"{base.name} is trained here"),
+                        TraceStep("use", prediction.site, "it predicts on the same rows here"),
+                        messages.train_step(train),
                     ],
                 )
 

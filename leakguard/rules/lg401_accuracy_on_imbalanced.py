@@ -1,20 +1,20 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Metric
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     if study.only_measures(Metric.ACCURACY):
         for score, evidence in study.imbalanced(Metric.ACCURACY):
-            yield Fault(
+            yield Violation(
                 score.site,
                 "Accuracy is the only metric, and the labels are imbalanced",
                 "Report precision and recall too, with classification_report or "
                 "average_precision_score, beside the score of always answering the common class.",
-                [wording.score_stop(score, f"{score.name} measures accuracy here")],
+                [messages.score_step(score, f"{score.name} measures accuracy here")],
                 [evidence],
                 provisional=True,
             )

@@ -1,25 +1,25 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Metric
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule, Stop
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for score in study.log.scores:
         ranks = score.metric in (Metric.ROC, Metric.PRECISION_RECALL, Metric.PROBABILITY)
         if ranks and score.from_classes:
-            yield Fault(
+            yield Violation(
                 score.site,
                 f"{score.name} is given predicted classes instead of scores",
                 "Pass `predict_proba(...)[:, 1]` or `decision_function(...)`, with no threshold.",
                 [
                     *(
-                        Stop("use", prediction.site, "the predictions are made here")
+                        TraceStep("use", prediction.site, "the predictions are made here")
                         for prediction in score.predictions[:1]
                     ),
-                    wording.score_stop(score, "it needs scores here"),
+                    messages.score_step(score, "it needs scores here"),
                 ],
             )
 

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Trait
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     graver = {leak.use.step.site for leak in study.copied_across}
     for leak in study.leaks_of(Kind.UNDERSAMPLING, Kind.OVERSAMPLING):
         step, scoring = leak.use.step, leak.holdout.scoring
@@ -17,15 +17,15 @@ def check(study: Study) -> Iterator[Fault]:
             and Trait.BOOTSTRAP not in step.traits
             and not study.behind_outer_test(leak)
         ):
-            train, test = wording.sides(leak.holdout)
-            yield Fault(
+            train, test = messages.sides(leak.holdout)
+            yield Violation(
                 step.site,
                 f"{step.name} changes the class ratio of the held-out rows",
                 "Resample inside an imblearn.pipeline.Pipeline with the model, "
                 "so that validation folds keep the real ratio."
                 if leak.holdout.folds
                 else f"Resample {train} alone, and leave {test} at the real ratio.",
-                wording.leak_trace(leak, "the classes are rebalanced here"),
+                messages.leak_trace(leak, "the classes are rebalanced here"),
             )
 
 

@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Metric
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     if study.never_measures(Metric.PRECISION_RECALL, Metric.LABELS):
         for score, evidence in study.imbalanced(Metric.ROC):
-            yield Fault(
+            yield Violation(
                 score.site,
                 "ROC AUC stands alone on imbalanced labels",
                 "Report average_precision_score or a precision-recall curve beside it.",

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Rows
-from leakguard.rules import wording
+from leakguard.rules import messages
 from leakguard.rules.holdouts import Scoring
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     if not study.log.complete or any(split.folds for split in study.log.splits):
         return
     first: dict[Rows, Scoring] = {}
@@ -16,11 +16,11 @@ def check(study: Study) -> Iterator[Fault]:
             earlier = first.setdefault(scoring.prediction.rows, scoring)
             one, other = earlier.prediction.train.name, scoring.prediction.train.name
             if one != other:
-                yield Fault(
+                yield Violation(
                     scoring.score.site,
                     f"{one} and {other} are compared on a single split",
                     "Compare the mean and deviation over repeated folds.",
-                    [wording.score_stop(earlier.score, f"{one} is scored here")],
+                    [messages.score_step(earlier.score, f"{one} is scored here")],
                     provisional=True,
                 )
                 return

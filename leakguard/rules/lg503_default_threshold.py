@@ -1,16 +1,16 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Metric
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     if study.never_measures(Metric.PRECISION_RECALL) and not any(
         score.thresholded for score in study.log.scores
     ):
         for score, evidence in study.imbalanced(Metric.LABELS, Metric.ACCURACY):
-            yield Fault(
+            yield Violation(
                 score.site,
                 "Only the default threshold is looked at, on imbalanced labels",
                 "Tabulate precision and recall over thresholds, and pick one on validation rows.",

@@ -1,20 +1,20 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     indicated = {train for _, train in study.uses_in_models(Kind.GAP_INDICATOR)}
     for use, train in study.uses_in_models(Kind.FILL):
         if train not in indicated:
-            yield Fault(
+            yield Violation(
                 use.step.site,
                 f"{use.step.name} fills gaps, and no column records them",
                 "Add an indicator first: `add_indicator=True`, MissingIndicator, or `isna()`.",
-                [wording.train_stop(train)],
+                [messages.train_step(train)],
             )
 
 

@@ -1,19 +1,19 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Trait
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for use, train in study.uses_in_models(Kind.TARGET_ENCODING):
         if Trait.UNSMOOTHED in use.step.traits:
-            yield Fault(
+            yield Violation(
                 use.step.site,
                 f"{use.step.name} is used with no smoothing",
                 "Shrink it as `(count * mean + m * prior) / (count + m)`, or use TargetEncoder.",
-                [wording.train_stop(train)],
+                [messages.train_step(train)],
             )
 
 

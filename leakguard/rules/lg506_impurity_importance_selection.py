@@ -1,19 +1,19 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Trait
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for use, train in study.uses_in_models(Kind.SELECTION):
         if Trait.IMPURITY in use.step.traits:
-            yield Fault(
+            yield Violation(
                 use.step.site,
                 "Features are chosen by impurity importance",
                 "Rank them with sklearn.inspection.permutation_importance on validation rows.",
-                [wording.train_stop(train)],
+                [messages.train_step(train)],
             )
 
 

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Guard
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     whole = [split for split in study.log.splits if split.guard == Guard.TIME | Guard.ENTITY]
     for holdout in study.judged_splits():
         split = holdout.split
@@ -19,11 +19,11 @@ def check(study: Study) -> Iterator[Fault]:
             continue
         if (time := split.facts.time_order()) and (entities := split.facts.repeated_entities()):
             kept, lost = ("time", "entities") if split.guard is Guard.TIME else ("entities", "time")
-            yield Fault(
+            yield Violation(
                 split.site,
                 f"{split.name} respects {kept} but not {lost}",
                 "Use leakguard.model_selection.GroupTimeSeriesSplit, which respects both.",
-                wording.holdout_stops(holdout),
+                messages.holdout_steps(holdout),
                 [time, entities],
             )
 
@@ -36,7 +36,7 @@ RULE = Rule(
     """,
     why="""
         A split by entity still trains on the future, and a split by time still meets known
-        entities. Either flatters a model meant for new entities later on.
+        entities. Alternatives flatters a model meant for new entities later on.
     """,
     bad="""
         df = pd.read_csv("usage.csv").sort_values(["user_id", "date"])

@@ -1,20 +1,20 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind
-from leakguard.rules import wording
-from leakguard.rules.rule import Fault, Rule
+from leakguard.rules import messages
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
-def check(study: Study) -> Iterator[Fault]:
+def check(study: Study) -> Iterator[Violation]:
     for leak in study.leaks_of(Kind.ROW_FILTER):
         if not study.behind_outer_test(leak):
-            train, _ = wording.sides(leak.holdout)
-            yield Fault(
+            train, _ = messages.sides(leak.holdout)
+            yield Violation(
                 leak.use.site,
                 f"Rows are dropped by {leak.use.step.name} before the split",
                 f"Split first, and drop outliers from {train} alone.",
-                wording.leak_trace(leak, "the limit is computed here"),
+                messages.leak_trace(leak, "the limit is computed here"),
             )
 
 

@@ -14,18 +14,18 @@ if TYPE_CHECKING:
     from leakguard.rules.study import Study
 
 
-class Stop(NamedTuple):
+class TraceStep(NamedTuple):
     role: Role
     site: Site
     message: str
     guess: str | None = None  # what only names suggest here
 
 
-class Fault(NamedTuple):
+class Violation(NamedTuple):
     site: Site
     message: str
     remedy: str
-    trace: Iterable[Stop] = ()
+    trace: Iterable[TraceStep] = ()
     evidence: Iterable[Evidence] = ()
     provisional: bool = False
 
@@ -39,7 +39,7 @@ class Rule:
         why: str,
         bad: str,
         good: str,
-        check: Callable[[Study], Iterable[Fault]] | None = None,
+        check: Callable[[Study], Iterable[Violation]] | None = None,
         severity: Severity = "error",
     ) -> None:
         self.code = code
@@ -61,11 +61,11 @@ class Rule:
                 statements.add(statement)
                 yield self._finding(fault)
 
-    def _finding(self, fault: Fault) -> Finding:
+    def _finding(self, fault: Violation) -> Finding:
         stops = list(fault.trace)
         guesses = dict.fromkeys(stop.guess for stop in stops if stop.guess)
         evidence = [*fault.evidence, *(Evidence(Basis.NAME, guess) for guess in guesses)]
-        stops += [Stop("evidence", item.site, item.text) for item in evidence if item.site]
+        stops += [TraceStep("evidence", item.site, item.text) for item in evidence if item.site]
         named_only = any(item.basis is Basis.NAME for item in evidence)
         return Finding(
             code=self.code,

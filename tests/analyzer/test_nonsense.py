@@ -3,9 +3,7 @@
 import random
 
 import leakguard
-import leakguard.libraries.behaviour
-from leakguard.interpreter import registry
-from leakguard.libraries import public_names
+from leakguard.libraries import public_names, specs
 
 PRELUDE = """
 import pandas as pd, numpy as np, polars as pl, sklearn
@@ -29,14 +27,10 @@ df;a;b;ya;yb;model;pipe;v0;v1;v2;v3;v0;v1;v2;v3
 KEYWORDS = """axis columns inplace by on index cv scoring size n frac eval_set callbacks func value
 dtype validation_data validation_split params default weights names key""".split()  # noqa: SIM905
 OPERATORS = ["+", "-", "*", "/", "%", "&", "|", "<", "==", "in", "and", "**", "@", "is"]
-FUNCTIONS = sorted(name for name in [*registry.FUNCTIONS, *public_names()] if name[-1] not in "@]")
-METHODS = sorted(
-    name
-    for table in (registry.FRAME_METHODS, registry.ESTIMATOR_METHODS, registry.TEXT_METHODS)
-    for name in table
-    if name.isidentifier()
-)
-ATTRIBUTES = sorted([*registry.FRAME_ATTRIBUTES, *registry.ESTIMATOR_ATTRIBUTES])
+HANDLED = [name for spec in specs() for name in spec.functions]
+FUNCTIONS = sorted(name for name in [*HANDLED, *public_names()] if name[-1] not in "@]")
+METHODS = sorted({name for spec in specs() for _, name in spec.methods if name.isidentifier()})
+ATTRIBUTES = sorted({name for spec in specs() for _, name in spec.attributes})
 
 
 def statement(pick):

@@ -156,6 +156,12 @@ def test_within_is_transitive(data):
 
 @law
 @given(samples, cuts)
+def test_opposite_sides_are_disjoint(sample, cut):
+    assert sample.rows.cut(cut).overlaps(sample.rows.cut(cut.opposite())) is False
+
+
+@law
+@given(samples, cuts)
 def test_opposite_sides_unite_to_the_same_rows(sample, cut):
     both = union([sample.rows.cut(cut), sample.rows.cut(cut.opposite())])
     assert meaning(both) == sample.truth
@@ -214,6 +220,32 @@ def test_rows_said_to_be_within_others_are(pair):
     for one, other in (pair, pair[::-1]):
         if one.rows.within(other.rows):
             assert one.truth <= other.truth
+
+
+@law
+@given(pairs)
+def test_rows_said_not_to_be_within_others_are_not(pair):
+    for one, other in (pair, pair[::-1]):
+        if one.rows.within(other.rows) is False:
+            assert not one.truth <= other.truth
+
+
+def test_a_cut_that_removes_nothing_leaves_the_rows_within():
+    last = RowSet.of(SOURCES[0]).cut(Cut(By.POSITION, "position", ">=", 200))
+    assert last.within(last.cut(Cut(By.POSITION, "position", ">=", 100))) is not False
+
+
+def test_ranges_that_share_their_bound_are_not_known_to_be_disjoint():
+    low, high = (RowSet.of(SOURCES[0]).cut(Cut(By.VALUE, "size", op, 15)) for op in ("<=", ">="))
+    assert meaning(low) & meaning(high)
+    assert low.overlaps(high) is not False
+
+
+def test_a_union_of_many_sources_disowns_none():
+    parts = [RowSet.of(Source(f"day_{day}.csv")) for day in range(40)]
+    whole = union(parts)
+    assert all(part.overlaps(whole) is not False for part in parts)
+    assert all(part.within(whole) is not False for part in parts)
 
 
 @law

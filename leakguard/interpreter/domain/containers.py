@@ -3,32 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from leakguard.interpreter.domain.journal import MISSING, Store
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.rows import By, side
 from leakguard.interpreter.domain.symbols import is_known, may_equal
-from leakguard.interpreter.domain.table import NO_MARKS, Marks, Table
-from leakguard.interpreter.domain.unknowns import Mask, Number, Unknown
+from leakguard.interpreter.domain.table import Table
+from leakguard.interpreter.domain.unknowns import Mask, Number, Tabular, Unknown
 from leakguard.interpreter.domain.values import (
     NONE,
     UNSET,
     Call,
     Const,
+    Machine,
     SliceValue,
     Value,
     constant,
+    is_none,
     marks_of,
 )
-
-if TYPE_CHECKING:
-    from leakguard.interpreter.domain.state import Machine
 
 _MOST_ITEMS = 2000
 
 
-class Others(Value):
+class OtherColumns(Value):
     """In a list of a table's columns, all those that the code has not named."""
 
     def __init__(self, excluded: frozenset[str], *, all_of_them: bool = True) -> None:
@@ -79,20 +79,29 @@ class Seq(Value):
     @property
     def exact(self) -> bool:
         """Whether its length, and each item's place, is known."""
-        return self.contents.exact and not any(isinstance(item, Others) for item in self.items)
+        return self.contents.exact and not any(
+            isinstance(item, OtherColumns) for item in self.items
+        )
 
-    @staticmethod
-    def joined(options: Sequence[Seq]) -> Seq:
-        first = options[0]
-        if all(option.fixed and len(option.items) == len(first.items) for option in options):
+    def parts(self) -> Sequence[Value]:
+        return self.items if self.fixed else ()
+
+    def is_placeholder(self) -> bool:
+        return self.fixed and all(map(is_none, self.items))
+
+    def merged_with(self, others: Sequence[Value]) -> Value | None:
+        options = [each for each in (self, *others) if isinstance(each, Seq) and each.mergeable]
+        if len(options) <= len(others):
+            return None
+        if all(option.fixed and len(option.items) == len(self.items) for option in options):
             places = zip(*(option.items for option in options), strict=True)
             return Seq((join(place) for place in places), fixed=True, marks=_own_marks(options))
-        if first.fixed:
-            return first
-        contents = first.contents
+        if self.fixed:
+            return self
+        contents = self.contents
         for option in options[1:]:
             contents = contents.joined(option.contents)
-        return first.like(contents.items, exact=False).with_own(_own_marks(options))
+        return self.like(contents.items, exact=False).with_own(_own_marks(options))
 
     def like(self, items: Iterable[Value], *, exact: bool = True) -> Seq:
         contents = self.contents
@@ -116,8 +125,8 @@ class Seq(Value):
         names, certain = names_in(removed)
         gone = frozenset(names)
         items = [
-            Others(item.excluded | gone, all_of_them=item.all_of_them and certain)
-            if isinstance(item, Others)
+            OtherColumns(item.excluded | gone, all_of_them=item.all_of_them and certain)
+            if isinstance(item, OtherColumns)
             else item
             for item in self.items
             if item.text() not in gone
@@ -127,9 +136,11 @@ class Seq(Value):
     def any_item(self, m: Machine) -> Value:
         items = self.items
         marks = self.contents.marks | self.marks
-        if not items or (len(items) > 1 and all(isinstance(i, Const | Others) for i in items)):
+        if not items or (
+            len(items) > 1 and all(isinstance(i, Const | OtherColumns) for i in items)
+        ):
             return Unknown(self.all_marks())
-        return (Unknown() if isinstance(items[0], Others) else join(items)).marked(marks)
+        return (Unknown() if isinstance(items[0], OtherColumns) else join(items)).marked(marks)
 
     def item(self, m: Machine, key: Value) -> Value:
         items, place = self.items, constant(key)
@@ -148,13 +159,13 @@ class Seq(Value):
             return items[place].marked(self.contents.marks | self.marks | key.marks)
         mask = key.known_table()
         many = (mask or isinstance(key, Mask)) and any(
-            isinstance(i, Others | Number) for i in items
+            isinstance(i, OtherColumns | Number) for i in items
         )
-        if isinstance(key, Seq) or many or (mask and mask.grain is None and not mask.within_row):
+        if isinstance(key, Seq) or many or (mask and mask.grain is None and not mask.row_scope):
             if any(item.known_table() for item in items):
                 return self._as_frame(m).item(m, key)
             return self.like(items, exact=False).marked(key.all_marks())
-        if place == -1 and items and not isinstance(items[-1], Const | Others):
+        if place == -1 and items and not isinstance(items[-1], Const | OtherColumns):
             return items[-1]
         found = self.any_item(m)
         return (_one_of_many(found, key) if isinstance(place, int) else found).marked(
@@ -173,22 +184,25 @@ class Seq(Value):
         self.change(m, self.items, exact=False)
 
     def attribute(self, m: Machine, name: str) -> Value:
-        if name in ("values", "T"):
-            return self
-        if self.known_table():
-            return self._as_frame(m).attribute(m, name)
-        return self.like(self.items, exact=False) if name == "str" else self.something(m)
+        handler = m.libraries.attribute(Seq, name)
+        return handler(self, m) if handler else self.something(m)
 
     def method(self, call: Call) -> Value:
-        from leakguard.libraries.python.containers import sequence_method
+        if handler := call.m.libraries.method(Seq, call.name):
+            return handler(self, call)
+        return self.table_method(call) or Unknown(self.all_marks() | call.marks())
 
-        return sequence_method(self, call)
+    def table_method(self, call: Call) -> Value | None:
+        """A list of rows that is given a frame's method has been made into a frame."""
+        holds_rows = any(item.known_table() for item in self.items)
+        if not (holds_rows and call.m.libraries.method(Tabular, call.name)):
+            return None
+        table = self.table(call.m)
+        return call.m.frame(table).method(call) if table else Unknown()
 
     def _as_frame(self, m: Machine) -> Value:
-        from leakguard.interpreter.tables.frames import Frame
-
         table = self.table(m)
-        return Frame(table) if table else self.something(m)
+        return m.frame(table) if table else self.something(m)
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
         marks = self.contents.marks | self.marks
@@ -209,9 +223,7 @@ class Seq(Value):
         return ",".join(item.text() for item in self.items) if self.fixed else super().text()
 
     def table(self, m: Machine) -> Table | None:
-        from leakguard.interpreter.tables.combining import table_of_items
-
-        return table_of_items(m, self)
+        return m.table_of(self)
 
     def all_marks(self) -> Marks:
         return _guarded_marks(self, self.items) | self.contents.marks
@@ -219,10 +231,8 @@ class Seq(Value):
 
 def _one_of_many(value: Value, key: Value) -> Value:
     """A loop's one round stands for all, but different counters pick different rounds' rows."""
-    from leakguard.interpreter.tables.frames import Frame
-
     table = value.known_table()
-    if table is None or table.within_row:
+    if table is None or table.row_scope:
         return value
     by_round = any(
         cut.by is By.VALUE and cut.operator == "==" and not is_known(str(cut.bound))
@@ -230,7 +240,7 @@ def _one_of_many(value: Value, key: Value) -> Value:
     )
     if not (key.counter if isinstance(key, Number) else by_round and isinstance(key, Const)):
         return value
-    return Frame(table.but(rows=table.rows.cut(side(By.CALL, key.text()))))
+    return value.with_table(table.replace(rows=table.rows.cut(side(By.CALL, key.text()))))
 
 
 def _own_marks(options: Sequence[Seq]) -> Marks:
@@ -258,7 +268,7 @@ def names_in(value: Value) -> tuple[list[str], bool]:
         return [str(key) for key in value.store], all(map(is_known, map(str, value.store)))
     if not isinstance(value, Seq):
         return [value.text()], constant(value) is not UNSET
-    listed = [item for item in value.items if not isinstance(item, Others)]
+    listed = [item for item in value.items if not isinstance(item, OtherColumns)]
     nested = [names_in(item) for item in listed if item is not value]
     certain = value.exact and all(sure for _, sure in nested)
     return [name for names, _ in nested for name in names], certain
@@ -317,9 +327,8 @@ class Dict(Value):
         m.put(self.store, name, value)
 
     def method(self, call: Call) -> Value:
-        from leakguard.libraries.python.containers import dictionary_method
-
-        return dictionary_method(self, call)
+        handler = call.m.libraries.method(Dict, call.name)
+        return handler(self, call) if handler else super().method(call)
 
     @property
     def complete(self) -> bool:
@@ -332,9 +341,7 @@ class Dict(Value):
         return True if self.store and self.complete else None
 
     def table(self, m: Machine) -> Table | None:
-        from leakguard.interpreter.tables.combining import table_of_entries
-
-        return table_of_entries(m, self)
+        return m.table_of(self)
 
     def all_marks(self) -> Marks:
         return _guarded_marks(self, self.store.values())
@@ -349,3 +356,9 @@ def from_python(value: object, depth: int = 0) -> Value:
     if value is None:
         return NONE
     return Const(value) if isinstance(value, str | int | float) else Unknown()
+
+
+def entries_of(value: Value) -> list[tuple[object, Value]]:
+    if not isinstance(value, Dict):
+        return []
+    return [(key, item.marked(value.marks)) for key, item in value.store.items()]

@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-from copy import copy
-
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.journal import Store
-from leakguard.interpreter.domain.merging import Either
+from leakguard.interpreter.domain.journal import Field, Store
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.rows import Source
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.table import Marks
-from leakguard.interpreter.domain.unknowns import Unknown, unknown_call
-from leakguard.interpreter.domain.values import Call, Value, marks_of
-from leakguard.interpreter.python.objects import Instance, Method
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import Call, Machine, Method, Value, marks_of
 from leakguard.model.events import Train
 from leakguard.model.roles import Role
 
-# An unknown class is recognised by how its name ends, and otherwise by the methods called on it.
-_ENDINGS = (
-    ("Classifier", Role.CLASSIFIER),
-    ("Regressor", Role.REGRESSOR),
-    ("Scaler", Role.TRANSFORMER),
-    ("Imputer", Role.IMPUTER),
-    ("SearchCV", Role.SEARCH),
-)
+TRAINED = Field[Train | None](None)
+LEARNED = Field[Marks | None](None)  # by the last fit of a transformer or a selector
+CHECKPOINTS = Field(NO_MARKS)  # the scores that picked the weights that it now has
+RESET_AT = Field(0)  # the tick at which its weights were last replaced
 
 
 class Estimator(Value):
-    """`store` holds its parameters by name, and under "fitted …" keys what its last fit learned."""
+    """`store` holds its parameters by name, and in `Field`s what its last fit learned."""
 
     def __init__(self, name: str, role: Role | None, parameters: dict[str, Value]) -> None:
         self.name = name
@@ -38,13 +28,13 @@ class Estimator(Value):
         self.store = Store(parameters)
         self.made = tick()
         self.rebalanced: set[Source] = set()  # whose classes it weights or resamples, if it does
-        self.loose = False  # it may have been given more parameters
+        self.has_unknown_arguments = False  # it may have been given more parameters
 
     @staticmethod
     def made_by(call: Call, role: Role | None, package: str = "") -> Estimator:
         positional = {str(place): value for place, value in enumerate(call.args)}
         estimator = Estimator(call.name, role, positional | call.kwargs)
-        estimator.package, estimator.loose = package, call.loose
+        estimator.package, estimator.has_unknown_arguments = package, call.has_unknown_arguments
         estimator.marks = call.m.control
         return estimator
 
@@ -52,16 +42,11 @@ class Estimator(Value):
         return next((self.store[key] for key in (str(place), *names) if key in self.store), None)
 
     def parameters(self) -> dict[str, Value]:
-        return {
-            key: value
-            for key, value in self.store.items()
-            if isinstance(value, Value) and not key.startswith("fitted ")
-        }
+        return {key: value for key, value in self.store.items() if isinstance(key, str)}
 
     @property
     def train(self) -> Train | None:
-        train: Train | None = self.store.get("fitted train")
-        return train
+        return TRAINED.of(self)
 
     def truth(self) -> bool:
         return True
@@ -75,24 +60,22 @@ class Estimator(Value):
         return found
 
     def attribute(self, m: Machine, name: str) -> Value:
-        if handler := registry.ESTIMATOR_ATTRIBUTES.get(name):
+        if handler := m.libraries.attribute(Estimator, name, self.package):
             return handler(self, m)
-        if name in registry.ESTIMATOR_METHODS:
+        if m.libraries.method(Estimator, name, self.package):
             return Method(self, name)
         own = self.store.get(name)
         if own is None and self.role is Role.SELECTOR and name.endswith("_") and "_in_" not in name:
-            return Unknown(self.store.get("fitted marks", self.marks))
+            return Unknown(LEARNED.of(self) or self.marks)
         return own if isinstance(own, Value) else Unknown(self.marks)
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         m.put(self.store, name, value)
 
     def method(self, call: Call) -> Value:
-        handler = registry.ESTIMATOR_METHODS.get(call.name)
-        if handler:
-            return handler(self, call)
-        anywhere = registry.ANY_METHODS.get(call.name)
-        return anywhere(self, call) if anywhere else unknown_call(call, self.marks)
+        libraries, name = call.m.libraries, call.name
+        handler = libraries.method(Estimator, name, self.package) or libraries.method(Value, name)
+        return handler(self, call) if handler else call.unknown(self.marks)
 
     def invoke(self, call: Call) -> Value:
         call.name = "__call__"
@@ -113,33 +96,10 @@ def _settings(value: Value, depth: int) -> Marks:
     return marks_of([value])
 
 
-def unknown_class(name: str, call: Call) -> Value:
+def unknown_class(dotted: str, call: Call) -> Value:
+    """It is recognised by how its name ends, and otherwise by the methods that are called on it."""
     if any(value.row_table() for value in call.args[:1]):
-        return unknown_call(call)
-    return Estimator.made_by(call, next((r for end, r in _ENDINGS if name.endswith(end)), None))
-
-
-def clone(value: Value, depth: int = 0) -> Value:
-    """The same set-up, not fitted."""
-    if depth > 8:
-        return value
-    if isinstance(value, Either):
-        return Either([clone(option, depth + 1) for option in value.options])
-    if isinstance(value, Seq):
-        return value.like(clone(item, depth + 1) for item in value.items)
-    if isinstance(value, Estimator):
-        twin = copy(value)
-        twin.store = Store((k, clone(v, depth + 1)) for k, v in value.parameters().items())
-        twin.made = tick()
-        return twin
-    if isinstance(value, Instance):
-        instance = copy(value)
-        instance.attributes = Store(
-            (name, clone(own, depth + 1))
-            for name, own in value.attributes.items()
-            if not name.endswith("_")
-        )
-        return instance
-    if isinstance(value, Unknown):
-        return Estimator("The model", None, {}).marked(value.marks)
-    return value
+        return call.unknown(name=dotted)
+    if role := call.m.libraries.guessed_role(call.name):
+        call.m.assume(f"`{dotted}` is taken for a {role}, by its name", call.site)
+    return Estimator.made_by(call, role)

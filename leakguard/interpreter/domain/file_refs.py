@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class FileRef(NamedTuple):
@@ -38,3 +38,11 @@ def feeds(written: FileRef, read: FileRef) -> bool:
 
 def _nested(outer: str, inner: str) -> bool:
     return inner == outer or inner.startswith(outer + os.sep)
+
+
+class Reading(NamedTuple):
+    """How a data file is read, so that it can be looked at in the same way."""
+
+    file: FileRef
+    format: Literal["csv", "parquet"] | None
+    options: dict[str, object]

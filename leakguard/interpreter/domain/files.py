@@ -3,39 +3,34 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
-from leakguard.interpreter.domain.file_refs import FileRef, feeds, places
-from leakguard.interpreter.domain.rows import Source, side_named
+from leakguard.interpreter.domain.file_refs import FileRef, Reading, feeds, places
+from leakguard.interpreter.domain.rows import Cut, Source
+from leakguard.interpreter.domain.state import State
 from leakguard.interpreter.domain.symbols import is_known, known_end
-from leakguard.interpreter.domain.values import Value
 from leakguard.syntax.document import is_notebook
 
 if TYPE_CHECKING:
     from leakguard.evidence.files import DataFile
-    from leakguard.interpreter.domain.state import Machine
     from leakguard.syntax.modules import Project
 
 
-class Reading(NamedTuple):
-    """How a data file is read, so that it can be looked at in the same way."""
-
-    file: FileRef
-    format: Literal["csv", "parquet"] | None
-    options: dict[str, object]
+Content = TypeVar("Content")
 
 
-class Files:
+class Files(Generic[Content]):
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.written: list[tuple[FileRef, Value]] = []
+        self.written: list[tuple[FileRef, Content]] = []
         self.unfed: set[FileRef] = set()
+        self._uses_in_arms: dict[tuple[FileRef, Cut], bool] = {}  # True if it was written
         self.handovers = 0  # how many reads were fed by a write, or writes were made
         self.sources: dict[object, Source] = {}
-        self._local: dict[str, Value] = {}  # by a path whose very name is unknown
+        self._local: dict[str, Content] = {}  # by a path whose very name is unknown
         self._data: dict[Source, DataFile | None] = {}
 
-    def ref(self, m: Machine, path: str) -> FileRef | None:
+    def ref(self, m: State, path: str) -> FileRef | None:
         path = path.replace("\\", "/")
         end = known_end(path)
         if not is_known(path):
@@ -51,30 +46,42 @@ class Files:
         root = folder if is_notebook(m.entry) else self.project.root
         return FileRef(name, os.path.normpath(end), folder, root)
 
-    def write(self, m: Machine, path: str, value: Value) -> None:
+    def write(self, m: State, path: str, value: Content) -> None:
         self.handovers += 1
         if file := self.ref(m, path):
             self.written.append((file, value))
-            _name_after(file, value)
+            self._note_use(m, file, writing=True)
         else:
             self._local[path] = value
 
-    def read(self, m: Machine, path: str) -> Value | None:
+    def read(self, m: State, path: str) -> Content | None:
         """What was last written there."""
         file = self.ref(m, path)
         if file is None:
             return self._local.get(path)
+        self._note_use(m, file, writing=False)
         fed = [(written, value) for written, value in self.written if feeds(written, file)]
         near = [pair for pair in fed if pair[0].folder == file.folder]
         if fed and not near and self._has_its_own(file, fed[-1][0]):
             fed = []
+        if len({written.folder for written, _ in near or fed}) > 1:
+            m.assume(f"of the programs that write {file.name}, the last is the one that is read")
         if not fed:
             self.unfed.add(file)
             return None
         self.handovers += 1
         return (near or fed)[-1][1]
 
-    def recall(self, m: Machine, path: str) -> Value | None:
+    def _note_use(self, m: State, file: FileRef, *, writing: bool) -> None:
+        """Files outlive a run, so one arm of a branch may write what the other reads."""
+        if m.arm:
+            other_wrote = self._uses_in_arms.get((file, m.arm.opposite()))
+            m.arm_order_matters |= other_wrote is not None and (writing or other_wrote)
+            self._uses_in_arms[file, m.arm] = writing or self._uses_in_arms.get(
+                (file, m.arm), False
+            )
+
+    def recall(self, m: State, path: str) -> Content | None:
         """The same for a settings file, whose writer is worth no second run."""
         file = self.ref(m, path)
         return next((value for own, value in self.written[::-1] if file and feeds(own, file)), None)
@@ -89,7 +96,7 @@ class Files:
 
     def source(
         self,
-        m: Machine,
+        m: State,
         path: str,
         format: Literal["csv", "parquet"] | None = None,
         options: dict[str, object] | None = None,
@@ -106,7 +113,7 @@ class Files:
             source.reading = file and Reading(file, format, options)
         return self.sources[key]
 
-    def text(self, m: Machine, path: str) -> str | None:
+    def text(self, m: State, path: str) -> str | None:
         """The text of a settings file."""
         file = self.ref(m, path)
         for place in self._candidates(file) if file else ():
@@ -141,12 +148,3 @@ class Files:
             f"{reading.file.path} was not read, so the code's evidence stands: it is missing"
         )
         return None
-
-
-def _name_after(file: FileRef, value: Value) -> None:
-    """Rows of unseen origin that are saved whole as `test.csv` take their side from that name."""
-    table = value.known_table()
-    if table and len(table.rows.sources) == 1 and (side := side_named(file.name)):
-        (source,) = table.rows.sources
-        if source.round and source.opaque and not source.side:
-            source.name, source.side = file.name, side

@@ -6,11 +6,13 @@ Copying the heap at each `if` would cost more than the analysis. Instead every c
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 from leakguard.interpreter.domain.symbols import tick
 
 MISSING: Any = object()
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 class Store(dict[Any, Any]):
@@ -54,3 +56,51 @@ def _set(store: Store, key: Any, value: Any) -> None:
         store.pop(key, None)
     else:
         store[key] = value
+
+
+class Stateful(Protocol):
+    store: Store
+
+
+class Run(Stateful, Protocol):
+    """What the typed slots need of a run of the interpreter."""
+
+    journal: Journal
+    interned: dict[object, Any]
+
+
+class Field(Generic[V]):
+    """A typed slot in an object's store. What one arm of a branch puts there, no other sees."""
+
+    def __init__(self, default: V) -> None:
+        self.default = default
+
+    def of(self, owner: Stateful) -> V:
+        value: V = owner.store.get(self, self.default)
+        return value
+
+    def put(self, run: Run, owner: Stateful, value: V) -> None:
+        run.journal.put(owner.store, self, value)
+
+
+class Mapped(Generic[K, V]):
+    """A typed mapping in a run's own store, journalled in the same way."""
+
+    def get(self, run: Run, key: K) -> V | None:
+        value: V | None = run.store.get((self, key))
+        return value
+
+    def put(self, run: Run, key: K, value: V) -> None:
+        run.journal.put(run.store, (self, key), value)
+
+
+class Interned(Generic[K, V]):
+    """One object for each key. An entry never changes, so all arms can share it."""
+
+    def get(self, run: Run, key: K) -> V | None:
+        value: V | None = run.interned.get((self, key))
+        return value
+
+    def setdefault(self, run: Run, key: K, value: V) -> V:
+        found: V = run.interned.setdefault((self, key), value)
+        return found

@@ -8,38 +8,40 @@ from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakguard.evidence.names import words
-from leakguard.interpreter.domain.symbols import is_known
+from leakguard.interpreter.domain.symbols import is_known, tick
 
 if TYPE_CHECKING:
-    from leakguard.interpreter.domain.files import Reading
-    from leakguard.model.events import Evidence
+    from leakguard.interpreter.domain.file_refs import Reading
+    from leakguard.model.events import Evidence, Gap
 
 
 class Source:
     """Where rows come from: a file, a generator, or something that cannot be seen."""
 
     __slots__ = (
+        "gap",
         "imbalance",
-        "made_up",
         "mentioned",
         "name",
         "opaque",
         "reading",
         "round",
         "side",
+        "synthetic",
         "times",
     )
 
-    def __init__(self, name: str = "", *, opaque: bool = False, made_up: bool = False) -> None:
+    def __init__(self, name: str = "", *, opaque: bool = False, synthetic: bool = False) -> None:
         self.name = name
         self.opaque = opaque  # it might share rows with any other source
-        self.made_up = made_up  # drawn at random, so all draws of one size count as its columns
+        self.synthetic = synthetic  # drawn at random, so all draws of one size count as its columns
         self.side = side_named(name)
         self.mentioned: dict[str, None] = {}  # the columns that the code names, in order
-        self.round = 0  # the tick at which it was read, if it is one of the many files of a loop
+        self.round = 0  # for one of the many files that a loop reads, the tick of that read
         self.times: set[str] = set()  # the columns that it parses as times
         self.reading: Reading | None = None
         self.imbalance: Evidence | None = None
+        self.gap: Gap | None = None  # why its origin is not known
 
 
 def side_named(name: str) -> str | None:
@@ -63,6 +65,9 @@ class By(Enum):
     VALUE = auto()
     CALL = auto()  # whatever an unknown function gave back: most likely all that it got
     OPAQUE = auto()
+
+
+END = 1e12  # places counted from the end lie past all that are counted from the start
 
 
 class Cut(NamedTuple):
@@ -102,6 +107,8 @@ def _meet(one: Cut, other: Cut) -> bool | None:
         case "in", "in":
             return bool(a & b) if isinstance(a, frozenset) and isinstance(b, frozenset) else False
         case (("<" | "<="), (">" | ">=")):
+            if a == b and (first.operator, second.operator) == ("<=", ">="):
+                return None  # they share the rows at the bound, if there are any
             # People who cut at two bounds mean the parts to be apart, unless they plainly are not.
             return comparable and _well_past(a, b)
         case (("<" | "<=") as below, "=="):
@@ -111,6 +118,14 @@ def _meet(one: Cut, other: Cut) -> bool | None:
         case (("<" | "<="), ("<" | "<=")) | ((">" | ">="), (">" | ">=")):
             return True
     return None
+
+
+def _implies(one: Cut, other: Cut) -> bool:
+    """Whether every row that `one` keeps passes `other` too."""
+    if one[:3] != other[:3] or not _comparable(one.bound, other.bound):
+        return False
+    bounds: Any = one.bound, other.bound
+    return bool(bounds[0] >= bounds[1] if ">" in one.operator else bounds[0] <= bounds[1])
 
 
 def _well_past(one: Any, other: Any) -> bool:
@@ -135,9 +150,9 @@ Path = tuple[Source, frozenset[Cut]]
 
 def _paths_meet(one: Path, other: Path) -> bool | None:
     (source, cuts), (other_source, other_cuts) = one, other
+    if any(cut.opposite() in other_cuts for cut in cuts):
+        return False
     if source is not other_source:
-        if any(cut.opposite() in other_cuts for cut in cuts):
-            return False
         named_apart = source.side and other_source.side and source.side != other_source.side
         return None if (source.opaque or other_source.opaque) and not named_apart else False
     answer: bool | None = True
@@ -158,7 +173,7 @@ class RowSet:
         self.paths = tuple(dict.fromkeys(paths))
         self._hash = hash(self.paths)
         each = [cuts for _, cuts in self.paths]
-        self.cuts = each[0].intersection(*each[1:]) if each else frozenset()  # that all lie behind
+        self.cuts = each[0].intersection(*each[1:]) if each else frozenset()  # shared by all paths
         self._overlaps: dict[RowSet, bool | None] = {}
 
     @staticmethod
@@ -176,8 +191,8 @@ class RowSet:
         return list(dict.fromkeys(source for source, _ in self.paths))
 
     @property
-    def signs(self) -> list[Hashable]:
-        """What any rows within these share with them."""
+    def index_keys(self) -> list[Hashable]:
+        """The cuts and the source that every subset of these rows has too."""
         sources = self.sources
         return [*self.cuts, *sources] if len(sources) == 1 else [*self.cuts]
 
@@ -199,7 +214,10 @@ class RowSet:
         if self.overlaps(other) is False:
             return False
         real = (By.CHANCE, By.FOLD, By.POSITION)
-        smaller = other._covered_by(self) and any(c.by in real for c in other.cuts - self.cuts)
+        smaller = other._covered_by(self) and any(
+            cut.by in real and not any(_implies(own, cut) for own in self.cuts)
+            for cut in other.cuts - self.cuts
+        )
         return False if smaller else None
 
     def _covered_by(self, other: RowSet) -> bool:
@@ -270,6 +288,28 @@ def union(parts: Iterable[RowSet]) -> RowSet:
                 pending.append((source, cuts & other_cuts))
                 break
         else:
-            if len(paths) < _MOST_PATHS:
-                paths.append((source, cuts))
-    return RowSet(paths)
+            paths.append((source, cuts))
+    return RowSet(_bounded(paths))
+
+
+def counts_from_end(each: Cut) -> bool:
+    last = (
+        each.bound.startswith("-")
+        if isinstance(each.bound, str)
+        else isinstance(each.bound, float) and each.bound > END / 2
+    )
+    return each.by is By.POSITION and each.operator == ">=" and last
+
+
+def _bounded(paths: list[Path]) -> list[Path]:
+    """Comparing sets takes the product of their paths, so each source keeps only so many."""
+    if len(paths) <= _MOST_PATHS:
+        return paths
+    by_source: dict[Source, list[frozenset[Cut]]] = {}
+    for source, cuts in paths:
+        by_source.setdefault(source, []).append(cuts)
+    for own in by_source.values():
+        if len(own) > _MOST_PATHS:  # the others become some of the rows that they all lie in
+            others = own[_MOST_PATHS - 1 :]
+            own[_MOST_PATHS - 1 :] = [frozenset.intersection(*others) | {side(By.OPAQUE, tick())}]
+    return [(source, cuts) for source, own in by_source.items() for cuts in own]

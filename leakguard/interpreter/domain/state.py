@@ -1,21 +1,30 @@
-"""The state of one run of the interpreter."""
+"""The state of one run of the interpreter, apart from its values."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from leakguard.interpreter.domain.journal import Journal, Store
+from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks
 from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, Source
-from leakguard.interpreter.domain.table import NO_MARKS, Mark, Marks, Table
-from leakguard.model.events import Basis, Evidence, Kind, Log, Score, Step, Trait, Use
+from leakguard.interpreter.domain.table import Table
+from leakguard.model.events import (
+    Assumption,
+    Basis,
+    Evidence,
+    Gap,
+    Kind,
+    Log,
+    Step,
+    Trait,
+    Use,
+)
+from leakguard.model.findings import Span
 from leakguard.syntax import ir
-
-if TYPE_CHECKING:
-    from leakguard.interpreter.domain.files import Files
-    from leakguard.interpreter.domain.values import Value
-    from leakguard.model.findings import Span
-    from leakguard.syntax.modules import Project
+from leakguard.syntax.modules import Project
 
 
 class Place(NamedTuple):
@@ -35,62 +44,95 @@ class Place(NamedTuple):
         return Place(self.module, self.around)
 
 
-class Scope:
-    __slots__ = ("module", "names", "outer", "owner", "parent", "prefix", "results", "stars", "top")
+class PastLimitError(Exception):
+    pass
 
-    def __init__(self, module: ir.Module, parent: Scope | None = None, prefix: str = "") -> None:
-        self.module = module
-        self.parent = parent
-        self.top: Scope = parent.top if parent else self
-        self.prefix = prefix  # qualifies the names of functions defined here
-        self.names = Store()
-        self.outer: dict[str, Scope] = {}  # where `global` and `nonlocal` names live
-        self.stars: list[str] = []  # libraries imported with `*`
-        self.results: list[Value] = []  # what the function has returned or yielded
-        self.owner: tuple[Any, Value] | None = None  # a method's class and `self`, for `super()`
+
+class CutSite(NamedTuple):
+    """Where a table was sliced or masked, which may turn out to be a split."""
+
+    name: str
+    site: Place
+    table: Table
+
+
+class ImbalanceEvidence(NamedTuple):
+    evidence: Evidence
+    sources: set[Source]  # what it is about; empty while that is not known
+
+
+class ScoreContext(NamedTuple):
+    """How the scores that a library computes on the user's behalf are logged."""
+
+    name: str | None = None
+    internal: bool = False
 
 
 BUDGET = 400_000  # the steps that one entry file may take
 
 
-class PastLimitError(Exception):
-    pass
-
-
-class Machine:
-    scope: Scope
+class State(ABC):
     statement: ir.Statement
 
-    def __init__(self, project: Project, files: Files) -> None:
+    def __init__(self, project: Project, *, reverse_arms: bool) -> None:
         self.project = project
-        self.files = files
         self.log = Log()
         self.journal = Journal()
         self.put = self.journal.put
+        self.store = Store()  # behind `Field` and `Mapped`
+        self.interned: dict[object, Any] = {}  # behind `Interned`
         self.entry = ""
         self.budget = 0
-        self.modules: dict[str, Value] = {}
         self.called: set[str] = set()
         self.stack: list[object] = []  # the functions being run
         self.repeats = 1  # how many times the loops around this point are being unrolled
         self.loop_starts: list[int] = []  # when each loop that runs once for all rounds began
-        self.control = NO_MARKS  # the choices and selections that decided that this code runs
+        self.control = NO_MARKS  # the choices and selections behind the conditions around this code
         self.arm: Cut | None = None  # which arm of the innermost undecided `if` is running
-        self.cuts: dict[Cut, tuple[str, Place, Table]] = {}  # where rows were sliced or masked
-        self.imbalance: list[tuple[Evidence, set[Source]]] = []  # and of which rows, once known
-        self.choices: dict[Mark, dict[Score, None]] = {}  # the scores behind each choice
-        self._steps: dict[object, frozenset[Use]] = {}
+        self.reverse_arms = reverse_arms
+        self.arm_order_matters = False  # if so, the program is run again with the arms reversed
+        self.score_context = ScoreContext()
+        self.cuts: dict[Cut, CutSite] = {}
+        self.imbalance: list[ImbalanceEvidence] = []
         self.deferred: list[Callable[[], None]] = []  # work for the end of the entry
-        self.memory: dict[object, Any] = {}  # what a library's model keeps between calls
+        self._steps: dict[object, frozenset[Use]] = {}
+        self._gaps: dict[tuple[Place, str], Gap] = {}
+        self._assumptions: dict[tuple[Place, str], Assumption] = {}
 
     @property
+    @abstractmethod
     def here(self) -> Place:
-        return Place(self.scope.module, self.statement)
+        """The statement that is being run."""
 
     def spend(self, amount: int = 1) -> None:
         self.budget -= amount
         if self.budget < 0:
             raise PastLimitError(f"its calls and loops run past the limit of {BUDGET:,} steps")
+
+    def gap(self, reason: str, site: Place | None = None, name: str | None = None) -> Gap:
+        """Log that the analysis gives up on something here."""
+        key = site or self.here, reason
+        if key not in self._gaps:
+            self._gaps[key] = Gap(*key, name)
+            self.log.gaps.append(self._gaps[key])
+        return self._gaps[key]
+
+    def assume(self, reason: str, site: Place | None = None) -> Assumption:
+        """Log that the analysis goes on with a guess."""
+        key = site or self.here, reason
+        if key not in self._assumptions:
+            self._assumptions[key] = Assumption(*key)
+            self.log.assumptions.append(self._assumptions[key])
+        return self._assumptions[key]
+
+    @contextmanager
+    def scoring_as(self, name: str | None, *, internal: bool) -> Iterator[None]:
+        outer = self.score_context
+        self.score_context = ScoreContext(outer.name or name, outer.internal or internal)
+        try:
+            yield
+        finally:
+            self.score_context = outer
 
     def learn(
         self,
@@ -114,7 +156,7 @@ class Machine:
     def shows_imbalance(self, text: str, site: Place, column: str | None = None) -> set[Source]:
         """Note the evidence. It is about the sources that are added to the result, if any are."""
         sources: set[Source] = set()
-        self.imbalance.append((Evidence(Basis.CODE, text, column, site), sources))
+        self.imbalance.append(ImbalanceEvidence(Evidence(Basis.CODE, text, column, site), sources))
         return sources
 
     def applied(self, marks: Marks, rows: RowSet) -> Marks:
@@ -143,20 +185,3 @@ def _out_of_fold(use: Use) -> bool:
         and any(cut.by is By.FOLD for cut in rows.cuts)
         and rows.overlaps(use.step.rows) is False
     )
-
-
-def of_kind(marks: Marks, *kinds: Kind) -> frozenset[Use]:
-    return frozenset([m for m in marks if isinstance(m, Use) and m.step.kind in kinds])
-
-
-def counts_in(marks: Marks) -> Marks:
-    return frozenset(m for m in marks if isinstance(m, Use) and Trait.COUNT in m.step.traits)
-
-
-def without_kind(marks: Marks, *kinds: Kind) -> Marks:
-    return marks - of_kind(marks, *kinds) if marks else marks
-
-
-def lineage(marks: Marks) -> frozenset[Use]:
-    """The steps among `marks` whose results have reached rows."""
-    return frozenset(m for m in marks if isinstance(m, Use) and m.rows is not NOWHERE)

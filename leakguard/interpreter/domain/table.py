@@ -7,14 +7,11 @@ from dataclasses import replace
 from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple, final
 
+from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks
 from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, Source, symbolic
 from leakguard.interpreter.domain.symbols import is_blank, is_known, may_equal, new_symbol, tick
 from leakguard.model.events import Evidence, Kind, Prediction, Score, Trait, Use
 
-# A `Use` whose rows are NOWHERE is a step's result that has not been put into any rows yet.
-Mark = Use | Prediction | Score
-Marks = frozenset[Mark]
-NO_MARKS: Marks = frozenset()
 EVERY_COLUMN = frozenset({"\0*\0"})  # what a step reads when it is taken of each unnamed column
 EVERY_PAIR = frozenset({"\0**\0"})  # what correlations read until one column's are picked
 DUMMIES = "\0dummies\0"  # among the dropped, it stands for columns that dummies have replaced
@@ -35,7 +32,7 @@ class Form(Enum):
     TIMES = auto()
 
 
-class Sure(IntEnum):
+class Certainty(IntEnum):
     """Which of a table's columns are certainly in it, and not just possibly."""
 
     NONE = 0
@@ -70,7 +67,7 @@ def merge_columns(columns: Iterable[Column]) -> Column:
     )
 
 
-class Hints(NamedTuple):
+class RowHints(NamedTuple):
     """What the code has shown about a table's rows."""
 
     time: Evidence | None = None
@@ -80,7 +77,7 @@ class Hints(NamedTuple):
     joined: bool = False  # to the rows of another source
     unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
 
-    def plus(self, other: Hints) -> Hints:
+    def plus(self, other: RowHints) -> RowHints:
         if other is self or other.unique != self.unique:
             return self
         time, entities = self.time or other.time, self.entities or other.entities
@@ -89,11 +86,13 @@ class Hints(NamedTuple):
 
 @final
 class Table:
-    """Never changed once built: `but` gives a changed copy."""
+    """Never changed once built: `replace` gives a changed copy."""
 
     __slots__ = (
         "array",
+        "certainty",
         "columns",
+        "dialect",
         "dropped",
         "grain",
         "group",
@@ -101,10 +100,9 @@ class Table:
         "marks",
         "parts",
         "rest",
+        "row_scope",
         "rows",
-        "sure",
         "unnamed",
-        "within_row",
     )
 
     def __init__(
@@ -119,33 +117,34 @@ class Table:
         self.unnamed = _unknown_names(columns)
         self.rest = rest  # stands for the columns that the code has not named
         self.dropped: frozenset[str] = frozenset()  # names that are not among those
-        self.sure = Sure.ALL
+        self.certainty = Certainty.ALL
         self.marks = NO_MARKS  # steps that changed which rows or columns it has
-        self.grain = grain  # of a summary, its keys: () for one value over all rows
-        self.group: tuple[str, ...] = ()  # the keys, while it stands for each group in turn
-        # While it stands for one row or window, whose mean is no statistic: since which tick.
-        self.within_row = 0
+        self.grain = grain  # set for an aggregate: its group keys, or () for one over all rows
+        self.group: tuple[str, ...] = ()  # the group keys, inside a grouped operation
+        # While iterating over rows, the tick at which that began. An aggregate here is per row.
+        self.row_scope = 0
         self.parts: tuple[RowSet, ...] = ()  # what it was stacked from, in order
         self.array = False  # `table[key]` picks rows, not a column
-        self.hints = Hints()
+        self.hints = RowHints()
+        self.dialect = ""  # the library whose methods it has, if that is known
 
     @staticmethod
     def of(source: Source) -> Table:
         return Table(RowSet.of(source), {}, Column(bases=frozenset({new_symbol()})))
 
-    def but(self, **changes: object) -> Table:
+    def replace(self, **changes: object) -> Table:
         copy = Table.__new__(Table)
         copy.rows, copy.columns, copy.rest = self.rows, self.columns, self.rest
-        copy.dropped, copy.sure, copy.marks = self.dropped, self.sure, self.marks
-        copy.grain, copy.group, copy.within_row = self.grain, self.group, self.within_row
+        copy.dropped, copy.certainty, copy.marks = self.dropped, self.certainty, self.marks
+        copy.grain, copy.group, copy.row_scope = self.grain, self.group, self.row_scope
         copy.parts, copy.hints, copy.array = self.parts, self.hints, self.array
-        copy.unnamed = self.unnamed
+        copy.unnamed, copy.dialect = self.unnamed, self.dialect
         for name, value in changes.items():
             setattr(copy, name, value)
         if "columns" in changes and "unnamed" not in changes:
             copy.unnamed = _unknown_names(copy.columns)
         if len(copy.unnamed) > _MOST_UNNAMED:
-            return copy.but(columns=_compacted(copy.columns, copy.unnamed))
+            return copy.replace(columns=_compacted(copy.columns, copy.unnamed))
         return copy
 
     @property
@@ -198,31 +197,37 @@ class Table:
         return Column(found.marks, bases, found.form)
 
     def only(self, name: str, column: Column) -> Table:
-        return self.but(columns={name: column}, rest=None, dropped=frozenset(), sure=Sure.ALL)
+        return self.replace(
+            columns={name: column}, rest=None, dropped=frozenset(), certainty=Certainty.ALL
+        )
 
     def select(self, names: Iterable[str]) -> Table:
         columns = {name: self.column(name) for name in names}
-        return self.but(columns=columns, rest=None, dropped=frozenset(), sure=Sure.ALL)
+        return self.replace(
+            columns=columns, rest=None, dropped=frozenset(), certainty=Certainty.ALL
+        )
 
     def drop(self, names: Iterable[str]) -> Table:
         gone = frozenset(names)
         self.mention(sorted(gone))
         exact = all(is_known(name) for name in gone)
-        return self.but(
+        return self.replace(
             columns={name: column for name, column in self.columns.items() if name not in gone},
             dropped=self.dropped | gone,
-            sure=self.sure if exact else Sure.NONE,
+            certainty=self.certainty if exact else Certainty.NONE,
         )
 
     def assign(self, columns: Mapping[str, Column]) -> Table:
         unnamed = self.unnamed + _unknown_names(
             name for name in columns if name not in self.columns
         )
-        return self.but(columns={**self.columns, **columns}, unnamed=unnamed)
+        return self.replace(columns={**self.columns, **columns}, unnamed=unnamed)
 
     def map(self, change: Callable[[Column], Column]) -> Table:
         columns = {name: change(column) for name, column in self.columns.items()}
-        return self.but(columns=columns, rest=self.rest and change(self.rest), unnamed=self.unnamed)
+        return self.replace(
+            columns=columns, rest=self.rest and change(self.rest), unnamed=self.unnamed
+        )
 
     def computed(self, marks: Marks = NO_MARKS, form: Form | None = None) -> Table:
         """Each column replaced by a function of itself, and of what `marks` stand for."""
@@ -236,13 +241,13 @@ class Table:
         return self.only(new_symbol(), column._replace(bases=frozenset({new_symbol()})))
 
     def one_row(self) -> Table:
-        return self if self.within_row or self.grain is not None else self.but(within_row=tick())
+        return self if self.row_scope or self.grain is not None else self.replace(row_scope=tick())
 
-    def unsure(self, at_most: Sure = Sure.NONE) -> Table:
-        return self if self.sure <= at_most else self.but(sure=at_most)
+    def uncertain(self, at_most: Certainty = Certainty.NONE) -> Table:
+        return self if self.certainty <= at_most else self.replace(certainty=at_most)
 
-    def hinted(self, **hints: Any) -> Table:
-        return self.but(hints=self.hints._replace(**hints))
+    def with_hints(self, **hints: Any) -> Table:
+        return self.replace(hints=self.hints._replace(**hints))
 
     def narrowed(self, rows: RowSet) -> Table:
         """Just `rows`, without what was only put into other rows."""
@@ -315,7 +320,7 @@ def overlay(tables: list[Table], rows: RowSet) -> Table:
     """Tables with like columns, laid over each other: stacked, or left by two arms of a branch."""
     first = tables[0]
     columns = {}
-    sure = min(table.sure for table in tables)
+    sure = min(table.certainty for table in tables)
     for name in dict.fromkeys(name for table in tables for name in table.columns):
         found = [
             table.columns.get(name) or (table.rest and name not in table.dropped and table.rest)
@@ -334,12 +339,12 @@ def overlay(tables: list[Table], rows: RowSet) -> Table:
     hints = first.hints
     for table in tables[1:]:
         hints = hints.plus(table.hints)
-    return first.but(
+    return first.replace(
         rows=rows,
         columns=columns,
         rest=merge_columns(rests)._replace(bases=rests[0].bases) if rests else None,
         dropped=frozenset().union(*(table.dropped for table in tables)),
-        sure=sure,
+        certainty=sure,
         marks=NO_MARKS.union(*(table.marks for table in tables)),
         hints=hints,
     )

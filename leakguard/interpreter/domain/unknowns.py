@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from leakguard.interpreter import registry
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, Source, side, side_named
+from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import is_known, new_symbol, tick
-from leakguard.interpreter.domain.table import NO_MARKS, Column, Form, Marks, Table
-from leakguard.interpreter.domain.values import Call, Const, Value, constant
+from leakguard.interpreter.domain.table import Column, Form, Table
+from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
 
-if TYPE_CHECKING:
-    from leakguard.interpreter.domain.state import Machine
 
-# Dictionaries, texts and frames all have these, so they do not show what the receiver is.
-_COMMON_METHODS = frozenset(
-    {"get", "items", "keys", "copy", "pop", "append", "update", "replace", "join", "count", "to"}
-)
+class Tabular(Value):
+    """A value that has the methods of a frame or an array."""
 
 
 class Unknown(Value):
@@ -30,42 +25,50 @@ class Unknown(Value):
         self.parent: tuple[Unknown, str] | None = None  # it is `parent[text]`
         self.one_sample = 0  # the tick at which one round of a loop loaded it
         self.from_file = False
+        self.origin: tuple[Place, str] | None = None  # the unknown call that returned it
         self.state: dict[object, Value] = {}  # shared with marked copies
 
     @property
     def became(self) -> Value | None:
         return self.state.get(None)
 
-    def as_frame(self, m: Machine) -> Value:
-        from leakguard.interpreter.tables.frames import Frame
+    def become(self, value: Value) -> Value:
+        self.state[None] = value
+        return value
 
-        if self.became is None:
-            if self.marks:  # computed from statistics or scores, so it has no rows of its own
-                return Frame(Table(NOWHERE, {}, Column(self.marks), grain=()))
-            if self.parent and (whole := self.parent[0].table(m)):
-                table = whole.select([self.parent[1]])
-            else:
-                table = Table.of(Source(self.name, opaque=True)).but(within_row=self.one_sample)
-            self.state[None] = Frame(table)
-        return self.state[None]
+    def as_frame(self, m: Machine) -> Value:
+        if self.became is not None:
+            return self.became
+        if self.marks:  # computed from statistics or scores, so it has no rows of its own
+            return m.frame(Table(NOWHERE, {}, Column(self.marks), grain=()))
+        if self.parent and (whole := self.parent[0].table(m)):
+            return self.become(m.frame(whole.select([self.parent[1]])))
+        source = Source(self.name, opaque=True)
+        if self.origin:
+            site, name = self.origin
+            source.gap = m.gap(f"the rows come from `{name}`, which is not known", site, name)
+        else:
+            source.gap = m.gap("where the rows come from cannot be seen")
+        return self.become(m.frame(Table.of(source).replace(row_scope=self.one_sample)))
+
+    def with_table(self, table: Table) -> Value:
+        assert self.became
+        return self.became.with_table(table)
 
     def _child(self, key: object, name: str) -> Value:
         if key not in self.state:
             child = self.state[key] = Unknown(name=name)
-            child.one_sample = self.one_sample
+            child.one_sample, child.origin = self.one_sample, self.origin
         return self.state[key].marked(self.marks)
 
     def attribute(self, m: Machine, name: str) -> Value:
-        if (
-            self.became is None
-            and not self.marks
-            and name in ("loc", "iloc", "columns", "index", "dt", "str")
-        ):
-            return self.as_frame(m).attribute(m, name)
         if self.became is not None:
             return self.became.attribute(m, name)
-        if name in ("values", "T"):
-            return self
+        if handler := m.libraries.attribute(Unknown, name):
+            return handler(self, m)
+        return self.own_attribute(name)
+
+    def own_attribute(self, name: str) -> Value:
         return self._child(("attribute", name), name)
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
@@ -75,28 +78,17 @@ class Unknown(Value):
             self.state["attribute", name] = value
 
     def method(self, call: Call) -> Value:
-        name = call.name
         if self.became is not None:
             return self.became.marked(self.marks).method(call)
-        if name in registry.ANY_METHODS:
-            return registry.ANY_METHODS[name](self, call)
-        if name in registry.ESTIMATOR_METHODS and name.startswith(("fit", "predict", "score")):
-            from leakguard.interpreter.domain.estimators import Estimator
-
-            self.state[None] = Estimator("The model", None, {})
-            return self.method(call)
-        if name == "get" and call.args:
-            found = self.item(call.m, call.args[0])
-            default = call.given(1)
-            return default if default and isinstance(constant(default), str) else found
-        if name in registry.FRAME_METHODS and name not in _COMMON_METHODS:
+        libraries, name = call.m.libraries, call.name
+        if handler := libraries.method(Unknown, name) or libraries.method(Value, name):
+            return handler(self, call)
+        if libraries.method(Tabular, name):
             return self.as_frame(call.m).method(call)
-        if name == "copy":
-            return self.as_frame(call.m).method(call)
-        return unknown_call(call, self.marks)
+        return call.unknown(self.marks)
 
     def invoke(self, call: Call) -> Value:
-        return self.became.invoke(call) if self.became else unknown_call(call, self.marks)
+        return self.became.invoke(call) if self.became else call.unknown(self.marks)
 
     def item(self, m: Machine, key: Value) -> Value:
         if self.became is not None:
@@ -177,31 +169,12 @@ class Number(Value):
         self.rows = rows  # it is exactly the number of these rows
         self.sign = sign
         self.counter = counter  # 1 if it follows a loop one by one, 2 if by larger steps
-        self.hinted: Table | None = None  # the table that `rows` were counted in
+        self.counted_in: Table | None = None  # the table that `rows` were counted in
 
 
-def unknown_call(call: Call, marks: Marks = NO_MARKS) -> Value:
-    """Rows and marks pass through, but which rows and columns come out is no longer certain."""
-    from leakguard.interpreter.events import scoring
-    from leakguard.interpreter.tables.frames import Frame
-
-    if scored := scoring.unknown_use(call):
-        return scored
-    marks |= call.marks()
-    table = next(filter(None, (value.row_table() for value in call.values())), None)
-    if table is None:
-        result = Unknown(marks)
-        result.one_sample = tick() if call.m.loop_starts else 0
-        result.from_file = call.name in registry.SAMPLE_READERS or any(
-            isinstance(value, Unknown) and value.from_file for value in call.args
-        )
-        return result
-    return Frame(obscured(table, marks))
-
-
-def obscured(table: Table, marks: Marks) -> Table:
-    rows = table.rows if table.within_row else table.rows.cut(side(By.CALL, tick()))
+def opaque_result(table: Table, marks: Marks) -> Table:
+    rows = table.rows if table.row_scope else table.rows.cut(side(By.CALL, tick()))
     column = table.merged()._replace(
         marks=marks, bases=frozenset({new_symbol()}), form=Form.PLAIN, test=(), flags=()
     )
-    return table.but(rows=rows, columns={}, rest=column, parts=()).unsure()
+    return table.replace(rows=rows, columns={}, rest=column, parts=(), dialect="").uncertain()

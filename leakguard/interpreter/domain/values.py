@@ -1,17 +1,21 @@
-"""What every abstract value can do, and the plainest values."""
+"""Values, calls and the machine that runs them. The three refer to one another."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
+from leakguard.interpreter.domain.files import Files
+from leakguard.interpreter.domain.journal import Changes, Store
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks
+from leakguard.interpreter.domain.state import Place, State
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
-from leakguard.interpreter.domain.table import NO_MARKS, Marks, Table
-from leakguard.interpreter.registry import TEXT_ATTRIBUTES, TEXT_METHODS
-
-if TYPE_CHECKING:
-    from leakguard.interpreter.domain.state import Machine, Place
+from leakguard.interpreter.domain.table import Table
+from leakguard.model.roles import Role
+from leakguard.syntax import ir
+from leakguard.syntax.modules import Project
 
 
 class Value:
@@ -19,7 +23,8 @@ class Value:
 
     marks = NO_MARKS
     symbol = ""
-    defers = False  # a lazy expression, whose operators win over a frame's
+    is_lazy = False  # an expression that waits for a frame, and whose operators win over a frame's
+    dialect = ""  # the library or package that it belongs to, if that is known
 
     if TYPE_CHECKING:  # so that `value and value.table(m)` is a table or None
 
@@ -32,9 +37,7 @@ class Value:
         pass
 
     def invoke(self, call: Call) -> Value:
-        from leakguard.interpreter.domain.unknowns import unknown_call
-
-        return unknown_call(call, self.all_marks())
+        return call.unknown(self.all_marks())
 
     def method(self, call: Call) -> Value:
         return self.attribute(call.m, call.name).invoke(call)
@@ -57,6 +60,11 @@ class Value:
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
         """What a loop sees, and whether each of these is exactly one round of it."""
         return [self.something(m)], False
+
+    def first(self, m: Machine) -> Value:
+        """What `next` gives."""
+        elements = self.elements(m)[0]
+        return elements[0] if elements else m.unknown(NO_MARKS)
 
     def unpack(self, m: Machine, count: int) -> list[Value]:
         return [self.something(m) for _ in range(count)]
@@ -96,9 +104,23 @@ class Value:
 
     def something(self, m: Machine) -> Value:
         """An unknown value that depends on this one."""
-        from leakguard.interpreter.domain.unknowns import Unknown
+        return m.unknown(self.all_marks())
 
-        return Unknown(self.all_marks())
+    def with_table(self, table: Table) -> Value:
+        """A value of the same kind that holds `table`. Only one with a known table is asked."""
+        raise NotImplementedError
+
+    def merged_with(self, others: Sequence[Value]) -> Value | None:
+        """One value of its own kind that stands for it and `others`, if there is such a thing."""
+        return None
+
+    def is_placeholder(self) -> bool:
+        """True for a tuple of nothing but None, which is how a function gives up."""
+        return False
+
+    def parts(self) -> Sequence[Value]:
+        """The items of a tuple."""
+        return ()
 
 
 class Const(Value):
@@ -118,20 +140,13 @@ class Const(Value):
         return str(self.value)
 
     def attribute(self, m: Machine, name: str) -> Value:
-        if isinstance(self.value, str) and name in TEXT_ATTRIBUTES:
-            return Const(TEXT_ATTRIBUTES[name](self.value))
-        if name == "parents" and isinstance(self.value, str):
-            from leakguard.interpreter.domain.containers import Seq
-
-            parents = [self.attribute(m, "parent")]
-            while len(parents) < 6:
-                parents.append(parents[-1].attribute(m, "parent"))
-            return Seq(parents)
+        if isinstance(self.value, str) and (handler := m.libraries.attribute(str, name)):
+            return handler(self.value, m)
         return self.something(m)
 
     def method(self, call: Call) -> Value:
-        if isinstance(self.value, str) and call.name in TEXT_METHODS:
-            return TEXT_METHODS[call.name](self.value, call).marked(self.marks)
+        if isinstance(self.value, str) and (handler := call.m.libraries.method(str, call.name)):
+            return handler(self.value, call).marked(self.marks)
         return self.something(call.m)
 
     def item(self, m: Machine, key: Value) -> Value:
@@ -143,7 +158,7 @@ class Const(Value):
 
 
 NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
-GAP = Value()  # a missing number
+MISSING_VALUE = Value()  # a missing number
 UNSET: Any = object()
 
 
@@ -175,7 +190,7 @@ class SliceValue(Value):
 class Call:
     """The arguments of one call, and where it stands."""
 
-    __slots__ = ("args", "kwargs", "loose", "m", "name", "site", "subject")
+    __slots__ = ("args", "has_unknown_arguments", "kwargs", "m", "name", "site", "subject")
 
     def __init__(
         self,
@@ -190,10 +205,12 @@ class Call:
         self.name = name
         self.args = args
         self.kwargs = kwargs
-        self.loose = False  # a `*` or `**` of something unknown may have passed more
+        self.has_unknown_arguments = (
+            False  # a `*` or `**` of something unknown may have passed more
+        )
         self.subject: str | None = None  # the variable whose method is called
 
-    def onward(self, name: str, *args: Value, **kwargs: Value) -> Call:
+    def forwarded(self, name: str, *args: Value, **kwargs: Value) -> Call:
         """A call that this one makes on the user's behalf."""
         call = Call(self.m, self.site, name, list(args), kwargs)
         call.subject = self.subject
@@ -224,3 +241,122 @@ class Call:
 
     def marks(self) -> Marks:
         return marks_of(self.values())
+
+    def unknown(self, marks: Marks = NO_MARKS, name: str | None = None) -> Value:
+        """The result of this call if nothing is known of its function, `name`."""
+        return self.m.unknown_call(self, marks, name)
+
+
+class Method(Value):
+    """A library object's method, taken without being called yet."""
+
+    def __init__(self, receiver: Value, name: str) -> None:
+        self.receiver, self.name = receiver, name
+        self.marks = receiver.all_marks()
+
+    def invoke(self, call: Call) -> Value:
+        call.name = self.name
+        return self.receiver.method(call)
+
+
+class Scope:
+    __slots__ = (
+        "early_returns",
+        "module",
+        "names",
+        "outer",
+        "owner",
+        "parent",
+        "prefix",
+        "results",
+        "stars",
+        "top",
+    )
+
+    def __init__(self, module: ir.Module, parent: Scope | None = None, prefix: str = "") -> None:
+        self.module = module
+        self.parent = parent
+        self.top: Scope = parent.top if parent else self
+        self.prefix = prefix  # qualifies the names of functions defined here
+        self.names = Store()
+        self.outer: dict[str, Scope] = {}  # where `global` and `nonlocal` names live
+        self.stars: list[str] = []  # libraries imported with `*`
+        self.results: list[Value] = []  # what the function has returned or yielded
+        self.early_returns: list[Changes] = []  # what arms that returned did to objects
+        self.owner: tuple[Any, Value] | None = None  # a method's class and `self`, for `super()`
+
+
+ANY_NAME = "*"  # a handler under this name gets the methods that a class of the project inherits
+Receiver = TypeVar("Receiver")
+FunctionHandler = Callable[[Call], Value]
+MethodHandler = Callable[[Receiver, Call], Value]
+AttributeHandler = Callable[[Receiver, "Machine"], Value]
+
+
+class Libraries(Protocol):
+    """What the interpreter may ask about libraries. `dispatch` answers from their specs."""
+
+    def role(self, dotted: str) -> Role | None: ...
+
+    def guessed_role(self, class_name: str) -> Role | None: ...
+
+    def constant(self, dotted: str) -> Value | None: ...
+
+    def function(self, dotted: str) -> FunctionHandler | None: ...
+
+    def role_function(self, role: Role) -> Callable[[Any, Role, Call], Value]: ...
+
+    def method(
+        self, receiver: type[Receiver], name: str, dialect: str = ""
+    ) -> MethodHandler[Receiver] | None: ...
+
+    def attribute(
+        self, receiver: type[Receiver], name: str, dialect: str = ""
+    ) -> AttributeHandler[Receiver] | None: ...
+
+    def well_known(self, name: str) -> str | None: ...
+
+    def is_module(self, dotted: str) -> bool: ...
+
+    def is_silent(self, dotted: str) -> bool: ...
+
+    def reads_one_sample(self, name: str) -> bool: ...
+
+
+class Machine(State):
+    """A run as its values see it. `Interpreter` supplies what needs the layers above this one."""
+
+    scope: Scope
+
+    def __init__(self, project: Project, libraries: Libraries, *, reverse_arms: bool) -> None:
+        super().__init__(project, reverse_arms=reverse_arms)
+        self.libraries = libraries
+        self.files: Files[Value] = Files(project)
+        self.modules: dict[str, Value] = {}
+
+    @property
+    def here(self) -> Place:
+        return Place(self.scope.module, self.statement)
+
+    @abstractmethod
+    def unknown(self, marks: Marks) -> Value: ...
+
+    @abstractmethod
+    def unknown_call(self, call: Call, marks: Marks, name: str | None) -> Value: ...
+
+    @abstractmethod
+    def frame(self, table: Table) -> Value: ...
+
+    @abstractmethod
+    def table_of(self, container: Value) -> Table | None:
+        """A list or a dictionary as data."""
+
+    @abstractmethod
+    def evaluate(self, node: ir.Expr) -> Value: ...
+
+    @abstractmethod
+    def run_body(self, block: ir.Block) -> bool:
+        """Run a function's statements. True if every path returned."""
+
+    @abstractmethod
+    def run_module(self, scope: Scope, name: str) -> None: ...

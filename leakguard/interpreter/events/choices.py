@@ -2,11 +2,28 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter.domain.state import Machine, of_kind
-from leakguard.interpreter.domain.table import NO_MARKS, Marks
-from leakguard.interpreter.domain.values import Value
-from leakguard.model.events import Kind, Prediction, Rows, Score, Step, Train, Use
+from leakguard.interpreter.domain.estimators import CHECKPOINTS, Estimator
+from leakguard.interpreter.domain.journal import Interned, Mapped
+from leakguard.interpreter.domain.marks import Marks, choices_in, of_kind, selections_in
+from leakguard.interpreter.domain.values import Machine, Value
+from leakguard.interpreter.events.scoring import count_by_hand
+from leakguard.model.events import (
+    Amendment,
+    Kind,
+    Prediction,
+    Purpose,
+    Rows,
+    Score,
+    Site,
+    Step,
+    Train,
+    Use,
+)
 from leakguard.syntax import ir
+
+NETWORKS = Mapped[Train, Estimator]()  # the model behind each fit that can be continued
+_CHOICES = Interned[tuple[Kind, Site, Rows], Use]()
+_SCORES_BEHIND = Interned[Use, dict[Score, None]]()
 
 
 def ranked(m: Machine, marks: Marks, kind: Kind = Kind.CHOICE) -> Marks:
@@ -24,20 +41,10 @@ def ranked(m: Machine, marks: Marks, kind: Kind = Kind.CHOICE) -> Marks:
 
 def _choice(m: Machine, kind: Kind, score: Score, rows: Rows) -> Use:
     """All scores that one statement computes on the same rows make the same choice."""
-    key = "choice", kind, score.site, rows
-    if key not in m.memory:
-        m.memory[key] = Use(Step(kind, score.name, score.site, rows), rows, score.site)
-    use: Use = m.memory[key]
-    m.choices.setdefault(use, {})[score] = None
+    step = Step(kind, score.name, score.site, rows)
+    use = _CHOICES.setdefault(m, (kind, score.site, rows), Use(step, rows, score.site))
+    _SCORES_BEHIND.setdefault(m, use, {})[score] = None
     return use
-
-
-def selections(marks: Marks) -> Marks:
-    return of_kind(marks, Kind.SELECTION)
-
-
-def choices(marks: Marks) -> Marks:
-    return of_kind(marks, Kind.CHOICE, Kind.CHECKPOINT)
 
 
 def decided_by(m: Machine, test: Value, node: ir.Expr) -> Marks:
@@ -46,17 +53,15 @@ def decided_by(m: Machine, test: Value, node: ir.Expr) -> Marks:
     if not marks:
         return marks
     table = test.known_table()
-    if table and table.within_row:
-        from leakguard.interpreter.events.scoring import tally
-
-        tally(m, table, alone=not isinstance(node, ir.Logical))
+    if table and table.row_scope:
+        count_by_hand(m, table, alone=not isinstance(node, ir.Logical))
         return of_kind(marks, Kind.STATISTIC) | {m for m in marks if isinstance(m, Prediction)}
-    found = selections(marks) | choices(marks)
-    return found | ranked(m, _challengers(marks)) if _is_contest(node) else found
+    found = selections_in(marks) | choices_in(marks)
+    return found | ranked(m, _latest_scores(marks)) if _compares_scores(node) else found
 
 
-def _challengers(marks: Marks) -> Marks:
-    """A contest is one choice. The earlier scores in it only set the bar."""
+def _latest_scores(marks: Marks) -> Marks:
+    """Comparing with the best score so far is one choice, made at the latest score."""
     scores = [mark for mark in marks if isinstance(mark, Score)]
     last = max(scores, key=lambda score: score.serial, default=None)
     rows = {prediction.rows for prediction in last.predictions} if last else set()
@@ -67,10 +72,12 @@ def _challengers(marks: Marks) -> Marks:
     )
 
 
-def _is_contest(node: ir.Expr) -> bool:
+def _compares_scores(node: ir.Expr) -> bool:
     """A score that is compared with a literal only passes a gate; nothing is picked by it."""
+    if isinstance(node, ir.Unary):
+        return _compares_scores(node.value)
     if isinstance(node, ir.Logical):
-        return _is_contest(node.left) or _is_contest(node.right)
+        return _compares_scores(node.left) or _compares_scores(node.right)
     return isinstance(node, ir.Compare) and not any(
         isinstance(side, ir.Constant) for side in (node.left, node.right)
     )
@@ -78,11 +85,10 @@ def _is_contest(node: ir.Expr) -> bool:
 
 def keep_checkpoint(m: Machine) -> None:
     """Training that is stopped or saved because of a score depends on that score's rows."""
-    for use in choices(m.control):
-        for score in list(m.choices.get(use, ())):
-            networks = [m.memory[p.train] for p in score.predictions if p.train in m.memory]
-            for network in networks:
+    for use in of_kind(m.control, Kind.CHOICE, Kind.CHECKPOINT):
+        for score in list(_SCORES_BEHIND.get(m, use) or ()):
+            for network in filter(None, (NETWORKS.get(m, p.train) for p in score.predictions)):
                 kept = ranked(m, frozenset({score}), Kind.CHECKPOINT)
-                network.store["checkpoints"] = network.store.get("checkpoints", NO_MARKS) | kept
-                score.internal = True
+                CHECKPOINTS.put(m, network, CHECKPOINTS.of(network) | kept)
+                m.log.amendments.append(Amendment(score, Purpose.MONITORING))
                 m.control -= {use}

@@ -6,15 +6,21 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from leakguard.evidence import names
+from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.rows import By, Source
 from leakguard.interpreter.domain.symbols import is_known, known_end, place_of
 from leakguard.interpreter.domain.table import Form, Table
+from leakguard.interpreter.domain.values import Machine
 from leakguard.model.events import Basis, Evidence
 
 if TYPE_CHECKING:
     from leakguard.evidence.facts import Verdict
     from leakguard.evidence.files import DataFile
-    from leakguard.interpreter.domain.state import Machine
+
+    pass
+
+
+SKEWED_DRAWS = Interned[str, Evidence]()  # by the name of a column of random numbers
 
 
 def _surely_an_entity(column: str) -> bool:
@@ -153,7 +159,7 @@ class LabelFacts:
 
     def _in_code(self, columns: list[str]) -> Evidence | None:
         sources, bases = self.table.rows.sources, self.table.merged().bases
-        drawn = [self.m.memory.get(("skewed", base)) for base in bases if len(bases) == 1]
+        drawn = [SKEWED_DRAWS.get(self.m, base) for base in bases if len(bases) == 1]
         weighted = [
             evidence
             for evidence, about in self.shown

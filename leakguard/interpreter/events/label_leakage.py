@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from leakguard.interpreter.domain.marks import lineage, of_kind
 from leakguard.interpreter.domain.rows import By
-from leakguard.interpreter.domain.state import lineage, of_kind
 from leakguard.interpreter.domain.symbols import is_known, place_of
-from leakguard.interpreter.domain.table import DUMMIES, Sure, Table
+from leakguard.interpreter.domain.table import DUMMIES, Certainty, Table
 from leakguard.model.events import Kind
 
 
@@ -39,7 +39,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
 
 def _comparable(features: Table, labels: Table, name: str) -> bool:
     label = labels.columns[name]
-    if Sure.NONE in (features.sure, labels.sure) or not label.bases:
+    if Certainty.NONE in (features.certainty, labels.certainty) or not label.bases:
         return False
     ahead = of_kind(label.marks, Kind.LOOK_AHEAD)
     if name not in label.bases and not ahead.isdisjoint(features.all_marks()):
@@ -47,7 +47,7 @@ def _comparable(features: Table, labels: Table, name: str) -> bool:
     if any(cut.by is By.POSITION for cut in features.rows.cuts ^ labels.rows.cuts):
         return False  # slices with different bounds set one row beside another
     sources = labels.rows.sources
-    if not is_known(name) and all(source.made_up for source in sources):
+    if not is_known(name) and all(source.synthetic for source in sources):
         return False  # a simulation of a known function
     return set(sources).isdisjoint(features.rows.sources) or bool(
         features.rows.overlaps(labels.rows)
@@ -56,7 +56,7 @@ def _comparable(features: Table, labels: Table, name: str) -> bool:
 
 def _among_the_rest(base: str, features: Table) -> bool:
     """Whether a raw column is one of those that the features have kept without naming them."""
-    if features.rest is None or features.sure is not Sure.ALL or base in features.columns:
+    if features.rest is None or features.certainty is not Certainty.ALL or base in features.columns:
         return False
     if place_of(base) is not None:
         return not features.dropped and not features.columns

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.estimators import Estimator
-from leakguard.interpreter.domain.rows import NOWHERE, RowSet, Source
-from leakguard.interpreter.domain.state import Machine, Place, lineage, of_kind
-from leakguard.interpreter.domain.table import Column, Form, Mark, Marks, Table
+from leakguard.interpreter.domain.marks import (
+    Mark,
+    Marks,
+    choices_in,
+    lineage,
+    of_kind,
+    predictions_in,
+)
+from leakguard.interpreter.domain.rows import NOWHERE, RowSet, Source, counts_from_end
+from leakguard.interpreter.domain.state import Place
+from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import Call, Value
-from leakguard.interpreter.events.choices import choices
+from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.events.facts import LabelFacts
-from leakguard.interpreter.tables import filtering
 from leakguard.model.events import Kind, Metric, Prediction, Rows, Score, Train, Use
-
-
-def predictions_in(marks: Marks) -> tuple[Prediction, ...]:
-    found = (mark for mark in marks if isinstance(mark, Prediction))
-    return tuple(sorted(found, key=lambda prediction: prediction.train.serial))
 
 
 def rescaling(labels: Table) -> frozenset[Use]:
@@ -42,26 +43,24 @@ def score(
             prediction.lineage |= rescaled
     labels = next((p.train.labels for p in predictions if p.train.labels), None)
     event = Score(
-        name,
+        m.score_context.name or name,
         site,
         metric,
         predictions,
         labels or (truth and LabelFacts(m, truth)),
         from_classes=predicted.form in (Form.CLASSES, Form.THRESHOLDED),
         thresholded=predicted.form is Form.THRESHOLDED,
-        lineage=lineage(choices(predicted.marks)),
+        lineage=lineage(choices_in(predicted.marks)),
         program=m.entry,
         rows=truth.rows if truth else None,
-        internal=internal,
+        internal=internal or m.score_context.internal,
     )
     m.log.scores.append(event)
     return frozenset({event})
 
 
-def metric_call(call: Call, metric: Metric, name: str | None = None) -> Marks:
+def compare(call: Call, metric: Metric, first: Table | None, second: Table | None) -> Marks:
     """A function of the truth and the predictions, which people give in either order."""
-    first = call.table(0, "y_true", "y", "target")
-    second = call.table(1, "y_pred", "y_score", "y_prob", "y_proba", "probas_pred")
     predicts = [bool(table and predictions_in(table.merged().marks)) for table in (first, second)]
     if (
         first
@@ -79,7 +78,7 @@ def metric_call(call: Call, metric: Metric, name: str | None = None) -> Marks:
         predicted = predicted._replace(
             marks=frozenset(_for_rows(mark, first.rows) for mark in predicted.marks)
         )
-    return score(call.m, name or call.name, call.site, metric, predicted, first)
+    return score(call.m, call.name, call.site, metric, predicted, first)
 
 
 _IN_SAMPLE, _AHEAD = RowSet.of(Source(opaque=True)), RowSet.of(Source(opaque=True))
@@ -100,13 +99,11 @@ def _for_rows(mark: Mark, rows: RowSet) -> Mark:
 
 
 def _reaches_ahead(rows: Rows) -> bool:
-    """A forecast that walks forward starts from the last rows of the past."""
-    return rows is _AHEAD or (
-        isinstance(rows, RowSet) and any(map(filtering.counts_from_end, rows.cuts))
-    )
+    """True for a forecast, and for a prediction that walks forward from the last known rows."""
+    return rows is _AHEAD or (isinstance(rows, RowSet) and any(map(counts_from_end, rows.cuts)))
 
 
-def by_hand(m: Machine, table: Table) -> Table | None:
+def hand_written_score(m: Machine, table: Table) -> Table | None:
     """The sum or mean of hits or errors is a score."""
     column = table.merged()
     if column.form not in (Form.HITS, Form.ERRORS) or table.grain is not None:
@@ -119,7 +116,7 @@ def by_hand(m: Machine, table: Table) -> Table | None:
     return Table(NOWHERE, {}, Column(marks), grain=())
 
 
-def tally(m: Machine, test: Table, *, alone: bool) -> None:
+def count_by_hand(m: Machine, test: Table, *, alone: bool) -> None:
     """A loop that tests each predicted class is counting a score by hand."""
     column = test.merged()
     if column.form is Form.HITS or (column.form is Form.CLASSES and not alone):
@@ -136,6 +133,7 @@ def own_metric(call: Call, name: str) -> Value | None:
     label = frozenset().union(*(p.train.label for p in predictions_in(predicted[0].marks)))
     if label and not any(table.identity() & label for table in tables):
         return None
+    call.m.assume(f"`{name}` is taken for a metric: it gets predictions and labels", call.site)
     return Unknown(score(call.m, name, call.site, Metric.OTHER, predicted[0], None))
 
 
@@ -146,6 +144,9 @@ def unknown_use(call: Call) -> Value | None:
     given_rows = any(value.row_table() for value in call.values())
     for value in call.values() if given_rows else ():
         if isinstance(value, Estimator) and (train := value.train):
+            call.m.gap(
+                f"`{call.name}` gets a model and rows, and is not known", call.site, call.name
+            )
             rows = RowSet.of(Source(opaque=True))
             unseen = Column(frozenset({Prediction(call.site, train, rows)}))
             score(call.m, call.name, call.site, Metric.OTHER, unseen, None, internal=True)

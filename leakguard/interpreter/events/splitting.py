@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from leakguard.evidence.names import is_entity_name, may_hold_times
+from leakguard.interpreter.domain.marks import lineage, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, side, symbolic
-from leakguard.interpreter.domain.state import Machine, Place, lineage, of_kind
+from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import is_known, tick
 from leakguard.interpreter.domain.table import Column, Form, Table
+from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events.facts import RowFacts
-from leakguard.model.events import Guard, Kind, Split, Use
+from leakguard.model.events import Guard, Kind, Log, Split, Use
 
 _FEWEST_TO_TRAIN_ON = 30
 
@@ -48,7 +50,7 @@ def log_split(
     folds: bool,
 ) -> Split:
     if labels:
-        features = features.but(hints=features.hints.plus(labels.hints))
+        features = features.replace(hints=features.hints.plus(labels.hints))
     if features.hints.shuffled and guard is Guard.TIME:
         guard = Guard.NOTHING
     label = labels.identity() if labels else frozenset()
@@ -70,7 +72,8 @@ def positions(table: Table, rows: RowSet | None = None) -> Table:
 def log_implicit_splits(m: Machine) -> None:
     """A slice, mask or sample is a split once a model is trained and scored on its two sides."""
     judged: dict[tuple[RowSet, RowSet], None] = {}
-    for score in m.log.scores:
+    log = m.log.amended()
+    for score in log.scores:
         for prediction in score.predictions:
             judged[symbolic(prediction.train.rows), symbolic(prediction.rows)] = None
     tests = {event.test for event in m.log.splits}
@@ -89,7 +92,7 @@ def log_implicit_splits(m: Machine) -> None:
             tests.add(test)
             _log_cut(m, min(apart, key=places.__getitem__), train, test)
     for cut, (_, _, table) in list(m.cuts.items()):
-        if _pairs_up(m, cut, places):
+        if _pairs_up(log, cut, table, places):
             train, test = table.rows.cut(cut), table.rows.cut(cut.opposite())
             if not any(rows.within(train) or rows.within(test) for rows in tests):
                 _log_cut(m, cut, train, test)
@@ -97,7 +100,7 @@ def log_implicit_splits(m: Machine) -> None:
     _log_named_sides(m)
 
 
-def _pairs_up(m: Machine, cut: Cut, places: dict[Cut, int]) -> bool:
+def _pairs_up(log: Log, cut: Cut, table: Table, places: dict[Cut, int]) -> bool:
     """Whether both sides of a cut were taken, as for a split, with `cut` as the training side."""
     if cut.opposite() not in places:
         return False
@@ -105,17 +108,16 @@ def _pairs_up(m: Machine, cut: Cut, places: dict[Cut, int]) -> bool:
         return cut.operator == "<" or (
             cut.operator != ">=" and places[cut.opposite()] > places[cut]
         )
-    table = m.cuts[cut][2]
     if cut.operator not in ("<", "<=") or len(table.rows.sources) > 1 or table.grain == ():
         return False  # of stacked files, the later rows may be unlabelled
     if cut.by is By.POSITION:
         head = table.rows.cut(cut)
-        simulated = table.rows.sources[0].made_up
-        trained = not simulated or any(train.rows.within(head) for train in m.log.trains)
+        simulated = table.rows.sources[0].synthetic
+        trained = not simulated or any(train.rows.within(head) for train in log.trains)
         return trained and (not isinstance(cut.bound, int) or cut.bound >= _FEWEST_TO_TRAIN_ON)
     later = table.rows.cut(cut.opposite())
     in_time = isinstance(cut.axis, str) and is_known(cut.axis) and may_hold_times(cut.axis)
-    return in_time and any(prediction.rows.within(later) for prediction in m.log.predictions)
+    return in_time and any(prediction.rows.within(later) for prediction in log.predictions)
 
 
 def _log_named_sides(m: Machine) -> None:
@@ -132,6 +134,8 @@ def _log_named_sides(m: Machine) -> None:
         )
         event = Split("the split", held_out.site, train, test, False, Guard.UNKNOWN)
         event.guess = train.named_apart(test)
+        if event.guess and isinstance(held_out.site, Place):
+            m.assume(event.guess, held_out.site)
         m.log.splits.append(event)
 
 

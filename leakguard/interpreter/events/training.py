@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
+from leakguard.interpreter.domain.marks import (
+    NO_MARKS,
+    Marks,
+    choices_in,
+    lineage,
+    of_kind,
+    predictions_in,
+)
 from leakguard.interpreter.domain.rows import NOWHERE, RowSet, symbolic
-from leakguard.interpreter.domain.state import Machine, Place, lineage, of_kind
+from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
-from leakguard.interpreter.domain.table import NO_MARKS, Column, Form, Marks, Sure, Table
-from leakguard.interpreter.events.choices import choices
+from leakguard.interpreter.domain.table import Certainty, Column, Form, Table
+from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events.facts import LabelFacts, RowFacts
 from leakguard.interpreter.events.label_leakage import label_leak
-from leakguard.interpreter.events.scoring import predictions_in, rescaling
+from leakguard.interpreter.events.scoring import rescaling
 from leakguard.model.events import Kind, Prediction, Train
 
 
@@ -25,13 +33,13 @@ def train(
     marks, label = features.all_marks(), frozenset[str]()
     if labels:
         marks, label = _behind(features, labels), labels.identity()
-        features = features.but(hints=features.hints.plus(labels.hints))
+        features = features.replace(hints=features.hints.plus(labels.hints))
     stacked = [p for p in predictions_in(marks) if not label.isdisjoint(p.train.label or label)]
     event = Train(
         name,
         site,
         features.rows,
-        lineage(marks | choices(settings)),
+        lineage(marks | choices_in(settings)),
         label,
         labels and label_leak(features, labels),
         frozenset(stacked),
@@ -41,6 +49,8 @@ def train(
     )
     if features.rows is not NOWHERE and not (labels and _is_trend_line(features, labels)):
         m.log.trains.append(event)
+    elif features.rows is NOWHERE:
+        m.gap(f"{name} is trained on rows that could not be followed", site)
     return event
 
 
@@ -51,7 +61,7 @@ def _behind(features: Table, labels: Table) -> Marks:
         # The label's own column was prepared with the others; that encodes no other feature.
         names = labels.identity()
         marks -= {use for use in of_kind(marks, Kind.STATISTIC) if use.step.reads & names}
-    if features.sure is Sure.NONE and labels.name not in label.bases:
+    if features.certainty is Certainty.NONE and labels.name not in label.bases:
         marks -= of_kind(label.marks, Kind.LOOK_AHEAD)  # it was most likely left out
     return marks | rescaling(labels)
 
@@ -66,8 +76,8 @@ def _is_trend_line(features: Table, labels: Table) -> bool:
     )
 
 
-def presumed(m: Machine, name: str, site: Place, features: Table) -> Train | None:
-    """A model whose fit is out of sight, given a split's test side, was trained on its other."""
+def presumed_training(m: Machine, name: str, site: Place, features: Table) -> Train | None:
+    """If an unseen model predicts a split's test side, presume that it learned from the other."""
     for split in reversed(m.log.splits):
         if features.rows.within(split.test):
             if any(
@@ -75,6 +85,7 @@ def presumed(m: Machine, name: str, site: Place, features: Table) -> Train | Non
             ):
                 break
             event = Train(name, site, split.train, split.lineage, split.label, facts=split.facts)
+            m.assume(f"the model was trained on the training side of {split.name}", site)
             m.log.trains.append(event)
             return event
     return None
@@ -86,7 +97,9 @@ def predict(
     marks = features.all_marks()
     prediction = Prediction(site, event, features.rows, lineage(marks))
     prediction.guess = symbolic(event.rows).named_apart(features.rows)
+    if prediction.guess:
+        m.assume(prediction.guess, site)
     m.log.predictions.append(prediction)
     name = new_symbol()
-    column = Column(choices(settings | marks) | {prediction}, frozenset({name}), form)
-    return features.only(name, column).but(array=True, grain=None, marks=NO_MARKS)
+    column = Column(choices_in(settings | marks) | {prediction}, frozenset({name}), form)
+    return features.only(name, column).replace(array=True, grain=None, marks=NO_MARKS)

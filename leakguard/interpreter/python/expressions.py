@@ -5,13 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from leakguard.interpreter.domain.containers import Dict, Others, Seq
-from leakguard.interpreter.domain.merging import join
-from leakguard.interpreter.domain.state import Machine, Place, Scope
+from leakguard.interpreter.domain.containers import Dict, OtherColumns, Seq, entries_of
+from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.merging import join, one_of
+from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.table import NO_MARKS
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, SliceValue, Value, marks_of
+from leakguard.interpreter.domain.values import (
+    NONE,
+    Call,
+    Const,
+    Machine,
+    Scope,
+    SliceValue,
+    Value,
+    marks_of,
+)
 from leakguard.interpreter.events import choices
 from leakguard.interpreter.python import operators
 from leakguard.interpreter.python.imports import Lazy, undefined
@@ -20,7 +29,6 @@ from leakguard.interpreter.python.objects import Function
 from leakguard.interpreter.python.targets import assign, assign_name
 from leakguard.interpreter.tables import elementwise
 from leakguard.interpreter.tables.frames import Frame
-from leakguard.libraries.python.containers import entries_of
 from leakguard.syntax import ir
 
 _LONGEST_TEXT = 1000
@@ -39,7 +47,7 @@ def _name(m: Machine, node: ir.Name) -> Value:
             return (value.resolve() or Unknown()) if type(value) is Lazy else value
         scope = scope.parent
     top = m.scope.top
-    value = top.names[name] = undefined(top, name) or Unknown(name=name)
+    value = top.names[name] = undefined(m, top, name) or Unknown(name=name)
     return value
 
 
@@ -62,7 +70,7 @@ def _call(m: Machine, node: ir.CallExpr) -> Value:
     target = evaluate(m, function.value if isinstance(function, ir.Attribute) else function)
     args, exact = _items(m, node.args)
     call = Call(m, Place(m.scope.module, m.statement, node), "", args, {})
-    call.loose = not exact
+    call.has_unknown_arguments = not exact
     for name, argument in node.keywords:
         value = evaluate(m, argument)
         if name:
@@ -70,7 +78,7 @@ def _call(m: Machine, node: ir.CallExpr) -> Value:
             continue
         call.kwargs.update((str(key), item) for key, item in entries_of(value))
         if not (isinstance(value, Dict) and value.complete):
-            call.loose = True
+            call.has_unknown_arguments = True
             call.kwargs[value.text()] = value
     if isinstance(function, ir.Attribute):
         call.name = function.name
@@ -133,9 +141,10 @@ def _conditional(m: Machine, node: ir.Conditional) -> Value:
     then, otherwise = evaluate(m, node.then), evaluate(m, node.otherwise)
     mask = test.known_table()
     plain = all(isinstance(arm, Const) or arm.known_table() for arm in (then, otherwise))
-    if mask and mask.within_row and plain:
+    if mask and mask.row_scope and plain:
         return Frame(elementwise.choose(m, mask, then, otherwise))
-    return join([then, otherwise]).marked(choices.decided_by(m, test, node.test))
+    arms = [then, otherwise] if is_affirmative(node.test) else [otherwise, then]
+    return one_of(m, arms).marked(choices.decided_by(m, test, node.test))
 
 
 class _Comprehension:
@@ -159,8 +168,8 @@ class _Comprehension:
         if isinstance(source, Seq) and isinstance(node.element, ir.Name) and depth == 0:
             # A filter over column names is cheap, and is worth following name by name.
             names = [
-                Others(item.excluded, all_of_them=item.all_of_them).marked(item.marks)
-                if isinstance(item, Others)
+                OtherColumns(item.excluded, all_of_them=item.all_of_them).marked(item.marks)
+                if isinstance(item, OtherColumns)
                 else item
                 for item in source.elements(m)[0]
             ]
@@ -242,3 +251,10 @@ _EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
     ir.Yield: _yield,
     ir.Lambda: define,
 }
+
+
+def is_affirmative(test: ir.Expr) -> bool:
+    """False for `not a` and `a != b`. Arms are taken in this order, however they are written."""
+    if isinstance(test, ir.Unary) and test.operator == "not":
+        return not is_affirmative(test.value)
+    return not (isinstance(test, ir.Compare) and test.operator in ("!=", "is not", "not in"))

@@ -5,14 +5,11 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.estimators import unknown_class
-from leakguard.interpreter.domain.state import Machine, Scope
-from leakguard.interpreter.domain.unknowns import Unknown, unknown_call
-from leakguard.interpreter.domain.values import Call, Const, Value
-from leakguard.libraries import public_names, role_of
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import Call, Const, Machine, Scope, Value
 from leakguard.model.roles import Role
 from leakguard.syntax import ir
 from leakguard.syntax.document import SUFFIXES
@@ -33,25 +30,27 @@ class Library(Value):
 
     def role(self, m: Machine) -> Role | None:
         described = m.project.settings.described.get(self.dotted)
-        return Role(described) if described else role_of(self.dotted)
+        return Role(described) if described else m.libraries.role(self.dotted)
 
     def attribute(self, m: Machine, name: str) -> Value:
         dotted = f"{self.dotted}.{name}"
-        return registry.LIBRARY_VALUES.get(dotted) or Library(dotted)
+        return m.libraries.constant(dotted) or Library(dotted)
 
     def invoke(self, call: Call) -> Value:
         call.name = self.name
         described = self.dotted in call.m.project.settings.described
-        if not described and (handler := registry.function_named(self.dotted)):
+        if not described and (handler := call.m.libraries.function(self.dotted)):
             return handler(call)
-        if self.dotted.partition(".")[0] in registry.SILENT_PACKAGES:
+        if call.m.libraries.is_silent(self.dotted):
             return Library(f"{self.dotted}()")
         if role := self.role(call.m):
-            return registry.ROLE_CALLS[role](self, role, call)
-        return unknown_class(self.name, call) if self.name[:1].isupper() else unknown_call(call)
+            return call.m.libraries.role_function(role)(self, role, call)
+        if self.name[:1].isupper():
+            return unknown_class(self.dotted, call)
+        return call.unknown(name=self.dotted)
 
     def item(self, m: Machine, key: Value) -> Value:
-        if handler := registry.function_named(f"{self.dotted}[]"):
+        if handler := m.libraries.function(f"{self.dotted}[]"):
             return handler(Call(m, m.here, self.name, [key], {}))
         return self if self.dotted.endswith("()") else Const(f"\0{self.dotted}[{key.text()}]\0")
 
@@ -65,7 +64,7 @@ class ProjectModule(Value):
 
     def attribute(self, m: Machine, name: str) -> Value:
         dotted = f"{self.dotted}.{name}"
-        if dotted in m.project.settings.described or role_of(dotted):
+        if dotted in m.project.settings.described or m.libraries.role(dotted):
             return Library(dotted)
         if self.scope and name in self.scope.names:
             found: Value = self.scope.names[name]
@@ -77,7 +76,7 @@ class ProjectModule(Value):
             inside = self.path if self.scope else os.path.join(self.path, "__init__.py")
             if path := m.project.find_module(name, 1, inside):
                 return load(m, dotted, path)
-        return (self.scope and undefined(self.scope, name)) or Unknown(name=name)
+        return (self.scope and undefined(m, self.scope, name)) or Unknown(name=name)
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         if self.scope:
@@ -101,15 +100,14 @@ class Lazy(Value):
 
 def load(m: Machine, dotted: str, path: str) -> Value:
     """Run a module's top level, once."""
-    from leakguard.interpreter.python.statements import run_module
-
     if path not in m.modules:
         module = m.project.module(path) if path.endswith(SUFFIXES) else None
         scope = Scope(module) if module else None
         m.modules[path] = ProjectModule(dotted, path, scope)
         if scope:
-            run_module(m, scope, dotted)
+            m.run_module(scope, dotted)
         elif not os.path.isdir(path):
+            m.gap(f"the module `{dotted}` could not be read")
             m.log.complete = False
     return m.modules[path]
 
@@ -154,34 +152,17 @@ def _member(m: Machine, source: Callable[[], Value], name: str) -> Value:
     return source().attribute(m, name)
 
 
-@cache
-def _well_known() -> dict[str, str]:
-    described = {dotted.rpartition(".")[2]: dotted for dotted in reversed(public_names())}
-    described |= {
-        key.rpartition(".")[2]: key
-        for key in registry.FUNCTIONS
-        if key.partition(".")[0] in registry.KNOWN_UNIMPORTED
-    }
-    distinctive = {name: dotted for name, dotted in described.items() if _distinctive(name)}
-    return distinctive | registry.WELL_KNOWN
-
-
-@cache
-def _modules() -> frozenset[str]:
-    return frozenset(dotted.rpartition(".")[0] for dotted in public_names())
-
-
-def _distinctive(name: str) -> bool:
-    return "_" in name or (name[0].isupper() and name not in ("Model", "Module", "Linear", "KNN"))
-
-
-def undefined(scope: Scope, name: str) -> Value | None:
+def undefined(m: Machine, scope: Scope, name: str) -> Value | None:
     """What a name means that the program never assigns."""
     if hasattr(builtins, name):
         return Library(f"builtins.{name}")
     for star in reversed(scope.top.stars):
         dotted = f"{star}.{name}"
-        if role_of(dotted) or registry.function_named(dotted) or dotted in _modules():
+        if (
+            m.libraries.role(dotted)
+            or m.libraries.function(dotted)
+            or m.libraries.is_module(dotted)
+        ):
             return Library(dotted)
-    dotted = _well_known().get(name, "")
-    return Library(dotted) if dotted else None
+    well_known = m.libraries.well_known(name)
+    return Library(well_known) if well_known else None

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from leakguard.interpreter.domain.containers import Others, Seq
+from leakguard.interpreter.domain.containers import OtherColumns, Seq
 from leakguard.interpreter.domain.merging import join
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.symbols import new_symbol, tick
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import Const, Value, constant, marks_of
+from leakguard.interpreter.domain.values import Const, Machine, Value, constant, marks_of
 
 _MOST_REPEATS = 48
 
 
 def rounds(m: Machine, source: Value) -> Iterator[Value]:
     elements, exact = source.elements(m)
-    every_column = any(isinstance(element, Others) for element in elements)
+    every_column = any(isinstance(element, OtherColumns) for element in elements)
     if len(elements) > 1 and (every_column or m.repeats * len(elements) > _MOST_REPEATS):
+        m.assume("one round of this loop stands for all")
         elements, exact = _representatives(elements), False
     elif every_column:
         elements = [_any_of(elements)]
@@ -46,10 +46,11 @@ def _representatives(elements: list[Value]) -> list[Value]:
 
 def _any_of(elements: list[Value]) -> Value:
     if all(
-        isinstance(element, Others) or isinstance(constant(element), str) for element in elements
+        isinstance(element, OtherColumns) or isinstance(constant(element), str)
+        for element in elements
     ):
         return Const(new_symbol()).marked(marks_of(elements))
-    if all(isinstance(element, Const | Others | Unknown) for element in elements):
+    if all(isinstance(element, Const | OtherColumns | Unknown) for element in elements):
         return Unknown(marks_of(elements))
     tuples = [element for element in elements if isinstance(element, Seq) and element.fixed]
     if len(tuples) == len(elements) and len({len(each.items) for each in tuples}) == 1:

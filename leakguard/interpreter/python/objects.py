@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.journal import Store
-from leakguard.interpreter.domain.merging import join
-from leakguard.interpreter.domain.state import PastLimitError, Scope
+from leakguard.interpreter.domain.merging import one_of, rejoin
+from leakguard.interpreter.domain.state import PastLimitError
 from leakguard.interpreter.domain.table import Table
-from leakguard.interpreter.domain.unknowns import Number, Unknown, unknown_call
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value
-from leakguard.interpreter.registry import INHERITED
+from leakguard.interpreter.domain.unknowns import Number, Unknown
+from leakguard.interpreter.domain.values import ANY_NAME, NONE, Call, Const, Machine, Scope, Value
+from leakguard.interpreter.events.scoring import own_metric
 from leakguard.syntax import ir
-
-if TYPE_CHECKING:
-    from leakguard.interpreter.domain.state import Machine
 
 _DEEPEST_CALL = 200
 
@@ -45,15 +41,17 @@ class Function(Value):
         return Const(self.name) if name == "__name__" else Unknown()
 
     def invoke(self, call: Call) -> Value:
-        from leakguard.interpreter.python.expressions import evaluate
-        from leakguard.interpreter.python.statements import Exit, run_block
-
         m, node = call.m, self.node
-        if self.binding == "step" and node.parameters and not call.values() and not call.loose:
+        if (
+            self.binding == "step"
+            and node.parameters
+            and not call.values()
+            and not call.has_unknown_arguments
+        ):
             return self  # it is only being set up
         m.called.add(self.key)
         if m.stack.count(node) > 1:  # two levels of a recursion show all that it does
-            return unknown_call(call)
+            return call.unknown(name=self.name)
         if len(m.stack) > _DEEPEST_CALL:
             raise PastLimitError(f"its calls are nested more than {_DEEPEST_CALL} deep")
         m.spend()
@@ -67,20 +65,19 @@ class Function(Value):
         scores = len(m.log.scores)
         try:
             if isinstance(node, ir.Lambda):
-                return evaluate(m, node.value)
-            if run_block(m, node.body) is not Exit.RETURN and not node.generator:
+                return m.evaluate(node.value)
+            if not m.run_body(node.body) and not node.generator:
                 scope.results.append(NONE)
+            rejoin(m, scope.early_returns)
         finally:
             m.stack.pop()
             m.scope, m.statement = caller
         if node.generator:
             return Seq(scope.results, exact=False)
-        result = join(scope.results) if scope.results else NONE
+        result = one_of(m, scope.results) if scope.results else NONE
         table = result.known_table()
         a_number = isinstance(result, Unknown | Number) if table is None else table.grain == ()
         if a_number and len(m.log.scores) == scores and len(call.args) > 1:
-            from leakguard.interpreter.events.scoring import own_metric
-
             return own_metric(call, self.name) or result
         return result
 
@@ -89,14 +86,14 @@ class Function(Value):
         for parameter in self.node.parameters:
             name = parameter.name
             if parameter.kind == "*":
-                names[name], args = Seq(args, exact=not call.loose, fixed=True), []
+                names[name], args = Seq(args, exact=not call.has_unknown_arguments, fixed=True), []
             elif parameter.kind == "**":
-                names[name] = Dict(kwargs.items(), exact=not call.loose)
+                names[name] = Dict(kwargs.items(), exact=not call.has_unknown_arguments)
             elif parameter.kind == "positional" and args:
                 names[name] = args.pop(0)
             elif name in kwargs:
                 names[name] = kwargs.pop(name)
-            elif name in self.defaults and not call.loose:
+            elif name in self.defaults and not call.has_unknown_arguments:
                 names[name] = self.defaults[name]
             else:
                 names[name] = self._unpassed(name)
@@ -117,21 +114,12 @@ class Bound(Value):
         self.function, self.args, self.kwargs = function, args, kwargs or {}
 
     def invoke(self, call: Call) -> Value:
-        onward = call.onward(call.name, *self.args, *call.args)
-        onward.kwargs, onward.loose = self.kwargs | call.kwargs, call.loose
-        return self.function.invoke(onward)
-
-
-class Method(Value):
-    """A library object's method, taken without being called yet."""
-
-    def __init__(self, receiver: Value, name: str) -> None:
-        self.receiver, self.name = receiver, name
-        self.marks = receiver.all_marks()
-
-    def invoke(self, call: Call) -> Value:
-        call.name = self.name
-        return self.receiver.method(call)
+        forwarded = call.forwarded(call.name, *self.args, *call.args)
+        forwarded.kwargs, forwarded.has_unknown_arguments = (
+            self.kwargs | call.kwargs,
+            call.has_unknown_arguments,
+        )
+        return self.function.invoke(forwarded)
 
 
 class Class(Value):
@@ -180,7 +168,7 @@ class Class(Value):
         elif not new:
             instance.attributes.update(zip(self.fields, call.args, strict=False), **call.kwargs)
             if self.find("__post_init__"):
-                instance.method(call.onward("__post_init__"))
+                instance.method(call.forwarded("__post_init__"))
         return instance.marked(call.m.control)
 
 
@@ -215,8 +203,8 @@ class Instance(Value):
 
     def method(self, call: Call, after: Class | None = None) -> Value:
         if self.cls.find(call.name, after) is None and (after or call.name not in self.attributes):
-            found = next(filter(None, (method(self, call) for method in INHERITED)), None)
-            return found or unknown_call(call)
+            inherited = call.m.libraries.method(Instance, ANY_NAME)
+            return inherited(self, call) if inherited else call.unknown()
         return self.attribute(call.m, call.name, after).invoke(call)
 
     def _special(self, m: Machine, name: str, *args: Value) -> Value | None:
@@ -254,7 +242,7 @@ class Instance(Value):
         (element,), _ = self.elements(m)
         first = element.items[0] if isinstance(element, Seq) and element.items else element
         table = first.table(m)
-        return table and table.but(within_row=False)
+        return table and table.replace(row_scope=False)
 
 
 class Super(Value):

@@ -8,14 +8,22 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from leakguard.interpreter.domain.containers import Dict, Others, Seq, names_in
-from leakguard.interpreter.domain.merging import Either
-from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.containers import Dict, OtherColumns, Seq, names_in
+from leakguard.interpreter.domain.marks import selections_in
+from leakguard.interpreter.domain.merging import Alternatives
 from leakguard.interpreter.domain.symbols import is_known, may_equal
 from leakguard.interpreter.domain.unknowns import Mask, Number, Unknown
-from leakguard.interpreter.domain.values import UNSET, Const, Value, constant, is_none, marks_of
-from leakguard.interpreter.events.choices import selections
+from leakguard.interpreter.domain.values import (
+    UNSET,
+    Const,
+    Machine,
+    Value,
+    constant,
+    is_none,
+    marks_of,
+)
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.interpreter.tables.masks import COMPARISONS
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": python.add,
@@ -25,20 +33,12 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "//": python.floordiv,
     "%": python.mod,
 }
-COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
-    "==": python.eq,
-    "!=": python.ne,
-    "<": python.lt,
-    "<=": python.le,
-    ">": python.gt,
-    ">=": python.ge,
-}
 _PERCENT_FIELD = re.compile(r"%[-+ #0-9.]*[sdfrig]")
 _LONGEST_TEXT = 1000
 
 
 def _own(m: Machine, operator: str, left: Value, right: Value) -> Value | None:
-    if isinstance(left, Either) and not right.known_table():
+    if isinstance(left, Alternatives) and not right.known_table():
         left = left.options[0] if isinstance(left.options[0], Seq) else left
     for one, other, swapped in ((left, right, False), (right, left, True)):
         target = one.became if isinstance(one, Unknown) and one.became else one
@@ -89,7 +89,7 @@ def _sign(value: Value) -> int:
 
 
 def _is_text(value: Value) -> bool:
-    first = value.options[0] if isinstance(value, Either) else value
+    first = value.options[0] if isinstance(value, Alternatives) else value
     return isinstance(first, Const) and isinstance(first.value, str)
 
 
@@ -166,11 +166,11 @@ def compare(m: Machine, operator: str, left: Value, right: Value) -> Value:
     if operator in ("in", "not in"):
         found = _contains(right, left, keep_if_absent=operator == "not in")
         if found is None:
-            return Unknown(selections(right.all_marks()))
+            return Unknown(selections_in(right.all_marks()))
         return Const(found is (operator == "in"))
-    if isinstance(left, Others) and operator == "!=":
+    if isinstance(left, OtherColumns) and operator == "!=":
         return compare(m, "not in", left, Seq([right]))
-    if isinstance(left, Either) and all(isinstance(o, Const) for o in (*left.options, right)):
+    if isinstance(left, Alternatives) and all(isinstance(o, Const) for o in (*left.options, right)):
         answers = {constant(compare(m, operator, option, right)) for option in left.options}
         if len(answers) == 1 and UNSET not in answers:
             return Const(answers.pop())
@@ -195,13 +195,15 @@ def _identical(left: Value, right: Value) -> bool | None:
     other = right if is_none(left) else left if is_none(right) else None
     if other is None or (isinstance(other, Unknown) and not other.became and not other.marks):
         return None
-    if isinstance(other, Either) and any(isinstance(o, Const | Unknown) for o in other.options):
+    if isinstance(other, Alternatives) and any(
+        isinstance(o, Const | Unknown) for o in other.options
+    ):
         return None
     return False
 
 
 def _contains(container: Value, wanted: Value, *, keep_if_absent: bool) -> bool | None:
-    if isinstance(wanted, Others):
+    if isinstance(wanted, OtherColumns):
         if not keep_if_absent or not isinstance(container, Seq | Dict):
             return None
         # The filter keeps the unnamed columns but for these, so that is what it now stands for.

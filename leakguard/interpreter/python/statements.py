@@ -7,17 +7,15 @@ from enum import Enum, auto
 from itertools import chain, repeat
 from typing import Any
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.journal import MISSING, Changes
-from leakguard.interpreter.domain.merging import commit
+from leakguard.interpreter.domain.marks import NO_MARKS, choices_in
+from leakguard.interpreter.domain.merging import arms_conflict, commit
 from leakguard.interpreter.domain.rows import By, side
-from leakguard.interpreter.domain.state import Machine, Scope
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.table import NO_MARKS
-from leakguard.interpreter.domain.values import NONE, Call, Const
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Scope
 from leakguard.interpreter.events import choices
 from leakguard.interpreter.python import imports
-from leakguard.interpreter.python.expressions import define, evaluate
+from leakguard.interpreter.python.expressions import define, evaluate, is_affirmative
 from leakguard.interpreter.python.loops import rounds
 from leakguard.interpreter.python.objects import Bound, Class, Function
 from leakguard.interpreter.python.operators import update
@@ -106,13 +104,17 @@ def _if(m: Machine, node: ir.If) -> Exit | None:
         return run_block(m, node.then if truth else node.otherwise)
     outer = m.control
     m.control = outer | choices.decided_by(m, test, node.test)
+    blocks = [node.then, node.otherwise]
+    if is_affirmative(node.test) == m.reverse_arms:
+        blocks.reverse()
     try:
-        return _either(m, node.then, node.otherwise)
+        return _either(m, *blocks, exclusive=True)
     finally:
         m.control = outer
 
 
-def _either(m: Machine, *blocks: ir.Block) -> Exit | None:
+def _either(m: Machine, *blocks: ir.Block, exclusive: bool = False) -> Exit | None:
+    """Run each block from the same state. Of `exclusive` ones that conflict, the first goes on."""
     arms: list[Changes] = []
     endings = []
     outer, first = m.arm, side(By.VALUE, (m.statement,))
@@ -126,11 +128,13 @@ def _either(m: Machine, *blocks: ir.Block) -> Exit | None:
             changes = m.journal.undo()
         endings.append(ending)
         if ending is Exit.RETURN:  # its locals are gone, but what it did to objects lasts
-            changes = {p: c for p, c in changes.items() if c[0] is not m.scope.names}
-            if not changes:
-                continue
-        if ending is not Exit.RAISE:
+            lasting = {p: c for p, c in changes.items() if c[0] is not m.scope.names}
+            m.scope.early_returns.append(lasting)
+        elif ending is not Exit.RAISE:
             arms.append(changes)
+    if exclusive and not any(endings) and not m.loop_starts and arms_conflict(arms):
+        m.arm_order_matters = True
+        del arms[1:]
     if arms:
         commit(m, arms)
     if None in endings:
@@ -155,7 +159,7 @@ def _while(m: Machine, node: ir.While) -> None:
         m.loop_starts.pop()
     if isinstance(node.test, ir.Compare) and isinstance(node.test.left, ir.Name):
         outer = m.control  # a patience that a score resets decides when training ends
-        m.control = choices.choices(evaluate(m, node.test.left).all_marks())
+        m.control = choices_in(evaluate(m, node.test.left).all_marks())
         choices.keep_checkpoint(m)
         m.control = outer
 
@@ -198,9 +202,7 @@ def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> Non
     value = evaluate(m, node)
     if isinstance(value, Function | Bound):  # the project's own may file it in a registry
         evaluate(m, decorator).invoke(Call(m, m.here, "", [function], {}))
-    if isinstance(value, imports.Library) and (
-        handler := registry.function_named(f"{value.dotted}@")
-    ):
+    if isinstance(value, imports.Library) and (handler := m.libraries.function(f"{value.dotted}@")):
         call = Call(m, m.here, value.name, [function], {})
         if isinstance(decorator, ir.CallExpr):
             call.args += [evaluate(m, arg) for arg in decorator.args]

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.state import Machine, Place
+from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import Value
+from leakguard.interpreter.domain.values import Machine, Value
 from leakguard.model.events import Split
 from leakguard.syntax import ir
 
 
 def assign(m: Machine, target: ir.Expr, value: Value) -> None:
-    from leakguard.interpreter.python.expressions import evaluate
-
     if isinstance(target, ir.Name):
         assign_name(m, target.id, value)
     elif isinstance(target, ir.Subscript):
-        evaluate(m, target.value).set_item(m, evaluate(m, target.index), value)
+        m.evaluate(target.value).set_item(m, m.evaluate(target.index), value)
     elif isinstance(target, ir.Attribute):
-        evaluate(m, target.value).set_attribute(m, target.name, value)
+        m.evaluate(target.value).set_attribute(m, target.name, value)
     elif isinstance(target, ir.Sequence):
         for part, item in zip(target.items, _unpack(m, target, value), strict=True):
             assign(m, part.value if isinstance(part, ir.Starred) else part, item)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
+from typing import NamedTuple
+
 from leakguard.evidence.names import may_hold_times
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, By, side, symbolic, union
-from leakguard.interpreter.domain.state import Machine, of_kind
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.table import (
     EVERY_COLUMN,
-    NO_MARKS,
+    Certainty,
     Column,
     Form,
-    Hints,
-    Marks,
-    Sure,
+    RowHints,
     Table,
 )
+from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.events.choices import ranked
 from leakguard.interpreter.tables.elementwise import predicts
@@ -23,27 +25,34 @@ from leakguard.interpreter.tables.filtering import class_of
 from leakguard.interpreter.tables.windows import entity_in
 from leakguard.model.events import Basis, Evidence, Kind, Trait
 
-COUNTS = frozenset({"count", "size", "value_counts", "len", "cumcount"})
-_ORDERINGS = frozenset(
-    {"min", "max", "argmin", "argmax", "idxmin", "idxmax", "nanargmax", "nanmax"}
-)
-_NO_SUMMARY = frozenset({"first", "last", "any", "all", "unique"})
-_SPOKEN = {
-    "std": "standard deviation",
-    "var": "variance",
-    "min": "minimum",
-    "max": "maximum",
-    "nunique": "number of distinct values",
-    "value_counts": "frequency",
-    "size": "count",
-    "agg": "aggregate",
-    "describe": "summary",
-    "ptp": "range",
-}
+
+class Reduction(Enum):
+    """What an aggregate function does, as far as leaks go."""
+
+    COUNT = auto()
+    DISTINCT_COUNT = auto()
+    MEAN = auto()
+    SUM = auto()
+    EXTREME = auto()
+    PLACE_OF_MAXIMUM = auto()
+    PLACE_OF_MINIMUM = auto()
+    LOGICAL = auto()  # whether any or all values are true
+    PICK = auto()  # one of the values, or the distinct ones
+    OTHER = auto()
 
 
-def describe(statistic: str, column: str | None, keys: tuple[str, ...]) -> str:
-    text = f"the {_SPOKEN.get(statistic, statistic.removeprefix('nan'))}"
+class Aggregate(NamedTuple):
+    name: str  # as a message says it
+    kind: Reduction = Reduction.OTHER
+
+
+SOME_AGGREGATE = Aggregate("aggregate")
+ROW_COUNT = Aggregate("count", Reduction.COUNT)
+_RANKING = (Reduction.EXTREME, Reduction.PLACE_OF_MAXIMUM, Reduction.PLACE_OF_MINIMUM)
+
+
+def describe(statistic: Aggregate, column: str | None, keys: tuple[str, ...]) -> str:
+    text = f"the {statistic.name}"
     if column and is_known(column):
         text += f" of `{column}`"
     if keys and keys != (column,):
@@ -53,19 +62,21 @@ def describe(statistic: str, column: str | None, keys: tuple[str, ...]) -> str:
 
 
 def learned(
-    m: Machine, table: Table, name: str | None, statistic: str, keys: tuple[str, ...]
+    m: Machine, table: Table, name: str | None, statistic: Aggregate, keys: tuple[str, ...]
 ) -> Column:
     """One column's statistic; `name` is None for the columns that have none."""
     column = table.columns[name] if name is not None else table.rest or Column()
-    counts = statistic in COUNTS
-    offset = statistic in ("min", "max") and not keys and _is_time(name, column)
+    kind = statistic.kind
+    counts = kind is Reduction.COUNT
+    offset = kind is Reduction.EXTREME and not keys and _is_time(name, column)
     predicted = column.form in (Form.CLASSES, Form.SCORES, Form.THRESHOLDED)
-    if statistic in _NO_SUMMARY or offset or predicted or (statistic == "nunique" and not keys):
+    categories = kind is Reduction.DISTINCT_COUNT and not keys
+    if kind in (Reduction.LOGICAL, Reduction.PICK) or offset or predicted or categories:
         return Column(column.marks, column.bases if keys else frozenset())
     traits = Trait.GROUPED if keys else Trait.NONE
     if counts:
         traits |= Trait.COUNT
-    if keys and statistic == "mean":
+    if keys and kind is Reduction.MEAN:
         traits |= Trait.UNSMOOTHED
     if entity_in(keys):
         traits |= Trait.PER_ENTITY
@@ -89,7 +100,7 @@ def learned(
         reads |= {*keys, *([str(one_class.axis)] if one_class else [])}
     title = describe(statistic, None if counts and keys != (name,) else name, keys)
     marks = kept | m.learn(Kind.STATISTIC, title, table.rows, None, traits, reads, keys)
-    form = Form.TIMES if statistic in ("min", "max") and _is_time(name, column) else Form.PLAIN
+    form = Form.TIMES if kind is Reduction.EXTREME and _is_time(name, column) else Form.PLAIN
     return Column(marks, frozenset({new_symbol()} if keys else ()), form)
 
 
@@ -99,14 +110,14 @@ def _is_time(name: str | None, column: Column) -> bool:
     )
 
 
-def reduce(m: Machine, table: Table, statistic: str, keys: tuple[str, ...] = ()) -> Table:
+def reduce(m: Machine, table: Table, statistic: Aggregate, keys: tuple[str, ...] = ()) -> Table:
     """The statistic of each column."""
-    if scored := scoring.by_hand(m, table):
+    if scored := scoring.hand_written_score(m, table):
         return scored
-    if table.within_row:
+    if table.row_scope:
         return across(table, statistic)
     if table.rows is NOWHERE or table.grain == ():
-        marks = ranked(m, table.all_marks()) if statistic in _ORDERINGS else NO_MARKS
+        marks = ranked(m, table.all_marks()) if statistic.kind in _RANKING else NO_MARKS
         return table.computed(marks)
     keys = keys or table.group
     columns = {
@@ -118,7 +129,7 @@ def reduce(m: Machine, table: Table, statistic: str, keys: tuple[str, ...] = ())
     return summary(m, table, columns, rest, keys)
 
 
-def pooled(m: Machine, marks: Marks, statistic: str) -> Marks:
+def pooled(m: Machine, marks: Marks, statistic: Aggregate) -> Marks:
     """The least of each part's minimum is one statistic, of all their rows."""
     uses = of_kind(marks, Kind.STATISTIC)
     own = {use for use in uses if use.rows is NOWHERE and not use.step.keys}
@@ -136,17 +147,17 @@ def summary(
     m: Machine, table: Table, columns: dict[str, Column], rest: Column | None, keys: tuple[str, ...]
 ) -> Table:
     result = Table(table.rows, columns, rest, grain=keys)
-    result.dropped, result.sure = table.dropped, table.sure
+    result.dropped, result.certainty, result.dialect = table.dropped, table.certainty, table.dialect
     result.hints = one_row_each(m, table, keys)
     return result
 
 
-def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> Hints:
+def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> RowHints:
     """What is known of rows that are now one for each value of `keys`."""
     known = [key for key in keys if is_known(key)]
     time = next((key for key in known if may_hold_times(key)), None)
     entity = entity_in(keys)
-    hints = Hints(unique=keys)
+    hints = RowHints(unique=keys)
     if time:
         text = f"the rows are aggregated by `{time}`"
         hints = hints._replace(time=table.hints.time or Evidence(Basis.CODE, text, time, m.here))
@@ -156,28 +167,29 @@ def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> Hints:
     return hints
 
 
-def across(table: Table, statistic: str) -> Table:
+def across(table: Table, statistic: Aggregate = SOME_AGGREGATE) -> Table:
     """A statistic of each row's own values, which learns nothing from other rows."""
-    if statistic in ("argmax", "idxmax") and predicts(table):
+    if statistic.kind is Reduction.PLACE_OF_MAXIMUM and predicts(table):
         return table.collapsed().computed(form=Form.CLASSES)
-    if statistic in ("any", "all"):
+    if statistic.kind is Reduction.LOGICAL:
         tests = frozenset(column.test for column in table.every_column())
         test = (side(By.VALUE, (statistic, tests)),) if all(tests) else ()
         return table.collapsed().map(lambda column: column._replace(test=test))
-    votes = table.merged().form in (Form.CLASSES, Form.THRESHOLDED) and statistic in ("mean", "sum")
+    adds_up = statistic.kind in (Reduction.MEAN, Reduction.SUM)
+    votes = adds_up and table.merged().form in (Form.CLASSES, Form.THRESHOLDED)
     result = table.collapsed().computed(form=Form.PLAIN if votes else None)
-    if table.rest is None and table.sure is Sure.ALL:
+    if table.rest is None and table.certainty is Certainty.ALL:
         return result.map(lambda column: column._replace(bases=table.merged().bases))
     return result
 
 
-def spread(m: Machine, table: Table, result: Table) -> Table:
+def broadcast(m: Machine, table: Table, result: Table) -> Table:
     """A summary put back into the rows that it was taken from."""
     if result.grain is None:
-        return result.but(group=table.group, within_row=table.within_row)
+        return result.replace(group=table.group, row_scope=table.row_scope)
 
     def back(column: Column) -> Column:
         return Column(m.applied(column.marks, table.rows), frozenset({new_symbol()}))
 
     placed = result.map(back)
-    return table.but(columns=placed.columns, rest=placed.rest, dropped=placed.dropped)
+    return table.replace(columns=placed.columns, rest=placed.rest, dropped=placed.dropped)

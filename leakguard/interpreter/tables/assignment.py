@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter.domain.containers import Others, Seq, names_in
+from leakguard.interpreter.domain.containers import OtherColumns, Seq, names_in
+from leakguard.interpreter.domain.marks import of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, By, RowSet, union
-from leakguard.interpreter.domain.state import Machine, of_kind
 from leakguard.interpreter.domain.symbols import new_symbol
-from leakguard.interpreter.domain.table import Column, Form, Sure, Table
+from leakguard.interpreter.domain.table import Certainty, Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import GAP, UNSET, SliceValue, Value, constant
+from leakguard.interpreter.domain.values import (
+    MISSING_VALUE,
+    UNSET,
+    Machine,
+    SliceValue,
+    Value,
+    constant,
+)
 from leakguard.interpreter.tables import elementwise, filtering
 from leakguard.interpreter.tables.indexing import names_columns
 from leakguard.interpreter.tables.masks import SetAt
@@ -44,14 +51,16 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
     """Whole columns replaced or added."""
     origin = value.known_table() or (value.table(m) if isinstance(value, Seq | Unknown) else None)
     if table.rows is NOWHERE and origin and origin.rows is not NOWHERE:
-        table = origin.but(columns=table.columns, rest=None, dropped=frozenset(), within_row=False)
-        table.array, table.sure = False, Sure.ALL
+        table = origin.replace(
+            columns=table.columns, rest=None, dropped=frozenset(), row_scope=False
+        )
+        table.array, table.certainty = False, Certainty.ALL
     names = names_in(key)[0] if isinstance(key, Seq) else [key.text()]
     by_name = origin is not None and origin.name is None and isinstance(key, Seq)
 
     def column_for(name: str) -> Column:
         if origin is None:
-            flag = None if value is GAP else constant(value)
+            flag = None if value is MISSING_VALUE else constant(value)
             flags = () if flag is UNSET else ((table.rows, flag),)
             marks = elementwise.as_column(m, table, Column(value.all_marks()), None).marks
             return Column(marks, frozenset(() if flags else {new_symbol()}), flags=flags)
@@ -70,7 +79,7 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
         result.marks |= (
             of_kind(origin.marks, Kind.SELECTION) if origin.name is None else frozenset()
         )
-        if isinstance(key, Seq) and any(isinstance(item, Others) for item in key.items):
+        if isinstance(key, Seq) and any(isinstance(item, OtherColumns) for item in key.items):
             others = origin.rest or origin.merged()
             marks = elementwise.as_column(m, table, others, origin).marks
             result.rest = table.rest and table.rest.plus(marks)
@@ -83,15 +92,15 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
     by_row = origin if origin and origin.grain is None else None
     index = rows.known_table()
     if by_row:
-        table = _grown(table, by_row, in_parts=bool(index or by_row.within_row))
+        table = _grown(table, by_row, in_parts=bool(index or by_row.row_scope))
     elif table.rows is NOWHERE:
         marks = value.all_marks()
-        return table.computed(marks) if table.rest else table.but(rest=Column(marks))
+        return table.computed(marks) if table.rest else table.replace(rest=Column(marks))
     target = filtering.pick(m, table, rows)
     given = origin.merged() if origin else Column(value.all_marks())
     new = elementwise.as_column(m, target, given, origin)
     picker = index.merged() if index else Column()
-    if picker.test and value is not GAP:
+    if picker.test and value is not MISSING_VALUE:
         # A limit that decides which rows change is applied too, unless they are to be dropped.
         new = new.plus(of_kind(picker.marks, Kind.STATISTIC, Kind.CHOICE))
     cut_by_hand = picker.form is Form.THRESHOLDED and origin is None
@@ -125,9 +134,9 @@ def _grown(table: Table, origin: Table, *, in_parts: bool) -> Table:
     whole = origin.rows.without(By.FOLD)
     if table.rows is NOWHERE:
         rows = whole if in_parts else origin.rows
-        return table.but(rows=rows, grain=None, hints=origin.hints, rest=table.rest or Column())
+        return table.replace(rows=rows, grain=None, hints=origin.hints, rest=table.rest or Column())
     if table.array and not table.columns and not origin.rows.within(table.rows):
-        return table.but(rows=union([table.rows, whole]))
+        return table.replace(rows=union([table.rows, whole]))
     return table
 
 

@@ -1,21 +1,21 @@
-"""Computing one table from others, value by value. This is where a statistic reaches rows."""
+"""Computing one table from others, element by element. This is where a statistic reaches rows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
+from leakguard.interpreter.domain.containers import Dict
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks, of_kind, without_kind
 from leakguard.interpreter.domain.rows import NOWHERE
-from leakguard.interpreter.domain.state import Machine, of_kind, without_kind
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
-from leakguard.interpreter.domain.table import NO_MARKS, Column, Form, Marks, Table
+from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Noise
-from leakguard.interpreter.domain.values import Const, Value
+from leakguard.interpreter.domain.values import NONE, Const, Machine, Value, constant
 from leakguard.interpreter.events import choices
-from leakguard.interpreter.tables import masks
 from leakguard.model.events import Kind, Prediction, Score, Trait, Use
 
 
-def fineness(table: Table) -> int:
+def granularity(table: Table) -> int:
     if table.rows is NOWHERE:
         return -1
     return 1000 if table.grain is None else len(table.grain)
@@ -23,7 +23,7 @@ def fineness(table: Table) -> int:
 
 def as_column(m: Machine, table: Table, column: Column, origin: Table | None) -> Column:
     """A column of `origin`, or a lone value's marks, as it stands once it is put into `table`."""
-    if origin is not None and fineness(origin) >= fineness(table):
+    if origin is not None and granularity(origin) >= granularity(table):
         if origin.grain is not None or origin.rows.overlaps(table.rows) is not False:
             return column
         return column._replace(marks=_moved(m, column.marks, table), test=(), flags=())
@@ -57,7 +57,7 @@ def _moved(m: Machine, marks: Marks, table: Table) -> Marks:
     )
 
 
-def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -> Table:
+def combine(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -> Table:
     """`table`, with each value computed from itself and from `other`."""
     origin = other.known_table()
     if origin is None:
@@ -71,10 +71,8 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
             return table.computed(marks)
         extra = as_column(m, table, Column(marks), None).marks
         return table.computed(extra | _weights(m, table, marks))
-    if fineness(origin) > fineness(table):
-        from leakguard.interpreter.tables.frames import Frame
-
-        return blend(m, origin, Frame(table))
+    if granularity(origin) > granularity(table):
+        return combine(m, origin, m.frame(table))
     _note_smoothing(table, origin)
     weights = _weights(m, table, origin.all_marks()) if origin.grain is not None else NO_MARKS
 
@@ -103,7 +101,7 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
             named = [name for name in origin.columns if name not in columns and table.has(name)]
             columns |= {name: mixed(table.column(name), origin.columns[name]) for name in named}
         rest = mixed(table.rest, origin.rest) if table.rest and origin.rest else table.rest
-        result = table.but(columns=columns, rest=rest)
+        result = table.replace(columns=columns, rest=rest)
     else:
         theirs = origin.merged()
         result = table.map(lambda own: mixed(own, theirs))
@@ -114,9 +112,9 @@ def blend(m: Machine, table: Table, other: Value, *, keep_bases: bool = False) -
     return result
 
 
-def blend_all(m: Machine, table: Table, others: Iterable[Value]) -> Table:
+def combine_all(m: Machine, table: Table, others: Iterable[Value]) -> Table:
     for other in others:
-        table = blend(m, table, other)
+        table = combine(m, table, other)
     return table
 
 
@@ -140,46 +138,9 @@ def predicts(table: Table) -> bool:
     return any(isinstance(mark, Prediction) for mark in table.merged().marks)
 
 
-def operate(
-    m: Machine, table: Table, operator: str, other: Value | None, *, swapped: bool
-) -> Table:
-    if other is None:
-        return masks.negated(m, table) if operator in ("~", "not") else table.computed()
-    if operator in masks.SWAPPED:
-        return masks.compared(m, table, masks.SWAPPED[operator] if swapped else operator, other)
-    if operator in ("&", "|"):
-        return masks.combined(m, table, operator, other)
-    origin = other.known_table()
-    result = blend(m, table, other)
-    if result.grain is not None:
-        return result
-    if origin and origin.grain is None and _measures_error(operator, table, origin):
-        return result.computed(form=Form.RESIDUALS)
-    forms = [side.merged().form for side in (table, origin) if side]
-    if operator == "**" or (operator == "*" and forms == [Form.RESIDUALS] * 2):
-        return unsigned(result)
-    for form in (Form.ERRORS, Form.RESIDUALS):
-        if form in forms:
-            return result.computed(form=form)
-    if result.merged().form in (Form.CLASSES, Form.THRESHOLDED) and (origin or operator != "*"):
-        return result.computed(form=Form.PLAIN)  # votes add up to a score
-    return result
-
-
 def unsigned(table: Table) -> Table:
     """An absolute value or a power."""
     return table.computed(form=Form.ERRORS if table.merged().form is Form.RESIDUALS else None)
-
-
-def _measures_error(operator: str, one: Table, other: Table) -> bool:
-    if operator not in ("-", "/") or predicts(one) == predicts(other):
-        return False
-    predicted, truth = (one, other) if predicts(one) else (other, one)
-    labels = [mark.train.label for mark in predicted.merged().marks if isinstance(mark, Prediction)]
-    return operator == "-" or any(
-        label & truth.identity() or truth.name is None or not any(map(is_known, label))
-        for label in labels
-    )
 
 
 def choose(m: Machine, mask: Table, then: Value, otherwise: Value) -> Table:
@@ -187,9 +148,39 @@ def choose(m: Machine, mask: Table, then: Value, otherwise: Value) -> Table:
     arms = [table for value in (then, otherwise) if (table := value.known_table())]
     kept = next((table for table in arms if table.grain is None), None)
     if kept is None:
-        result = blend(m, blend(m, mask, then), otherwise)
+        result = combine(m, combine(m, mask, then), otherwise)
         return result.computed(form=mask.merged().form)
-    result = blend(m, blend(m, kept, then, keep_bases=True), otherwise, keep_bases=True)
+    result = combine(m, combine(m, kept, then, keep_bases=True), otherwise, keep_bases=True)
     test = mask.merged()
     result = result.computed(test.marks, kept.merged().form)
     return result.map(lambda column: column._replace(bases=column.bases | test.bases))
+
+
+def recoded(table: Table, by: Value | None = None) -> Table:
+    """Unless `by` is a dictionary that gives each value a value of its own."""
+    one_to_one = isinstance(by, Dict) and len({v.text() for v in by.store.values()}) == len(
+        by.store
+    )
+    plain = table.name and table.merged().form is Form.PLAIN and not predicts(table)
+    return table.computed(form=Form.RECODED) if plain and not one_to_one else table
+
+
+def substituted(m: Machine, table: Table, values: Value) -> Table:
+    """`values` put into the table; a dictionary has one for each column."""
+    if isinstance(values, Dict) and table.name is None:
+        for name, value in values.store.items():
+            column = combine(m, table.select([str(name)]), value, keep_bases=True)
+            table = table.assign(column.columns)
+        return table
+    return combine(m, table, values, keep_bases=True)
+
+
+def filled(m: Machine, table: Table, value: Value | None, name: str) -> Table:
+    """The table with its missing values replaced."""
+    if value is None or table.grain is not None or predicts(table):
+        return combine(m, table, value or NONE)
+    result = substituted(m, table, value)
+    # A text such as "missing" records the gap, and a lookup that finds nothing leaves none.
+    if isinstance(constant(value), str) or table.merged().marks:
+        return result
+    return result.computed(m.applied(m.learn(Kind.FILL, f"`{name}`", table.rows), table.rows))

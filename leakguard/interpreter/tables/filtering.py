@@ -2,38 +2,41 @@
 
 from __future__ import annotations
 
+from leakguard.evidence.names import is_entity_name
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, side, symbolic, union
-from leakguard.interpreter.domain.state import Machine, Place, of_kind
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks, of_kind
+from leakguard.interpreter.domain.rows import END, NOWHERE, By, Cut, RowSet, side, symbolic, union
+from leakguard.interpreter.domain.state import CutSite, Place
 from leakguard.interpreter.domain.symbols import is_known, tick
-from leakguard.interpreter.domain.table import NO_MARKS, Form, Marks, Sure, Table
+from leakguard.interpreter.domain.table import Certainty, Form, RowHints, Table
 from leakguard.interpreter.domain.unknowns import Mask, Number
-from leakguard.interpreter.domain.values import UNSET, SliceValue, Value, constant, is_none
+from leakguard.interpreter.domain.values import UNSET, Machine, SliceValue, Value, constant, is_none
 from leakguard.interpreter.tables.masks import AMONG, test_of
 from leakguard.model.events import Basis, Evidence, Kind, Trait
 
-_END = 1e12  # places counted from the end lie past all that are counted from the start
+_SMALLEST_PART = 50  # a smaller bound takes a few rows, and is no border between two files
 _TRIM = 2  # dropping this few rows at an end aligns series; it holds nothing out
 
 
 def cut(m: Machine, table: Table, name: str, *cuts: Cut, site: Place | None = None) -> Table:
     """Narrow a table, and remember where: the cut may turn out to be a split."""
     for each in cuts:
-        m.cuts.setdefault(each, (name, site or m.here, table))
+        m.cuts.setdefault(each, CutSite(name, site or m.here, table))
     return table.narrowed(table.rows.cut(*cuts))
 
 
-def obscurely(table: Table, key: Value | None = None, by: By = By.OPAQUE) -> Table:
+def unknown_rows(m: Machine, table: Table, key: Value | None = None, by: By = By.OPAQUE) -> Table:
     """Some of the rows; which, cannot be told."""
+    m.gap("which rows are picked here cannot be told")
     return table.narrowed(table.rows.cut(side(by, key.text() if key else tick())))
 
 
 def pick(m: Machine, table: Table, key: Value) -> Table:
-    if table.rows is NOWHERE or table.within_row:
+    if table.rows is NOWHERE or table.row_scope:
         return table
     if isinstance(key, SliceValue):
         if constant(key.step) == -1:
-            table = table.but(parts=()).hinted(newest_first=not table.hints.newest_first)
+            table = table.replace(parts=()).with_hints(newest_first=not table.hints.newest_first)
         elif constant(key.step) not in (None, 1):
             start = constant(key.lower) or 0
             every = Cut(
@@ -52,23 +55,25 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
         return table.one_row()
     index = key.known_table() or (key.table(m) if key.all_marks() or _holds_rows(key) else None)
     if index is None or index.rows is NOWHERE:
-        return obscurely(table, key)
+        return unknown_rows(m, table, key)
     column = index.merged()
     if column.test:
         return _mask(m, table, index)
-    if index.within_row and index.rows.cuts <= table.rows.cuts:
-        return table.but(within_row=index.within_row)
+    if index.row_scope and index.rows.cuts <= table.rows.cuts:
+        return table.replace(row_scope=index.row_scope)
     if not index.rows.cuts and set(index.rows.sources).isdisjoint(table.rows.sources):
-        return obscurely(table, key, By.CALL).unsure()  # they may as well be names of columns
+        return unknown_rows(
+            m, table, key, By.CALL
+        ).uncertain()  # they may as well be names of columns
     if column.form is not Form.POSITIONS and index.rows == table.rows:
         return cut(m, table, "a mask", *test_of(m, index))
     picked = table.narrowed(table.rows.at(index.rows))
     for each in picked.rows.cuts - table.rows.cuts:
-        if each in m.cuts and m.cuts[each][2].merged().form is Form.POSITIONS:
-            m.cuts[each] = *m.cuts[each][:2], table
-    picked.within_row = index.within_row
+        if each in m.cuts and m.cuts[each].table.merged().form is Form.POSITIONS:
+            m.cuts[each] = m.cuts[each]._replace(table=table)
+    picked.row_scope = index.row_scope
     picked.marks |= index.marks if column.form is Form.POSITIONS else NO_MARKS
-    return picked.hinted(shuffled=True) if index.hints.shuffled else picked
+    return picked.with_hints(shuffled=True) if index.hints.shuffled else picked
 
 
 def _holds_rows(key: Value) -> bool:
@@ -90,11 +95,11 @@ def _mask(m: Machine, table: Table, mask: Table) -> Table:
             )
     first = column.test[0]
     if first.operator == "==" and isinstance(first.bound, str) and not is_known(first.bound):
-        result = result.but(group=(str(first.axis),))  # one category after another, in a loop
+        result = result.replace(group=(str(first.axis),))  # one category after another, in a loop
     if limits := of_kind(column.marks - table.all_marks(), Kind.STATISTIC, Kind.TRANSFORMER):
         step = min((use.step for use in limits), key=lambda s: s.serial)
         marks = m.learn(Kind.ROW_FILTER, step.name, symbolic(step.rows))
-        result = result.but(marks=result.marks | m.applied(marks, result.rows))
+        result = result.replace(marks=result.marks | m.applied(marks, result.rows))
     return result
 
 
@@ -112,7 +117,7 @@ def remove(m: Machine, table: Table, rows: RowSet) -> Table:
 
 
 def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
-    if parts := _stacked_parts(table, key):
+    if parts := _stacked_parts(m, table, key):
         return table.narrowed(parts)
     bounds = [(">=", key.lower), ("<", key.upper)]
     bounds = [(operator, bound) for operator, bound in bounds if not _trims(table, operator, bound)]
@@ -123,9 +128,9 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
     if len(counters) == 2 and all(counters):
         if max(counters) > 1:
             return table.narrowed(table.rows.cut(side(By.OPAQUE, key.lower.text())))  # a batch
-        window = table.narrowed(table.rows.cut(*cuts)).one_row().unsure()
+        window = table.narrowed(table.rows.cut(*cuts)).one_row().uncertain()
         evidence = Evidence(Basis.CODE, "the rows are sliding windows", None, m.here)
-        return window.hinted(time=table.hints.time or evidence)
+        return window.with_hints(time=table.hints.time or evidence)
     if not is_none(key.lower) and constant(key.lower) != 0 and _trims(table, ">=", key.lower):
         table = _offset(table, key.lower.text())
     if not cuts:
@@ -143,10 +148,10 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
 
 
 def _offset(table: Table, offset: str) -> Table:
-    """Without its first rows, a series stands beside earlier rows of others, as after a shift."""
+    """Dropping the first rows of a series shifts it against the other series."""
     return table.map(
         lambda column: column._replace(bases=frozenset(f"{b}\0-{offset}\0" for b in column.bases))
-    ).unsure(Sure.NAMED)
+    ).uncertain(Certainty.NAMED)
 
 
 def _trims(table: Table, operator: str, bound: Value) -> bool:
@@ -161,22 +166,13 @@ def _trims(table: Table, operator: str, bound: Value) -> bool:
 def _place(bound: Value) -> object:
     value = constant(bound)
     if isinstance(value, int) and value < 0:
-        return _END + value
+        return END + value
     if isinstance(bound, Number) and bound.sign < 0:
         return f"-{bound.text()}"
     return bound.text() if value is UNSET else value
 
 
-def counts_from_end(each: Cut) -> bool:
-    last = (
-        each.bound.startswith("-")
-        if isinstance(each.bound, str)
-        else isinstance(each.bound, float) and each.bound > _END / 2
-    )
-    return each.by is By.POSITION and each.operator == ">=" and last
-
-
-def _stacked_parts(table: Table, key: SliceValue) -> RowSet | None:
+def _stacked_parts(m: Machine, table: Table, key: SliceValue) -> RowSet | None:
     """A stack that is cut where its parts meet gives them back."""
     parts = table.parts
     if len(parts) < 2 or table.hints.shuffled:
@@ -195,9 +191,12 @@ def _stacked_parts(table: Table, key: SliceValue) -> RowSet | None:
         if value == 0:
             return 0
         two_files = len(parts) == 2 and parts[0].sources != parts[1].sources
-        literal = isinstance(value, int) and abs(value) > 50
+        literal = isinstance(value, int) and abs(value) > _SMALLEST_PART
         unseen = value is UNSET and not isinstance(bound, Number)
-        return 1 if two_files and (literal or unseen) else None
+        if not (two_files and (literal or unseen)):
+            return None
+        m.assume("the slice cuts the stacked tables where they meet")
+        return 1
 
     start, end = border(key.lower, 0), border(key.upper, len(parts))
     if start is not None and end is None and isinstance(key.upper, Number) and start:
@@ -242,6 +241,29 @@ def sample(
         )
     if marks and column:
         m.shows_imbalance("the classes are resampled", site, column)
-    drawn = drawn.hinted(shuffled=True)
+    drawn = drawn.with_hints(shuffled=True)
     drawn.marks |= m.applied(marks, drawn.rows)
     return drawn
+
+
+def shuffled(table: Table) -> Table:
+    return table.replace(parts=()).with_hints(shuffled=True)
+
+
+def draw(
+    m: Machine, table: Table, site: Place, *, size: Value | None, fraction: object, replace: bool
+) -> Table:
+    """A random sample of a number or a fraction of the rows. All of them is a shuffle."""
+    whole = fraction == 1 or (isinstance(size, Number) and size.rows == table.rows)
+    if whole and not replace:
+        return shuffled(table)
+    return sample(m, table, "`sample`", site, replace=replace, size=size)
+
+
+def distinct(table: Table, keys: list[str] | None) -> Table:
+    """One row for each value of `keys`, or of all columns."""
+    names = keys or ([*table.columns] if table.rest is None else [])
+    entities = [name for name in names if is_known(name) and is_entity_name(name)]
+    if table.name or (entities and (len(names) == 1 or not keys)):
+        return table.replace(hints=RowHints(unique=tuple(entities[:1] or names)))
+    return table

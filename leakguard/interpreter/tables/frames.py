@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter import registry
+from collections.abc import Iterable
+
 from leakguard.interpreter.domain.journal import Store
+from leakguard.interpreter.domain.marks import Marks, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE
-from leakguard.interpreter.domain.state import Machine, of_kind
-from leakguard.interpreter.domain.table import Marks, Sure, Table
-from leakguard.interpreter.domain.unknowns import Unknown, obscured
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value
-from leakguard.interpreter.tables import assignment, elementwise, indexing, projection
+from leakguard.interpreter.domain.table import Certainty, Table
+from leakguard.interpreter.domain.unknowns import Tabular, Unknown, opaque_result
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Method, Value
+from leakguard.interpreter.tables import arithmetic, assignment, elementwise, indexing, projection
+from leakguard.interpreter.tables.combining import concat_rows
 from leakguard.model.events import Kind, Use
 
 
-class Frame(Value):
+class Frame(Tabular):
     def __init__(self, table: Table) -> None:
         self.store = Store(table=table)
 
@@ -29,12 +31,17 @@ class Frame(Value):
         """Change some of its values."""
         self.change(m, table)
 
-    def result(self, call: Call, table: Table) -> Value:
-        """What a method returns that may have been asked to work in place."""
-        if call.constant(None, "inplace") is True:
-            self.change(call.m, table)
-            return NONE
+    def replace_in_place(self, m: Machine, table: Table) -> None:
+        """What a method does that was asked to work in place."""
+        self.change(m, table)
+
+    def with_table(self, table: Table) -> Value:
         return Frame(table)
+
+    def _dialect(self, arguments: Iterable[Value] = ()) -> str:
+        """Arrays share one set of methods. An expression shows the library of an unseen frame."""
+        own = "" if self.now.array else self.now.dialect
+        return own or next((value.dialect for value in arguments if value.is_lazy), "")
 
     def known_table(self) -> Table:
         return self.now
@@ -47,35 +54,30 @@ class Frame(Value):
         return self if table is self.now else Frame(table)
 
     def attribute(self, m: Machine, name: str) -> Value:
-        if handler := registry.FRAME_ATTRIBUTES.get(name):
+        if handler := m.libraries.attribute(Frame, name, self._dialect()):
             return handler(self, m)
-        if name in registry.FRAME_METHODS and name not in self.now.columns:
-            from leakguard.interpreter.python.objects import Method
-
+        if m.libraries.method(Frame, name, self._dialect()) and name not in self.now.columns:
             return Method(self, name)
         return self.item(m, Const(name))
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
-        if name == "columns":
-            self.change(m, projection.renamed(self.now, value))
-        elif handler := registry.FRAME_METHODS.get(f"{name}="):
+        if handler := m.libraries.method(Frame, f"{name}=", self._dialect()):
             handler(self, Call(m, m.here, name, [value], {}))
         else:
             self.set_item(m, Const(name), value)
 
     def method(self, call: Call) -> Value:
-        if handler := registry.FRAME_METHODS.get(call.name):
+        libraries, name = call.m.libraries, call.name
+        own = libraries.method(Frame, name, self._dialect(call.values()))
+        if handler := own or libraries.method(Value, name):
             return handler(self, call)
-        if anywhere := registry.ANY_METHODS.get(call.name):
-            return anywhere(self, call)
-        if call.name in ("predict", "predict_proba"):  # what an unknown call gave back was a model
-            return Unknown().method(call)
-        if self.now.grain is not None or self.now.within_row:
-            return Frame(elementwise.blend_all(call.m, self.now, call.values()))
-        return Frame(obscured(self.now, self.all_marks() | call.marks()))
+        if self.now.grain is not None or self.now.row_scope:
+            return Frame(elementwise.combine_all(call.m, self.now, call.values()))
+        call.m.gap(f"the rows go into the method `{name}`, which is not known", call.site)
+        return self.invoke(call)
 
     def invoke(self, call: Call) -> Value:
-        return Frame(obscured(self.now, self.all_marks() | call.marks()))
+        return Frame(opaque_result(self.now, self.all_marks() | call.marks()))
 
     def item(self, m: Machine, key: Value) -> Value:
         table = indexing.get(m, self.now, key)
@@ -92,7 +94,7 @@ class Frame(Value):
     def operator(
         self, m: Machine, operator: str, other: Value | None, swapped: bool
     ) -> Value | None:
-        if other is not None and other.defers:
+        if other is not None and other.is_lazy:
             return None
         if (
             swapped
@@ -102,43 +104,41 @@ class Frame(Value):
             and type(other) is Unknown
         ):
             other.table(m)  # what a statistic is taken off is data
-        return Frame(elementwise.operate(m, self.now, operator, other, swapped=swapped))
+        return Frame(arithmetic.operate(m, self.now, operator, other, swapped=swapped))
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
         table = self.now
         if table.grain is not None:
             return [self.something(m)], False
         framed = table.columns or (
-            table.sure is Sure.ALL and not any(s.opaque for s in table.rows.sources)
+            table.certainty is Certainty.ALL and not any(s.opaque for s in table.rows.sources)
         )
-        if table.name is None and not table.array and not table.within_row and framed:
+        if table.name is None and not table.array and not table.row_scope and framed:
             return projection.column_names(table).elements(m)
         return [Frame(table.one_row())], False
 
     def unpack(self, m: Machine, count: int) -> list[Value]:
         table = self.now
-        if table.grain is None and not table.within_row:  # such as a file of several arrays
-            return [Frame(obscured(table, table.all_marks())) for _ in range(count)]
-        return [Frame(table.unsure()) for _ in range(count)]
+        if table.grain is None and not table.row_scope:  # such as a file of several arrays
+            return [Frame(opaque_result(table, table.all_marks())) for _ in range(count)]
+        return [Frame(table.uncertain()) for _ in range(count)]
 
 
-class Listed(Frame):
+class ColumnList(Frame):
     """A column as a Python list, to which `+` and `extend` add rows."""
 
     def _with(self, m: Machine, other: Value) -> Table:
-        from leakguard.interpreter.tables.combining import below
-
-        return below(m, [self.now, *filter(None, [other.table(m)])])
+        return concat_rows(m, [self.now, *filter(None, [other.table(m)])])
 
     def operator(
         self, m: Machine, operator: str, other: Value | None, swapped: bool
     ) -> Value | None:
-        if operator == "+" and other is not None and not self.now.within_row:
-            return Listed(self._with(m, other))
+        if operator == "+" and other is not None and not self.now.row_scope:
+            return ColumnList(self._with(m, other))
         return super().operator(m, operator, other, swapped)
 
     def method(self, call: Call) -> Value:
-        if call.name in ("extend", "append") and call.args and not self.now.within_row:
+        if call.name in ("extend", "append") and call.args and not self.now.row_scope:
             self.change(call.m, self._with(call.m, call.args[0]))
             return NONE
         return super().method(call)
@@ -151,10 +151,10 @@ class ColumnView(Frame):
         super().__init__(table)
         self.frame, self.key = frame, key
 
-    def result(self, call: Call, table: Table) -> Value:
-        if call.constant(None, "inplace") is True and table.rows == self.frame.now.rows:
-            self.frame.set_item(call.m, self.key, Frame(table))
-        return super().result(call, table)
+    def replace_in_place(self, m: Machine, table: Table) -> None:
+        if table.rows == self.frame.now.rows:
+            self.frame.set_item(m, self.key, Frame(table))
+        super().replace_in_place(m, table)
 
     def overwrite(self, m: Machine, table: Table) -> None:
         super().overwrite(m, table)
@@ -171,5 +171,11 @@ def _steered(table: Table, marks: Marks) -> Table:
     if selections := of_kind(marks, Kind.SELECTION):
         rows = table.rows if table.grain is None else NOWHERE
         uses = {Use(use.step, rows, use.site) for use in selections}
-        table = table.but(marks=table.marks | uses)
+        table = table.replace(marks=table.marks | uses)
     return table
+
+
+def in_dialect(value: Value, dialect: str) -> Value:
+    """A frame that one library has made, and so has that library's methods."""
+    table = value.known_table()
+    return Frame(table.replace(dialect=dialect)) if table else value

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.merging import Either
-from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.merging import Alternatives
 from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.unknowns import Mask, Number
-from leakguard.interpreter.domain.values import Const, SliceValue, Value, constant
+from leakguard.interpreter.domain.values import Const, Machine, SliceValue, Value, constant
 from leakguard.interpreter.tables import elementwise, filtering
-from leakguard.interpreter.tables.projection import columns, for_column, placed
+from leakguard.interpreter.tables.projection import by_position, columns, for_column
 
 
 def names_columns(table: Table, key: Value) -> bool:
     """Whether `table[key]` picks columns rather than rows."""
-    if isinstance(key, Either):
+    if isinstance(key, Alternatives):
         key = key.options[0]
     if isinstance(key, Const):
         return isinstance(key.value, str)
@@ -29,7 +28,7 @@ def names_columns(table: Table, key: Value) -> bool:
         return False
     index = key.known_table()
     if index is not None:
-        by_name = (index.grain is not None or bool(index.within_row)) and not table.array
+        by_name = (index.grain is not None or bool(index.row_scope)) and not table.array
         return by_name and table.grain is None and index.merged().form is not Form.POSITIONS
     unseen = all(source.opaque for source in table.rows.sources) and not table.columns
     return not (table.array or unseen or (table.name and is_known(table.name)))
@@ -48,12 +47,12 @@ def get(m: Machine, table: Table, key: Value) -> Table:
     if names_columns(table, key):
         return columns(m, table, key)
     if isinstance(constant(key), int) and _as_read(table):
-        return placed(m, table, key)  # a file without a header numbers its columns
+        return by_position(m, table, key)  # a file without a header numbers its columns
     return filtering.pick(m, table, key)
 
 
 def _as_read(table: Table) -> bool:
-    whole = table.rest is not None and table.grain is None and not (table.array or table.within_row)
+    whole = table.rest is not None and table.grain is None and not (table.array or table.row_scope)
     return whole and all(
         source.reading and "header" in source.reading.options for source in table.rows.sources
     )
@@ -66,7 +65,7 @@ def _look_up(m: Machine, summary: Table, key: Value, index: Table) -> Table:
         alike and (column.test or (summary.grain and index.rows != summary.rows))
     ):
         return filtering.pick(m, summary, key)
-    return elementwise.blend(m, summary, key)
+    return elementwise.combine(m, summary, key)
 
 
 def at(m: Machine, table: Table, key: Value, *, by_label: bool) -> Table:
@@ -82,7 +81,7 @@ def at(m: Machine, table: Table, key: Value, *, by_label: bool) -> Table:
         ):
             table = filtering.pick(m, table, other)  # a matrix whose samples are its columns
             continue
-        table = columns(m, table, other) if by_label else placed(m, table, other)
+        table = columns(m, table, other) if by_label else by_position(m, table, other)
     return _rows(m, table, rows)
 
 

@@ -2,19 +2,34 @@
 
 from __future__ import annotations
 
+import operator as python
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from leakguard.interpreter.domain.containers import Seq, names_in
+from leakguard.interpreter.domain.journal import Interned
+from leakguard.interpreter.domain.marks import counts_in
 from leakguard.interpreter.domain.rows import By, Cut, RowSet, side, union
-from leakguard.interpreter.domain.state import Machine, counts_in
 from leakguard.interpreter.domain.symbols import is_known, tick
 from leakguard.interpreter.domain.table import Column, Form, Table
-from leakguard.interpreter.domain.values import UNSET, Value, constant
-from leakguard.model.events import Basis, Evidence
+from leakguard.interpreter.domain.values import UNSET, Machine, Value, constant
+from leakguard.interpreter.events.facts import SKEWED_DRAWS
+from leakguard.interpreter.tables.elementwise import combine, granularity, predicts
+from leakguard.model.events import Basis, Evidence, Kind
 
 SWAPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 AMONG = object()  # the axis of a cut whose bound is itself a set of rows
+
+
+_MASKS = Interned[int, Column]()
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "==": python.eq,
+    "!=": python.ne,
+    "<": python.lt,
+    "<=": python.le,
+    ">": python.gt,
+    ">=": python.ge,
+}
 
 
 class SetAt(NamedTuple):
@@ -32,28 +47,25 @@ def _with_test(table: Table, test: tuple[Cut, ...], form: Form = Form.PLAIN) -> 
 
 
 def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
-    from leakguard.interpreter.python.operators import COMPARISONS
-    from leakguard.interpreter.tables.elementwise import blend, fineness, predicts
-
     origin = other.known_table()
-    result = blend(m, table, other)
+    result = combine(m, table, other)
     # Asking whether a category is rare learns no more than which categories exist.
     if counts := counts_in(result.all_marks()):
         result = result.map(lambda column: column._replace(marks=column.marks - counts))
     if result.grain == ():
         return result
-    if origin and fineness(origin) > fineness(table):
+    if origin and granularity(origin) > granularity(table):
         table, origin, operator = origin, table, SWAPPED[operator]
     own = table.merged()
     name = table.name or min(table.identity(), default=None) or tick()
     one_value = origin and (
-        origin.within_row or (origin.name == name and origin.grain and not predicts(origin))
+        origin.row_scope or (origin.name == name and origin.grain and not predicts(origin))
     )
     if origin and origin.grain == table.grain and not one_value:
         hits = operator in ("==", "!=") and predicts(table) != predicts(origin)
         test = Cut(By.VALUE, (name, origin.name or tick()), operator, 0)
         return _with_test(result, (test,), Form.HITS if hits else Form.PLAIN)
-    if origin and origin.within_row and table.within_row and predicts(table) != predicts(origin):
+    if origin and origin.row_scope and table.row_scope and predicts(table) != predicts(origin):
         return _with_test(result, (), Form.HITS)
     value = constant(other)
     bound: Hashable = other.text() if value is UNSET else value
@@ -68,7 +80,7 @@ def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
             and len(own.bases) == 1
         ):
             text = "the labels are drawn with a skewed probability"
-            m.memory["skewed", min(own.bases)] = Evidence(Basis.CODE, text, None, m.here)
+            SKEWED_DRAWS.setdefault(m, min(own.bases), Evidence(Basis.CODE, text, None, m.here))
         return _with_test(result, (Cut(By.CHANCE, own.bases, operator, bound),))
     if operator in ("==", "!=") and (kept := _earlier_test(own, value)):
         return _with_test(result, (kept if operator == "==" else kept.opposite(),), form)
@@ -110,8 +122,8 @@ def flagged(table: Table, holds: Callable[[object], bool], *, unflagged: bool) -
     return union(picked) if picked and len(picked) < len(table.parts) else None
 
 
-def gaps(table: Table, *, present: bool) -> Table:
-    """Whether each value is missing. A stacked test file is the part whose label is."""
+def _where_missing(table: Table, *, present: bool) -> Table:
+    """A stacked test file is the part whose label is missing."""
     parts = flagged(table, lambda flag: flag is None, unflagged=False)
     if parts is None and len(table.parts) > 1 and table.name:
         tests = [part for part in table.parts if all(s.side == "test" for s in part.sources)]
@@ -139,11 +151,11 @@ def membership(table: Table, values: Value) -> Table:
 
 
 def test_of(m: Machine, mask: Table) -> tuple[Cut, ...]:
-    """The rows that a mask keeps. One that no comparison made is still the same mask each time."""
+    """The cuts that a mask makes. An unknown mask gets a cut of its own, the same each time."""
     column = mask.merged()
     if column.test:
         return column.test
-    m.memory["mask", id(column)] = column  # kept alive, so that its id stays its own
+    _MASKS.setdefault(m, id(column), column)  # kept alive, so that its id stays its own
     return (side(By.OPAQUE, ("mask", id(column))),)
 
 
@@ -152,11 +164,21 @@ def negated(m: Machine, table: Table) -> Table:
 
 
 def combined(m: Machine, table: Table, operator: str, other: Value) -> Table:
-    from leakguard.interpreter.tables.elementwise import blend, predicts
-
     origin = other.known_table()
     tests = table.merged().test + (origin.merged().test if origin else ())
     whole = side(By.VALUE, (operator, frozenset(tests) or tick()))
     parts = tuple(cut for cut in tests if operator == "&")
     form = Form.HITS if origin and predicts(table) != predicts(origin) else table.merged().form
-    return _with_test(blend(m, table, other), (whole, *parts), form)
+    return _with_test(combine(m, table, other), (whole, *parts), form)
+
+
+def missing(m: Machine, table: Table, name: str, *, present: bool) -> Table:
+    """Whether each value is missing, as a column that a model can learn from."""
+    table = _where_missing(table, present=present)
+    marks = m.applied(m.learn(Kind.GAP_INDICATOR, name, table.rows), table.rows)
+    return table.map(lambda column: column.plus(marks)) if table.grain is None else table
+
+
+def between(m: Machine, table: Table, low: Value, high: Value) -> Table:
+    above = compared(m, table, ">=", low)
+    return combined(m, above, "&", m.frame(compared(m, table, "<=", high)))

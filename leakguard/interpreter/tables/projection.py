@@ -4,24 +4,23 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from leakguard.interpreter.domain.containers import Others, Seq, names_in
-from leakguard.interpreter.domain.state import Machine, of_kind, without_kind
+from leakguard.interpreter.domain.containers import OtherColumns, Seq, names_in
+from leakguard.interpreter.domain.marks import Mark, Marks, of_kind, without_kind
 from leakguard.interpreter.domain.symbols import is_known, new_symbol, place_name, place_of
 from leakguard.interpreter.domain.table import (
+    DUMMIES,
     EVERY_PAIR,
+    Certainty,
     Column,
-    Mark,
-    Marks,
-    Sure,
     Table,
     merge_columns,
 )
 from leakguard.interpreter.domain.unknowns import Number
-from leakguard.interpreter.domain.values import UNSET, Const, SliceValue, Value, constant
+from leakguard.interpreter.domain.values import UNSET, Const, Machine, SliceValue, Value, constant
 from leakguard.model.events import Kind, Trait, Use
 
 
-def placed(m: Machine, table: Table, key: Value) -> Table:
+def by_position(m: Machine, table: Table, key: Value) -> Table:
     """Columns by position, which says nothing about their names."""
     if isinstance(key, SliceValue) and key.whole:
         return table
@@ -34,10 +33,10 @@ def placed(m: Machine, table: Table, key: Value) -> Table:
         return exactly
     if isinstance(place, int) or (isinstance(key, Number) and not key.marks):
         name = place_name(key.text().strip("\0"))
-        own = table.rest is not None and table.sure is Sure.ALL and not table.dropped
+        own = table.rest is not None and table.certainty is Certainty.ALL and not table.dropped
         column = table.merged()._replace(bases=frozenset({name if own else new_symbol()}))
         return table.only(name, column.computed())
-    return _selected_by(table.unsure(), key.all_marks())
+    return _selected_by(table.uncertain(), key.all_marks())
 
 
 def _counted_out(table: Table, key: Value) -> Table | None:
@@ -48,7 +47,7 @@ def _counted_out(table: Table, key: Value) -> Table | None:
     else:
         bounds = [place, place + 1 or None, None] if isinstance(place, int) else [UNSET]
     if (
-        table.sure is not Sure.ALL
+        table.certainty is not Certainty.ALL
         or bounds[-1]
         or not all(isinstance(b, int | None) for b in bounds)
     ):
@@ -56,18 +55,22 @@ def _counted_out(table: Table, key: Value) -> Table | None:
     if table.rest is None:
         counted = all(place_of(name) is not None for name in table.unnamed)
         names = list(table.columns)[slice(*bounds)] if counted else []
-        return table.but(columns={name: table.columns[name] for name in names}) if names else None
+        return (
+            table.replace(columns={name: table.columns[name] for name in names}) if names else None
+        )
     start, end = bounds[0] or 0, bounds[1]
     if table.dropped or start < 0 or not isinstance(key, SliceValue):
         return None
     marks = table.merged().marks
     if end is None:  # whatever else it holds, it holds the last column
         last = {place_name(-1): Column(marks, frozenset({place_name(-1)}))}
-        return table.unsure(Sure.NAMED).but(columns=last, rest=Column(marks))
+        return table.uncertain(Certainty.NAMED).replace(columns=last, rest=Column(marks))
     names = [place_name(each) for each in range(start, min(end, start + 41))]
     if not 0 < len(names) <= 40:
         return None
-    return table.but(columns={name: Column(marks, frozenset({name})) for name in names}, rest=None)
+    return table.replace(
+        columns={name: Column(marks, frozenset({name})) for name in names}, rest=None
+    )
 
 
 def _by_added_columns(table: Table, key: Value) -> Table | None:
@@ -78,7 +81,7 @@ def _by_added_columns(table: Table, key: Value) -> Table | None:
         return table.select(added[-1:])
     if not isinstance(end, int) or not added or not all(map(is_known, added)):
         return None
-    return table.drop(added if end > 0 else added[end:]).unsure()
+    return table.drop(added if end > 0 else added[end:]).uncertain()
 
 
 def _selected_by(table: Table, marks: Marks) -> Table:
@@ -92,38 +95,39 @@ def _selected_by(table: Table, marks: Marks) -> Table:
             step = replace(step, kind=Kind.SELECTION)
         if step.kind is not Kind.STATISTIC:
             uses.add(Use(step, table.rows, step.site))
-    return table.but(marks=table.marks | uses) if uses else table
+    return table.replace(marks=table.marks | uses) if uses else table
 
 
 def columns(m: Machine, table: Table, key: Value) -> Table:
     """Columns by name."""
     marks = key.all_marks()
     if isinstance(key, SliceValue):
-        return table if key.whole else table.unsure()
+        return table if key.whole else table.uncertain()
     if not isinstance(key, Seq):
         if key.known_table():
-            return _selected_by(table.unsure(), marks)
+            return _selected_by(table.uncertain(), marks)
         if table.grain is not None:
             table = for_column(table, key.text())
         picked = table.select([key.text()])
         if not (isinstance(key, Const) and key.known):
-            picked.sure = Sure.NONE
+            picked.certainty = Certainty.NONE
         return _selected_by(picked, marks)
     names, certain = names_in(key)
     unnamed = [name for name in names if not is_known(name) and name not in table.columns]
     if len(unnamed) > 8:  # each would be compared with every column, to the same end
         names = [*(name for name in names if is_known(name) or name in table.columns), new_symbol()]
-    others = next((item for item in key.items if isinstance(item, Others)), None)
+    others = next((item for item in key.items if isinstance(item, OtherColumns)), None)
     if table.grain is not None and len(names) == 1:
         table = for_column(table, names[0])
     if others is None:
         picked = table.select(names)
         if not names:
-            picked = table.unsure()
+            m.assume("a list of columns that cannot be seen may name any of them")
+            picked = table.uncertain()
         elif certain:  # a list that is spelled out overrides whatever ranked the columns before
             picked.marks = without_kind(picked.marks, Kind.SELECTION)
         else:
-            picked.sure = Sure.NONE
+            picked.certainty = Certainty.NONE
         return _selected_by(picked, marks)
     # Columns that were unnamed when the list was made, and have been changed since.
     changed = [
@@ -135,7 +139,7 @@ def columns(m: Machine, table: Table, key: Value) -> Table:
     picked.rest = table.rest
     picked.dropped = table.dropped | others.excluded
     whole = others.all_of_them and key.contents.exact and all(map(is_known, others.excluded))
-    picked.sure = table.sure if whole else Sure.NONE
+    picked.certainty = table.certainty if whole else Certainty.NONE
     return _selected_by(picked, marks)
 
 
@@ -154,19 +158,19 @@ def for_column(summary: Table, name: str) -> Table:
 def column_names(table: Table) -> Seq:
     selections = of_kind(table.all_marks(), Kind.SELECTION)
     names: list[Value] = [Const(name) for name in table.columns]
-    if table.rest is not None or table.sure is Sure.NONE:
+    if table.rest is not None or table.certainty is Certainty.NONE:
         excluded = table.dropped | frozenset(table.columns)
-        names.append(Others(excluded, all_of_them=table.sure is Sure.ALL))
-    return Seq(names, exact=table.sure > Sure.NONE, marks=selections)
+        names.append(OtherColumns(excluded, all_of_them=table.certainty is Certainty.ALL))
+    return Seq(names, exact=table.certainty > Certainty.NONE, marks=selections)
 
 
 def dropped(table: Table, key: Value) -> Table:
     names, certain = names_in(key)
-    if isinstance(key, Seq) and any(isinstance(item, Others) for item in key.items):
-        return _selected_by(table.unsure(), key.all_marks())
+    if isinstance(key, Seq) and any(isinstance(item, OtherColumns) for item in key.items):
+        return _selected_by(table.uncertain(), key.all_marks())
     # Of a list whose items may be absent, the usual reason is a check that the column exists.
     result = table.drop(names)
-    return _selected_by(result if certain else result.unsure(), key.all_marks())
+    return _selected_by(result if certain else result.uncertain(), key.all_marks())
 
 
 def renamed(table: Table, key: Value) -> Table:
@@ -177,7 +181,7 @@ def renamed(table: Table, key: Value) -> Table:
         if table.rest:
             values = merge_columns([values, table.rest])
         keys = {name: Column(bases=frozenset({name})) for name in names if name in table.grain}
-        return table.but(
+        return table.replace(
             columns=dict.fromkeys(names, values) | keys, rest=None if certain else values
         )
     if not (isinstance(key, Seq) and certain):
@@ -186,14 +190,14 @@ def renamed(table: Table, key: Value) -> Table:
     if table.rest is None and (set(names) == table.columns.keys()):
         return table
     table.mention(names)
-    if table.rest is None and len(names) == len(table.columns) and table.sure is Sure.ALL:
-        return table.but(columns=dict(zip(names, table.columns.values(), strict=True)))
+    if table.rest is None and len(names) == len(table.columns) and table.certainty is Certainty.ALL:
+        return table.replace(columns=dict(zip(names, table.columns.values(), strict=True)))
     merged = table.merged()
     fresh = {
         name: table.columns.get(name) or Column(merged.marks, frozenset({name}), merged.form)
         for name in names
     }
-    return table.but(columns=fresh, rest=None, dropped=frozenset())
+    return table.replace(columns=fresh, rest=None, dropped=frozenset())
 
 
 def _renamed_somehow(table: Table) -> Table:
@@ -202,4 +206,16 @@ def _renamed_somehow(table: Table) -> Table:
         return table
     merged = table.merged()
     rest = Column(merged.marks, frozenset({new_symbol()}), merged.form)
-    return table.but(rest=table.rest or rest).unsure()
+    return table.replace(rest=table.rest or rest).uncertain()
+
+
+def dummies(table: Table, names: Value | None) -> Table:
+    """One-hot columns in place of the columns `names`, or of those that hold categories."""
+    if table.name:
+        return table.only(table.name + new_symbol(), table.merged().computed())
+    if names:
+        listed = names_in(names)[0]
+        return table.drop(listed).assign(
+            {name + new_symbol(): table.column(name) for name in listed}
+        )
+    return table.uncertain() if table.columns else table.replace(dropped=table.dropped | {DUMMIES})

@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Dict, Seq
-from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.estimators import TRAINED, Estimator
 from leakguard.interpreter.domain.merging import options_of
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
-from leakguard.interpreter.registry import estimator_method, function
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
+from leakguard.libraries.boosting import SPEC
 from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
 from leakguard.libraries.sklearn.metrics import metrics_in
-from leakguard.libraries.sklearn.models import WATCHERS
+from leakguard.libraries.sklearn.models import WATCHERS, Validation
 from leakguard.libraries.sklearn.protocol import note_imbalance
+from leakguard.libraries.sklearn.state import MONITORED
 from leakguard.libraries.sklearn.validation import fold_scores, one_fold
 from leakguard.model.roles import Role
 
-registry.WELL_KNOWN.update(xgb="xgboost", lgb="lightgbm")
 _PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
-@function("xgboost lightgbm catboost", "DMatrix QuantileDMatrix Dataset Pool")
+@SPEC.function("xgboost lightgbm catboost", "DMatrix QuantileDMatrix Dataset Pool")
 def _data_set(call: Call) -> Value:
     return bundle_of(call.m, call.arg(0, "data"), call.given(1, "label")) or Unknown()
 
 
-@function("xgboost lightgbm", "early_stopping EarlyStopping")
+@SPEC.function("xgboost lightgbm", "early_stopping EarlyStopping")
 def _early_stopping(call: Call) -> Value:
     return Estimator("EarlyStopping", None, {})
 
@@ -55,17 +53,18 @@ def _evaluation_sets(m: Machine, value: Value) -> list[Bundle]:
     return found
 
 
-def _watched(model: Estimator, call: Call) -> tuple[list[Bundle], list[Bundle]]:
+def _watched(model: Estimator, call: Call) -> Validation:
     settings = model.parameters() | call.kwargs
     if validation := call.given(None, "X_val", "X_valid"):
         sets = _evaluation_sets(call.m, validation)
-        return ([], sets) if constant(settings.get("early_stopping")) is False else (sets, [])
+        off = constant(settings.get("early_stopping")) is False
+        return Validation(logged=sets) if off else Validation(sets)
     given = call.given(None, "eval_set", "evals", "valid_sets", "eval_X")
     if given is None:
-        return [], []
+        return Validation()
     sets = _evaluation_sets(call.m, given)
     if metric := settings.get("eval_metric") or settings.get("metric"):
-        model.store["monitored"] = metrics_in(call.m, metric)
+        MONITORED.put(call.m, model, metrics_in(call.m, metric))
     stops = any(constant(settings.get(name)) not in (None, 0, False) for name in _PATIENCE) or any(
         callback.name == "EarlyStopping" for callback in callbacks(settings.get("callbacks"))
     )
@@ -75,8 +74,8 @@ def _watched(model: Estimator, call: Call) -> tuple[list[Bundle], list[Bundle]]:
         constant(settings.get(name)) == "dart" for name in ("boosting", "boosting_type", "boost")
     )
     if not stops or dart:  # LightGBM ignores early stopping when it drops trees
-        return [], sets
-    return (sets, []) if model.package == "lightgbm" else (sets[-1:], sets[:-1])
+        return Validation(logged=sets)
+    return Validation(sets) if model.package == "lightgbm" else Validation(sets[-1:], sets[:-1])
 
 
 WATCHERS.append(_watched)
@@ -98,7 +97,7 @@ def _booster(call: Call, package: str) -> Estimator:
 
 def _train(call: Call, package: str) -> Value:
     model = _booster(call, package)
-    fit = call.onward("fit", call.arg(1, "dtrain", "train_set") or NONE, **call.kwargs)
+    fit = call.forwarded("fit", call.arg(1, "dtrain", "train_set") or NONE, **call.kwargs)
     if watched := call.given(3):
         fit.kwargs["evals"] = watched
     return model.method(fit)
@@ -119,14 +118,14 @@ def _cv(call: Call, package: str) -> Value:
     return Unknown(fold_scores(call, fitted, features, answers, Const("loss"), internal=True))
 
 
-function("xgboost", "train")(lambda call: _train(call, "xgboost"))
-function("lightgbm", "train")(lambda call: _train(call, "lightgbm"))
-function("xgboost", "cv")(lambda call: _cv(call, "xgboost"))
-function("lightgbm", "cv")(lambda call: _cv(call, "lightgbm"))
-function("xgboost lightgbm", "plot_importance plot_tree plot_metric")(lambda call: Unknown())
+SPEC.function("xgboost", "train")(lambda call: _train(call, "xgboost"))
+SPEC.function("lightgbm", "train")(lambda call: _train(call, "lightgbm"))
+SPEC.function("xgboost", "cv")(lambda call: _cv(call, "xgboost"))
+SPEC.function("lightgbm", "cv")(lambda call: _cv(call, "lightgbm"))
+SPEC.function("xgboost lightgbm", "plot_importance plot_tree plot_metric")(lambda call: Unknown())
 
 
-@estimator_method("save_model save")
+@SPEC.method(Estimator, "save_model save")
 def _save(model: Estimator, call: Call) -> Value:
     call.m.files.write(
         call.m, (call.arg(0, "fname", "filepath") or Value()).text(), snapshot(model)
@@ -134,16 +133,16 @@ def _save(model: Estimator, call: Call) -> Value:
     return NONE
 
 
-@estimator_method("load_model")
+@SPEC.method(Estimator, "load_model")
 def _load(model: Estimator, call: Call) -> Value:
     saved = call.m.files.read(call.m, (call.arg(0, "fname") or Value()).text())
     if isinstance(saved, Estimator):
-        call.m.put(model.store, "fitted train", saved.train)
+        TRAINED.put(call.m, model, saved.train)
     return model
 
 
-@function("xgboost lightgbm", "Booster")
+@SPEC.function("xgboost lightgbm", "Booster")
 def _saved_booster(call: Call) -> Value:
     model = Estimator("Booster", Role.MODEL, {})
     path = call.given(None, "model_file")
-    return _load(model, call.onward("load_model", path)) if path else model
+    return _load(model, call.forwarded("load_model", path)) if path else model

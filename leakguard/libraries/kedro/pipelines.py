@@ -6,11 +6,11 @@ import os
 from typing import NamedTuple
 
 from leakguard.interpreter.domain.containers import Dict, Seq, from_python
-from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.journal import Field
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value
-from leakguard.interpreter.registry import function
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.kedro import SPEC
 from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.python.storage import read_table
 from leakguard.libraries.settings.files import parse_settings
@@ -23,6 +23,9 @@ class Node(NamedTuple):
     function: Value
     inputs: dict[str | int, str]  # each argument's name or place, and its data set
     outputs: dict[str | int, str]
+
+
+_PENDING = Field[tuple[Node, ...]](())  # they are run when the entry ends
 
 
 class Nodes(Value):
@@ -43,7 +46,7 @@ def _names(value: Value | None) -> dict[str | int, str]:
     return {place: name.text() for place, name in enumerate(items)}
 
 
-@function("kedro", "node Node")
+@SPEC.function("kedro", "node Node")
 def _node(call: Call) -> Value:
     given = call.given(2, "outputs")
     outputs = {_WHOLE: given.text()} if isinstance(given, Const) else _names(given)
@@ -52,7 +55,7 @@ def _node(call: Call) -> Value:
     return Nodes([node])
 
 
-@function("kedro", "pipeline Pipeline")
+@SPEC.function("kedro", "pipeline Pipeline")
 def _pipeline(call: Call) -> Value:
     given = call.arg(0, "pipe", "nodes") or NONE
     parts = given.items if isinstance(given, Seq) else [given]
@@ -74,8 +77,8 @@ def _pipeline(call: Call) -> Value:
         prefix = "params:" if name.startswith("params:") else ""
         return f"{prefix}{namespace}.{name.removeprefix(prefix)}"
 
-    pending = call.m.memory.get("kedro nodes", [])
-    pending[:] = [node for node in pending if not any(node is own for own in nodes)]
+    others = [node for node in _PENDING.of(call.m) if not any(node is own for own in nodes)]
+    _PENDING.put(call.m, call.m, tuple(others))
     nodes = [
         node._replace(
             inputs={key: outside(name) for key, name in node.inputs.items()},
@@ -88,10 +91,14 @@ def _pipeline(call: Call) -> Value:
 
 
 def _schedule(m: Machine, nodes: list[Node]) -> None:
-    if "kedro nodes" not in m.memory:
-        m.memory["kedro nodes"] = []
-        m.deferred.append(lambda: _run(m, m.memory.pop("kedro nodes")))
-    m.memory["kedro nodes"] += nodes
+    _PENDING.put(m, m, (*_PENDING.of(m), *nodes))
+    m.deferred.append(lambda: _run_pending(m))
+
+
+def _run_pending(m: Machine) -> None:
+    if nodes := _PENDING.of(m):
+        _PENDING.put(m, m, ())
+        _run(m, list(nodes))
 
 
 def _configuration(m: Machine, kind: str) -> dict[str, object]:
@@ -146,7 +153,7 @@ def _run(m: Machine, nodes: list[Node]) -> None:
         awaited = {name for node in nodes for name in node.outputs.values()} - made
         node = next((n for n in nodes if awaited.isdisjoint(n.inputs.values())), nodes[0])
         nodes = [other for other in nodes if other is not node]
-        call = node.call.onward(
+        call = node.call.forwarded(
             "node", *(load(n) for key, n in node.inputs.items() if isinstance(key, int))
         )
         call.kwargs = {key: load(name) for key, name in node.inputs.items() if isinstance(key, str)}

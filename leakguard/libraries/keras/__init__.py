@@ -1,1 +1,33 @@
-"""keras"""
+"""Keras, alone or within TensorFlow."""
+
+from leakguard.interpreter.spec import LibrarySpec
+from leakguard.model.roles import Role
+
+ROLES = {
+    "keras": {
+        Role.NETWORK: "Model Sequential",
+    },
+    "keras.preprocessing.text": {
+        Role.TRANSFORMER: "Tokenizer",
+    },
+    "keras.layers": {
+        Role.TRANSFORMER: "Discretization Normalization TextVectorization",
+    },
+    "keras.wrappers.scikit_learn": {
+        Role.CLASSIFIER: "KerasClassifier",
+        Role.REGRESSOR: "KerasRegressor",
+    },
+    "scikeras.wrappers": {
+        Role.CLASSIFIER: "KerasClassifier",
+        Role.REGRESSOR: "KerasRegressor",
+    },
+}
+
+SPEC = LibrarySpec(
+    "keras",
+    roles=ROLES,
+    packages="tensorflow tf_keras scikeras",
+    renamed={"tensorflow": "keras", "tf_keras": "keras"},
+    extends="sklearn torch xgboost",
+    too_common="Model",
+)

@@ -3,42 +3,49 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.estimators import CHECKPOINTS, RESET_AT, TRAINED, Estimator
+from leakguard.interpreter.domain.journal import Field, Mapped
+from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.rows import Source
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.table import NO_MARKS
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, UNSET, Call, Value, constant
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import ranked
-from leakguard.interpreter.registry import estimator_method, function
 from leakguard.libraries.boosting.training import callbacks
+from leakguard.libraries.keras import SPEC
 from leakguard.libraries.python.storage import load
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
+from leakguard.libraries.sklearn.datasets import features_and_labels
 from leakguard.libraries.sklearn.metrics import metrics_in
-from leakguard.libraries.sklearn.models import WATCHERS
+from leakguard.libraries.sklearn.models import WATCHERS, Validation
 from leakguard.libraries.sklearn.protocol import inputs
 from leakguard.libraries.sklearn.splitters import side_of, sides
+from leakguard.libraries.sklearn.state import BEST_MODEL, BEST_PARAMETERS, MONITORED, OWN_SCORES
 from leakguard.libraries.torch.training import Weights
-from leakguard.model.events import Guard, Metric
+from leakguard.model.events import Guard, Kind, Metric, Step, Use
 from leakguard.model.roles import Role
 
+_BEST_WEIGHTS = Field(NO_MARKS)  # the choice behind the weights that a callback has saved
+_CHECKPOINT_FILES = Mapped[str, Estimator]()
 
-@estimator_method("compile")
+
+@SPEC.method(Estimator, "compile")
 def _compile(network: Estimator, call: Call) -> Value:
     metrics = call.given(2, "metrics")
-    network.store["monitored"] = [Metric.LOSS, *(metrics_in(call.m, metrics) if metrics else ())]
+    MONITORED.put(call.m, network, [Metric.LOSS, *(metrics_in(call.m, metrics) if metrics else ())])
     return NONE
 
 
-@estimator_method("add summary")
+@SPEC.method(Estimator, "add summary")
 def _build(network: Estimator, call: Call) -> Value:
     for layer in call.args:
-        network.store[f"layer {tick()}"] = layer
+        call.m.put(network.store, f"layer {tick()}", layer)
     return NONE
 
 
-def _watched(network: Estimator, call: Call) -> tuple[list[Bundle], list[Bundle]]:
-    m = call.m
+def _watched(network: Estimator, call: Call) -> Validation:
+    m, rest = call.m, None
     validation = bundle_of(m, call.given(None, "validation_data"))
     if validation is None and call.constant(None, "validation_split") and (data := inputs(call)):
         # Keras holds out the last rows, before it shuffles.
@@ -52,11 +59,11 @@ def _watched(network: Estimator, call: Call) -> tuple[list[Bundle], list[Bundle]
             folds=False,
         )
         event.monitor = True
-        m.memory["fitted part"], validation = (
+        rest, validation = (
             Bundle(side_of(data.features, rows, event.guard), data.labels) for rows in sides(event)
         )
     if validation is None:
-        return [], []
+        return Validation()
     stops = False
     for callback in callbacks(call.given(None, "callbacks")):
         monitor = constant(
@@ -68,68 +75,74 @@ def _watched(network: Estimator, call: Call) -> tuple[list[Bundle], list[Bundle]
                 callback.name == "ModelCheckpoint"
                 and constant(callback.parameter(None, "save_best_only")) is True
             ):
-                network.store["best kept by"] = validation.features.rows
-                path = callback.parameter(0, "filepath")
-                m.memory["checkpoint", path.text() if path else ""] = network
-    return ([validation], []) if stops else ([], [validation])
+                path = (callback.parameter(0, "filepath") or Value()).text()
+                rows = validation.features.rows
+                step = Step(Kind.CHECKPOINT, callback.name, call.site, rows)
+                _BEST_WEIGHTS.put(m, network, frozenset({Use(step, rows, call.site)}))
+                _CHECKPOINT_FILES.put(m, path, network)
+    return Validation([validation], (), rest) if stops else Validation((), [validation], rest)
 
 
 WATCHERS.append(_watched)
 
 
-@estimator_method("load_weights set_weights load_state_dict reset_parameters apply")
+@SPEC.method(Estimator, "load_weights set_weights load_state_dict reset_parameters apply")
 def _restore(network: Estimator, call: Call) -> Value:
-    rows = network.store.get("best kept by")
+    best = _BEST_WEIGHTS.of(network)
     weights = call.arg(0)
     if isinstance(weights, Weights) and weights.train and not network.train:
-        call.m.put(network.store, "fitted train", weights.train)
-    elif rows and network.train and call.name == "load_weights":
-        network.train.watched += (rows,)
-    elif call.name != "load_state_dict" or not network.store.get("checkpoints"):
-        network.made = tick()  # it may start afresh
+        TRAINED.put(call.m, network, weights.train)
+    elif best and network.train and call.name == "load_weights":
+        CHECKPOINTS.put(call.m, network, CHECKPOINTS.of(network) | best)
+    elif call.name != "load_state_dict" or not CHECKPOINTS.of(network):
+        RESET_AT.put(call.m, network, tick())  # it may start afresh
         if call.m.loop_starts:
-            call.m.put(network.store, "fitted train", None)
+            TRAINED.put(call.m, network, None)
     return NONE
 
 
-@function("keras", "load_model")
+@SPEC.function("keras", "load_model")
 def _load_model(call: Call) -> Value:
-    network = call.m.memory.get(("checkpoint", (call.arg(0, "filepath") or NONE).text()))
+    network = _CHECKPOINT_FILES.get(call.m, (call.arg(0, "filepath") or NONE).text())
     if network is None:
         return load(call)
-    _restore(network, call.onward("load_weights"))
-    found: Value = network
-    return found
+    _restore(network, call.forwarded("load_weights"))
+    return network
 
 
-@function("keras", "from_tensor_slices")
+@SPEC.function("keras", "from_tensor_slices")
 def _data_set(call: Call) -> Value:
     return bundle_of(call.m, call.arg(0)) or Unknown()
 
 
-@estimator_method("flow")
+@SPEC.method(Estimator, "flow")
 def _flow(generator: Estimator, call: Call) -> Value:
     if "subset" in call.kwargs:
         return Unknown()
     return inputs(call) or Unknown()
 
 
-@estimator_method("search")
+@SPEC.method(Estimator, "search")
 def _search(tuner: Estimator, call: Call) -> Value:
     """A tuner trains many networks, and keeps the one that does best on the validation data."""
     if "validation_data" not in call.kwargs:
         return Unknown()
     network = Estimator(tuner.name, Role.NETWORK, {})
-    network.method(call.onward("fit", *call.args, **call.kwargs))
-    choice = ranked(call.m, network.store.get("fitted scores", NO_MARKS))
-    call.m.put(tuner.store, "fitted best", network.marked(choice))
-    call.m.put(tuner.store, "fitted choice", choice)
+    network.method(call.forwarded("fit", *call.args, **call.kwargs))
+    choice = ranked(call.m, OWN_SCORES.of(network))
+    BEST_MODEL.put(call.m, tuner, network.marked(choice))
+    BEST_PARAMETERS.put(call.m, tuner, choice)
     return NONE
 
 
-estimator_method("get_best_models")(
+SPEC.method(Estimator, "get_best_models")(
     lambda tuner, call: Seq([tuner.attribute(call.m, "best_model")])
 )
-estimator_method("get_best_hyperparameters")(
+SPEC.method(Estimator, "get_best_hyperparameters")(
     lambda tuner, call: tuner.attribute(call.m, "best_params_")
 )
+
+
+@SPEC.function("keras", "load_data")
+def _keras_data(call: Call) -> Value:
+    return Seq((Seq(features_and_labels(Source()), fixed=True) for _ in range(2)), fixed=True)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.table import NO_MARKS, Table
+from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import GAP, NONE, Call, Value, constant
+from leakguard.interpreter.domain.values import MISSING_VALUE, NONE, Call, Value, constant
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import ranked
 from leakguard.interpreter.python.operators import binary, compare
-from leakguard.interpreter.registry import function
-from leakguard.interpreter.tables import aggregation, combining, elementwise, filtering, masks
+from leakguard.interpreter.tables import aggregation, elementwise, filtering, masks
+from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.aggregates import aggregate, reduce_list
+from leakguard.libraries.numpy import SPEC
 from leakguard.model.events import Kind
 
-registry.WELL_KNOWN.update(np="numpy")
-registry.LIBRARY_VALUES.update(dict.fromkeys(("numpy.nan", "numpy.NaN", "pandas.NA"), GAP))
+SPEC.constants.update(dict.fromkeys(("numpy.nan", "numpy.NaN", "pandas.NA"), MISSING_VALUE))
 _UNSIGNED = ("abs", "absolute", "fabs", "square", "power")
 ARRAYS = "numpy torch scipy keras cupy"
 
@@ -28,14 +29,14 @@ def data_in(call: Call, place: int = 0) -> Table | None:
     return value.table(call.m) if likely else value.known_table()
 
 
-@function(
+@SPEC.function(
     ARRAYS,
     "array asarray asanyarray ascontiguousarray matrix copy reshape ravel squeeze expand_dims "
     "atleast_2d transpose float32 float64 int32 int64 tensor Tensor FloatTensor LongTensor "
     "from_numpy as_tensor convert_to_tensor constant csr_matrix csc_matrix coo_matrix csr_array "
     "pad_sequences to_categorical Variable unsqueeze flatten cast sort flip",
 )
-@function("sklearn", "check_array column_or_1d")
+@SPEC.function("sklearn", "check_array column_or_1d")
 def _array(call: Call) -> Value:
     value = call.arg(0, "object", "sequences") or NONE
     if (
@@ -47,10 +48,10 @@ def _array(call: Call) -> Value:
     if isinstance(value, Unknown) and not value.became:
         return value
     table = value.table(call.m)
-    return Frame(table.but(array=True)) if table else Unknown(value.all_marks())
+    return Frame(table.replace(array=True)) if table else Unknown(value.all_marks())
 
 
-@function(
+@SPEC.function(
     ARRAYS,
     "log log1p log2 log10 exp expm1 sqrt cbrt square power abs absolute fabs sign sin cos tan tanh "
     "arctan arctan2 arcsin arcsinh radians floor ceil clip maximum minimum nan_to_num digitize "
@@ -60,7 +61,7 @@ def _array(call: Call) -> Value:
 def _elementwise(call: Call) -> Value:
     table = max(
         (table for place in range(len(call.args)) if (table := data_in(call, place))),
-        key=elementwise.fineness,
+        key=elementwise.granularity,
         default=None,
     )
     if table is None:
@@ -73,7 +74,7 @@ def _elementwise(call: Call) -> Value:
     result = elementwise.unsigned(table) if call.name in _UNSIGNED else table.computed()
     for value in call.values():
         if value.known_table() is not table:
-            result = elementwise.blend(
+            result = elementwise.combine(
                 call.m, result, value, keep_bases=call.name in ("clip", "nan_to_num")
             )
     return Frame(result)
@@ -83,34 +84,24 @@ _OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "true
 _OPERATORS |= {"logical_and": "&", "logical_or": "|", "equal": "==", "eq": "==", "greater": ">"}
 
 
-@function(ARRAYS, " ".join(_OPERATORS))
+@SPEC.function(ARRAYS, " ".join(_OPERATORS))
 def _operator(call: Call) -> Value:
     operator = _OPERATORS[call.name]
     action = compare if operator in masks.SWAPPED else binary
     return action(call.m, operator, call.arg(0) or NONE, call.arg(1) or NONE)
 
 
-@function(ARRAYS, "round around round_ rint")
+@SPEC.function(ARRAYS, "round around round_ rint")
 def _round(call: Call) -> Value:
     table = data_in(call)
     return (
-        Frame(table).method(call.onward("round", *call.args[1:], **call.kwargs))
+        Frame(table).method(call.forwarded("round", *call.args[1:], **call.kwargs))
         if table
         else Unknown(call.marks())
     )
 
 
-def reduce_list(call: Call, sequence: Seq, *, over_items: bool) -> Value:
-    """A mean or sum of a list of arrays blends them, row for row."""
-    tables = combining.tables_in(call.m, sequence)
-    if over_items and not any(table.within_row or table.grain is not None for table in tables):
-        blended = elementwise.blend_all(call.m, tables[0], map(Frame, tables[1:]))
-        return Frame(aggregation.across(blended, call.name))
-    table = sequence.table(call.m)
-    return Frame(aggregation.reduce(call.m, table, call.name)) if table else Unknown()
-
-
-@function(
+@SPEC.function(
     ARRAYS + " statistics",
     "mean average median std var sum min max amin amax percentile quantile argmax argmin ptp "
     "nanmean nanmedian nanstd nanvar nansum nanmin nanmax nanpercentile nanquantile nanargmax "
@@ -124,7 +115,7 @@ def _reduce(call: Call) -> Value:
         result = reduce_list(call, value, over_items=axis == 0)
         weights = call.given(None, "weights")
         table = result.known_table()
-        return Frame(elementwise.blend(call.m, table, weights)) if table and weights else result
+        return Frame(elementwise.combine(call.m, table, weights)) if table and weights else result
     table = data_in(call)
     if table is None:
         return Unknown(
@@ -139,74 +130,74 @@ def _reduce(call: Call) -> Value:
         table = elementwise.unsigned(table)
     rowwise = isinstance(axis, int) and axis != 0
     if (rowwise or (axis == 0 and elementwise.predicts(table))) and table.grain is None:
-        result = Frame(aggregation.across(table, call.name))
+        result = Frame(aggregation.across(table, aggregate(call.name)))
         if call.name == "max" and "axis" not in call.kwargs and elementwise.predicts(table):
             return Seq(
-                [result, Frame(aggregation.across(table, "argmax"))], fixed=True
+                [result, Frame(aggregation.across(table, aggregate("argmax")))], fixed=True
             )  # PyTorch's
         return result
-    return Frame(aggregation.reduce(call.m, table, call.name))
+    return Frame(aggregation.reduce(call.m, table, aggregate(call.name)))
 
 
-@function(ARRAYS, "argsort argpartition")
+@SPEC.function(ARRAYS, "argsort argpartition")
 def _argsort(call: Call) -> Value:
     table = data_in(call)
     marks = ranked(call.m, call.marks())
     return Frame(table.computed(marks)) if table else Unknown(call.marks() | marks)
 
 
-@function("numpy", "unique bincount histogram")
+@SPEC.function("numpy", "unique bincount histogram")
 def _unique(call: Call) -> Value:
     table = data_in(call)
     if table and call.name == "unique" and not call.kwargs:
-        return Frame(table).method(call.onward("unique"))
+        return Frame(table).method(call.forwarded("unique"))
     return Unknown()
 
 
-@function("numpy scipy", "svd svds cov")
+@SPEC.function("numpy scipy", "svd svds cov")
 def _decompose(call: Call) -> Value:
     table = data_in(call)
-    if table is None or table.within_row or table.grain is not None:
+    if table is None or table.row_scope or table.grain is not None:
         return Unknown(call.marks())
     marks = call.m.learn(Kind.TRANSFORMER, f"`{call.name}`", table.rows, call.site)
     if call.name == "cov":
         return Unknown(marks)
-    left = Frame(table.unsure().computed(call.m.applied(marks, table.rows)))
+    left = Frame(table.uncertain().computed(call.m.applied(marks, table.rows)))
     return Seq([left, Unknown(marks), Unknown(marks)], fixed=True)
 
 
-@function("numpy", "corrcoef")
+@SPEC.function("numpy", "corrcoef")
 def _corrcoef(call: Call) -> Value:
     table = data_in(call)
-    return Frame(table).method(call.onward("corr", *call.args[1:2])) if table else Unknown()
+    return Frame(table).method(call.forwarded("corr", *call.args[1:2])) if table else Unknown()
 
 
-@function("numpy", "isin in1d")
+@SPEC.function("numpy", "isin in1d")
 def _isin(call: Call) -> Value:
     table = data_in(call)
     return Frame(masks.membership(table, call.arg(1) or NONE)) if table else Unknown(call.marks())
 
 
-@function("numpy", "select")
+@SPEC.function("numpy", "select")
 def _select(call: Call) -> Value:
     conditions = data_in(call)
     if conditions is None:
         return Unknown(call.marks())
-    result = aggregation.across(conditions, "")
+    result = aggregation.across(conditions, SOME_AGGREGATE)
     return Frame(
-        elementwise.blend_all(
+        elementwise.combine_all(
             call.m, result, (call.arg(1, "choicelist") or NONE).elements(call.m)[0]
         )
     )
 
 
-@function(ARRAYS, "where nonzero flatnonzero argwhere")
+@SPEC.function(ARRAYS, "where nonzero flatnonzero argwhere")
 def _where(call: Call) -> Value:
     mask = data_in(call)
     if mask is None:
         tables = [table for value in call.args[1:] if (table := value.known_table())]
         return (
-            Frame(elementwise.blend_all(call.m, tables[0], call.args))
+            Frame(elementwise.combine_all(call.m, tables[0], call.args))
             if tables
             else Unknown(call.marks())
         )
@@ -226,7 +217,7 @@ class Vectorized(Value):
         table = data_in(call)
         if table is None or len(call.args) > 1:
             return self.function.invoke(call)
-        return Frame(table).method(call.onward("map", self.function))
+        return Frame(table).method(call.forwarded("map", self.function))
 
 
-function("numpy", "vectorize")(lambda call: Vectorized(call.arg(0, "pyfunc") or NONE))
+SPEC.function("numpy", "vectorize")(lambda call: Vectorized(call.arg(0, "pyfunc") or NONE))

@@ -3,34 +3,38 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.rows import NOWHERE, Source
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Noise, Unknown
 from leakguard.interpreter.domain.values import Call, Value, constant
 from leakguard.interpreter.events import splitting
+from leakguard.interpreter.events.facts import SKEWED_DRAWS
 from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.registry import function
 from leakguard.interpreter.tables import filtering
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.numpy import SPEC
 from leakguard.libraries.numpy.arithmetic import data_in
 from leakguard.libraries.numpy.shapes import counted_by
 from leakguard.model.events import Basis, Evidence
 
+SOURCES_BY_SIZE = Interned[str, Source]()  # made-up columns of one length share their rows
 
-@function("numpy", "default_rng RandomState")
+
+@SPEC.function("numpy", "default_rng RandomState")
 def _generator(call: Call) -> Value:
     return Library("numpy.random")
 
 
-@function("numpy torch", "permutation randperm")
+@SPEC.function("numpy torch", "permutation randperm")
 def _permutation(call: Call) -> Value:
     counted = counted_by(call.arg(0))
     table = splitting.positions(counted) if counted else data_in(call)
-    return Frame(table.but(parts=()).hinted(shuffled=True)) if table else Unknown()
+    return Frame(filtering.shuffled(table)) if table else Unknown()
 
 
-@function("numpy", "random.choice")
+@SPEC.function("numpy", "random.choice")
 def _choice(call: Call) -> Value:
     counted = counted_by(call.arg(0))
     table = splitting.positions(counted) if counted else data_in(call)
@@ -44,7 +48,7 @@ def _choice(call: Call) -> Value:
     )
 
 
-@function(
+@SPEC.function(
     "numpy torch",
     "rand randn random random_sample uniform normal standard_normal randint integers binomial "
     "poisson lognormal exponential gamma beta multivariate_normal",
@@ -59,8 +63,8 @@ def _noise(call: Call) -> Value:
         size = (
             sizes[-1] if "size" in call.kwargs or call.name not in ("rand", "randn") else sizes[0]
         )
-        key = "rows", (size.items[0] if isinstance(size, Seq) and size.items else size).text()
-        table = Table.of(call.m.memory.setdefault(key, Source(made_up=True)))
+        key = (size.items[0] if isinstance(size, Seq) and size.items else size).text()
+        table = Table.of(SOURCES_BY_SIZE.setdefault(call.m, key, Source(synthetic=True)))
     name = new_symbol()
     result = Table(table.rows, {name: Column(bases=frozenset({name}), form=Form.NOISE)})
     result.array = True
@@ -68,7 +72,7 @@ def _noise(call: Call) -> Value:
         evidence = Evidence(
             Basis.CODE, "the labels are drawn with a skewed probability", None, call.site
         )
-        call.m.memory["skewed", name] = evidence
+        SKEWED_DRAWS.setdefault(call.m, name, evidence)
     return Frame(result)
 
 

@@ -5,21 +5,31 @@ from __future__ import annotations
 from itertools import pairwise
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.state import Machine
-from leakguard.interpreter.domain.table import NO_MARKS, Column, Sure, Table
+from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.table import Certainty, Column, Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import NONE, Call, SliceValue, Value
+from leakguard.interpreter.domain.values import (
+    NONE,
+    Call,
+    Const,
+    Machine,
+    SliceValue,
+    Value,
+    constant,
+)
 from leakguard.interpreter.events import splitting
-from leakguard.interpreter.registry import function
-from leakguard.interpreter.tables import combining, filtering, windows
+from leakguard.interpreter.tables import combining, filtering, lists, windows
 from leakguard.interpreter.tables.frames import Frame
-from leakguard.interpreter.tables.projection import placed
+from leakguard.interpreter.tables.projection import by_position
+from leakguard.libraries.numpy import SPEC
 from leakguard.libraries.numpy.arithmetic import ARRAYS, data_in
-from leakguard.libraries.pandas.columns import Shape, by_columns
+from leakguard.libraries.python.builtins import length_of
 
 
-@function(ARRAYS, "concatenate concat cat vstack row_stack stack hstack column_stack dstack append")
-@function("numpy", "c_[] r_[]")
+@SPEC.function(
+    ARRAYS, "concatenate concat cat vstack row_stack stack hstack column_stack dstack append"
+)
+@SPEC.function("numpy", "c_[] r_[]")
 def _stack(call: Call) -> Value:
     parts = Seq(call.args[:2]) if call.name == "append" else call.arg(0, "tup", "blocks") or NONE
     tables = combining.tables_in(call.m, parts)
@@ -38,29 +48,37 @@ def _stack(call: Call) -> Value:
         and all(t.name and t.rows == real[0].rows for t in real)
     ):
         wide = True
-    table = combining.beside(call.m, tables) if wide else combining.below(call.m, tables, call.site)
+    table = (
+        combining.concat_columns(call.m, tables)
+        if wide
+        else combining.concat_rows(call.m, tables, call.site)
+    )
     since = parts.since if isinstance(parts, Seq) else 0
-    in_row = combining.row_held(real, since)
-    return Frame(table.but(array=True, within_row=in_row))
+    in_row = lists.row_held(real, since)
+    return Frame(table.replace(array=True, row_scope=in_row))
 
 
-@function("numpy", "delete")
+@SPEC.function("numpy", "delete")
 def _delete(call: Call) -> Value:
     table, gone = data_in(call), call.arg(1, "obj") or NONE
     if table is None:
         return Unknown(call.marks())
     if by_columns(call, 2):
-        return Frame(placed(call.m, table, Unknown(gone.all_marks())))
+        return Frame(by_position(call.m, table, Unknown(gone.all_marks())))
     rows = gone.known_table()
-    return Frame(filtering.remove(call.m, table, rows.rows) if rows else filtering.obscurely(table))
+    return Frame(
+        filtering.remove(call.m, table, rows.rows)
+        if rows
+        else filtering.unknown_rows(call.m, table)
+    )
 
 
-@function("numpy", "setdiff1d")
+@SPEC.function("numpy", "setdiff1d")
 def _setdiff(call: Call) -> Value:
     table, other = data_in(call), data_in(call, 1)
     if table and other and table.grain is None:
         return Frame(filtering.remove(call.m, table, other.rows))
-    return (call.arg(0) or NONE).method(call.onward("difference", *call.args[1:2]))
+    return (call.arg(0) or NONE).method(call.forwarded("difference", *call.args[1:2]))
 
 
 class Chunks(Value):
@@ -70,20 +88,20 @@ class Chunks(Value):
         self.whole = table
 
     def something(self, m: Machine) -> Value:
-        return Frame(filtering.obscurely(self.whole))
+        return Frame(filtering.unknown_rows(m, self.whole))
 
     def item(self, m: Machine, key: Value) -> Value:
         part = self.something(m)
         return Seq([part], exact=False) if isinstance(key, SliceValue) else part
 
 
-@function("numpy", "split array_split")
+@SPEC.function("numpy", "split array_split")
 def _split(call: Call) -> Value:
     table, borders = data_in(call), call.arg(1) or NONE
     if table is None:
         return Unknown()
     if by_columns(call, 2):
-        return Seq([Frame(table.unsure())], exact=False)
+        return Seq([Frame(table.uncertain())], exact=False)
     if not (isinstance(borders, Seq) and borders.exact):
         return Chunks(table)
     edges = [NONE, *borders.items, NONE]
@@ -97,37 +115,63 @@ def counted_by(value: Value | None) -> Table | None:
         value = value.items[0]
     if isinstance(value, Shape):
         return value.of
-    return value.hinted if isinstance(value, Number) and value.rows else None
+    return value.counted_in if isinstance(value, Number) and value.rows else None
 
 
-@function(ARRAYS, "zeros ones empty full zeros_like ones_like empty_like full_like")
+@SPEC.function(ARRAYS, "zeros ones empty full zeros_like ones_like empty_like full_like")
 def _blank(call: Call) -> Value:
     table = data_in(call) if call.name.endswith("like") else counted_by(call.arg(0, "shape"))
     if table is None:
-        return Frame(combining.loose_values(NO_MARKS).but(array=True))
-    return Frame(Table(table.rows, {}, Column()).but(array=True, hints=table.hints, sure=Sure.NONE))
+        return Frame(combining.rowless_values(NO_MARKS).replace(array=True))
+    return Frame(
+        Table(table.rows, {}, Column()).replace(
+            array=True, hints=table.hints, certainty=Certainty.NONE
+        )
+    )
 
 
-@function("numpy torch", "arange linspace logspace")
+@SPEC.function("numpy torch", "arange linspace logspace")
 def _arange(call: Call) -> Value:
     table = counted_by(call.args[-1]) if call.name == "arange" and 0 < len(call.args) < 3 else None
     return Frame(splitting.positions(table)) if table else Seq([Number(counter=2)], exact=False)
 
 
-@function("numpy", "sliding_window_view")
-@function("keras", "TimeseriesGenerator timeseries_dataset_from_array")
+@SPEC.function("numpy", "sliding_window_view")
+@SPEC.function("keras", "TimeseriesGenerator timeseries_dataset_from_array")
 def _windows(call: Call) -> Value:
     table = call.table(0, "data")
     if table is None:
         return Unknown()
     return Frame(
-        windows.in_time(table.unsure(), "the rows are sliding windows", call.site).but(array=True)
+        windows.in_time(table.uncertain(), "the rows are sliding windows", call.site).replace(
+            array=True
+        )
     )
 
 
-@function("numpy", "roll diff gradient cumsum repeat tile")
+@SPEC.function("numpy", "roll diff gradient cumsum repeat tile")
 def _along(call: Call) -> Value:
     table = data_in(call)
     if table is None:
         return Unknown(call.marks())
     return Frame(windows.from_other_rows(table, call.name, own_row_too=False))
+
+
+SPEC.method(Frame, "flatten reshape toarray todense tocsr tocsc tocoo getnnz log log1p sqrt exp")(
+    lambda array, call: Frame(array.now)
+)
+
+
+def by_columns(call: Call, place: int | None = None) -> bool:
+    return call.constant(place, "axis", "dim") in (1, -1, "columns")
+
+
+class Shape(Value):
+    def __init__(self, table: Table) -> None:
+        self.of = table
+
+    def item(self, m: Machine, key: Value) -> Value:
+        return length_of(self.of) if constant(key) == 0 else Number()
+
+    def unpack(self, m: Machine, count: int) -> list[Value]:
+        return [self.item(m, Const(place)) for place in range(count)]

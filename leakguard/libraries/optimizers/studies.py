@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter.domain.state import Machine
-from leakguard.interpreter.domain.table import NO_MARKS, Marks
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Value
+from leakguard.interpreter.domain.values import NONE, Call, Machine, Value
 from leakguard.interpreter.events.choices import ranked
-from leakguard.interpreter.registry import function
+from leakguard.libraries.optimizers import SPEC
 
 
 def _optimise(call: Call, objective: Value, *arguments: Value) -> Marks:
     """The marks of the best arguments. The trials' own scores are nobody's report."""
     m = call.m
-    before = len(m.log.scores)
-    onward = call.onward("objective", *arguments)
-    onward.loose = not arguments
-    result = objective.invoke(onward)
-    for score in m.log.scores[before:]:
-        score.internal = True
+    forwarded = call.forwarded("objective", *arguments)
+    forwarded.has_unknown_arguments = not arguments
+    with m.scoring_as(None, internal=True):
+        result = objective.invoke(forwarded)
     return ranked(m, result.all_marks())
 
 
-class Study(Value):
+class Optimizer(Value):
     def __init__(self, objective: Value | None = None) -> None:
         self.objective = objective
         self.best = NO_MARKS
@@ -38,17 +35,17 @@ class Study(Value):
         return Unknown(self.best if name.startswith(("best", "max", "res")) else NO_MARKS)
 
 
-@function("optuna", "create_study load_study")
+@SPEC.function("optuna", "create_study load_study")
 def _study(call: Call) -> Value:
-    return Study()
+    return Optimizer()
 
 
-@function("bayes_opt", "BayesianOptimization")
+@SPEC.function("bayes_opt", "BayesianOptimization")
 def _bayesian(call: Call) -> Value:
-    return Study(call.arg(0, "f"))
+    return Optimizer(call.arg(0, "f"))
 
 
-@function(
+@SPEC.function(
     "hyperopt scipy skopt", "fmin minimize minimize_scalar differential_evolution gp_minimize"
 )
 def _minimise(call: Call) -> Value:

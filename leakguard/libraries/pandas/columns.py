@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import re
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Dict, Seq, names_in
+from leakguard.interpreter.domain.marks import NO_MARKS, counts_in
 from leakguard.interpreter.domain.rows import NOWHERE, Source
-from leakguard.interpreter.domain.state import Machine, counts_in
-from leakguard.interpreter.domain.symbols import is_known, new_symbol
-from leakguard.interpreter.domain.table import DUMMIES, NO_MARKS, Form, Sure, Table
-from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
+from leakguard.interpreter.domain.symbols import is_known
+from leakguard.interpreter.domain.table import Certainty, Form, Table
+from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.python.objects import Function
-from leakguard.interpreter.registry import frame_attribute, frame_method, function
 from leakguard.interpreter.tables import (
     aggregation,
     assignment,
@@ -25,14 +23,11 @@ from leakguard.interpreter.tables import (
     projection,
     windows,
 )
-from leakguard.interpreter.tables.frames import Frame
-from leakguard.libraries.python.builtins import length_of
-
-registry.WELL_KNOWN.update(pd="pandas", DataFrame="pandas.DataFrame", read_csv="pandas.read_csv")
-
-
-def by_columns(call: Call, place: int | None = None) -> bool:
-    return call.constant(place, "axis", "dim") in (1, -1, "columns")
+from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
+from leakguard.interpreter.tables.frames import Frame, in_dialect
+from leakguard.libraries.numpy.shapes import Shape, by_columns
+from leakguard.libraries.pandas import SPEC
+from leakguard.libraries.pandas.conventions import result_of
 
 
 class Locator(Value):
@@ -47,32 +42,21 @@ class Locator(Value):
         self.frame.overwrite(m, table)
 
 
-frame_attribute("loc at ix")(lambda frame, m: Locator(frame, by_label=True))
-frame_attribute("iloc iat")(lambda frame, m: Locator(frame, by_label=False))
-frame_attribute("columns")(lambda frame, m: projection.column_names(frame.now))
-frame_attribute("dtypes dtype empty ndim plot style device")(lambda frame, m: Unknown())
-frame_attribute("name")(
+SPEC.attribute(Frame, "loc at ix")(lambda frame, m: Locator(frame, by_label=True))
+SPEC.attribute(Frame, "iloc iat")(lambda frame, m: Locator(frame, by_label=False))
+SPEC.attribute(Frame, "columns")(lambda frame, m: projection.column_names(frame.now))
+SPEC.attribute(Frame, "dtypes dtype empty ndim plot style device")(lambda frame, m: Unknown())
+SPEC.attribute(Frame, "name")(
     lambda frame, m: Const(frame.now.name) if frame.now.name else frame.item(m, Const("name"))
 )
-frame_attribute("height")(lambda frame, m: length_of(frame.now))
-frame_attribute("T real")(lambda frame, m: Frame(frame.now))
-frame_attribute("values")(lambda frame, m: Frame(frame.now.but(array=True)))
+
+SPEC.attribute(Frame, "T real")(lambda frame, m: Frame(frame.now))
+SPEC.attribute(Frame, "values")(lambda frame, m: Frame(frame.now.replace(array=True)))
 
 
-@frame_attribute("shape")
+@SPEC.attribute(Frame, "shape")
 def _shape(frame: Frame, m: Machine) -> Value:
     return Shape(frame.now)
-
-
-class Shape(Value):
-    def __init__(self, table: Table) -> None:
-        self.of = table
-
-    def item(self, m: Machine, key: Value) -> Value:
-        return length_of(self.of) if constant(key) == 0 else Number()
-
-    def unpack(self, m: Machine, count: int) -> list[Value]:
-        return [self.item(m, Const(place)) for place in range(count)]
 
 
 class Keys(Frame):
@@ -83,13 +67,13 @@ class Keys(Frame):
         return [Unknown(marks - counts_in(marks))], False
 
 
-@frame_attribute("index")
+@SPEC.attribute(Frame, "index")
 def _index(frame: Frame, m: Machine) -> Value:
     table = frame.now
     return Keys(table.collapsed()) if table.grain is not None else Frame(splitting.positions(table))
 
 
-@frame_method("index=")
+@SPEC.method(Frame, "index=")
 def _set_index_attribute(frame: Frame, call: Call) -> Value:
     keys = call.args[0].known_table()
     if keys and keys.name and windows.holds_times(keys, keys.name):
@@ -98,10 +82,12 @@ def _set_index_attribute(frame: Frame, call: Call) -> Value:
     return NONE
 
 
-@function(
-    "pandas polars cudf", "DataFrame Series LazyFrame from_dict from_records from_pandas Index"
-)
-def _frame(call: Call) -> Value:
+@SPEC.function("pandas cudf", "DataFrame Series from_dict from_records from_pandas Index")
+def _pandas_frame(call: Call) -> Value:
+    return in_dialect(construct_frame(call), SPEC.name)
+
+
+def construct_frame(call: Call) -> Value:
     data, m = call.given(0, "data"), call.m
     names = call.given(2, "columns", "schema")
     index = call.given(1, "index")
@@ -116,8 +102,8 @@ def _frame(call: Call) -> Value:
         if isinstance(data, Dict) and not marks and data.store:
             table = Table.of(Source()).select(map(str, data.store))
             return Frame(table)
-        return Frame(combining.loose_values(marks))
-    table = table.but(array=False)
+        return Frame(combining.rowless_values(marks))
+    table = table.replace(array=False)
     if index and (times := index.known_table()) and times.merged().form is Form.TIMES:
         table = windows.in_time(table, "the rows are indexed by time", call.site)
     if name := call.given(None, "name"):
@@ -132,7 +118,7 @@ def _frame(call: Call) -> Value:
     return Frame(table)
 
 
-@frame_method("drop")
+@SPEC.method(Frame, "drop")
 def _drop(frame: Frame, call: Call) -> Value:
     table = frame.now
     labels, columns = call.given(0, "labels", "index"), call.given(None, "columns")
@@ -153,14 +139,14 @@ def _drop(frame: Frame, call: Call) -> Value:
         )
     if columns:
         table = projection.dropped(table, columns)
-    if labels and rows and rows.grain is None and table.grain is None and not rows.within_row:
+    if labels and rows and rows.grain is None and table.grain is None and not rows.row_scope:
         filters = rows.marks - table.marks
         table = filtering.remove(call.m, table, rows.rows)
-        table = table.but(marks=table.marks | call.m.applied(filters, table.rows))
-    return frame.result(call, table)
+        table = table.replace(marks=table.marks | call.m.applied(filters, table.rows))
+    return result_of(frame, call, table)
 
 
-@frame_method("pop")
+@SPEC.method(Frame, "pop")
 def _pop(frame: Frame, call: Call) -> Value:
     key = call.arg(0, "item") or NONE
     column = Frame(frame.now.select([key.text()]))
@@ -168,44 +154,46 @@ def _pop(frame: Frame, call: Call) -> Value:
     return column
 
 
-@frame_method("get get_column")
+@SPEC.method(Frame, "get")
 def _get(frame: Frame, call: Call) -> Value:
     found = frame.item(call.m, call.arg(0) or NONE)
     default, table = call.arg(1), found.known_table()
-    return Frame(elementwise.blend(call.m, table, default)) if default and table else found
+    return Frame(elementwise.combine(call.m, table, default)) if default and table else found
 
 
-@frame_method("assign")
+@SPEC.method(Frame, "assign")
 def _assign(frame: Frame, call: Call) -> Value:
     table = frame.now
     for name, value in call.kwargs.items():
         if isinstance(value, Function):
-            value = value.invoke(call.onward(name, Frame(table)))
+            value = value.invoke(call.forwarded(name, Frame(table)))
         table = assignment.assigned(call.m, table, Const(name), value)
     return Frame(table)
 
 
-@frame_method("eval")
+@SPEC.method(Frame, "eval")
 def _eval(frame: Frame, call: Call) -> Value:
     table = frame.now
     formula, target = (call.arg(0, "expr") or NONE).text(), None
     if found := re.match(r"\s*(\w+)\s*=(?!=)", formula):
         formula, target = formula[found.end() :], found[1]
     computed = aggregation.across(
-        table.select(re.findall(r"(?<![@\w.])[^\W\d]\w*\b(?!\()", formula)), ""
+        table.select(re.findall(r"(?<![@\w.])[^\W\d]\w*\b(?!\()", formula)), SOME_AGGREGATE
     )
     if target is None:
         return Frame(computed)
-    return frame.result(call, assignment.assigned(call.m, table, Const(target), Frame(computed)))
+    return result_of(
+        frame, call, assignment.assigned(call.m, table, Const(target), Frame(computed))
+    )
 
 
-@frame_method("insert")
+@SPEC.method(Frame, "insert")
 def _insert(frame: Frame, call: Call) -> Value:
     frame.set_item(call.m, call.arg(1, "column") or Unknown(), call.arg(2, "value") or NONE)
     return NONE
 
 
-@frame_method("rename")
+@SPEC.method(Frame, "rename")
 def _rename(frame: Frame, call: Call) -> Value:
     table = frame.now
     mapping = call.given(None, "columns") or call.given(0, "mapper")
@@ -227,59 +215,67 @@ def _rename(frame: Frame, call: Call) -> Value:
         renamed = table.drop(present).assign(moved)
         if table.grain:
             renamed.grain = tuple(new.get(key, key) for key in table.grain)
-        return frame.result(call, renamed)
+        return result_of(frame, call, renamed)
     if isinstance(mapping, Const) and table.name:
-        return frame.result(call, table.only(mapping.text(), table.merged()))
-    return frame.result(call, projection.renamed(table, Unknown()) if mapping else table)
+        return result_of(frame, call, table.only(mapping.text(), table.merged()))
+    return result_of(frame, call, projection.renamed(table, Unknown()) if mapping else table)
 
 
-@frame_method("to_frame reset_index alias")
+@SPEC.method(Frame, "to_frame reset_index")
 def _name_column(frame: Frame, call: Call) -> Value:
     table = frame.now
     name = call.given(None if call.name == "reset_index" else 0, "name")
-    return frame.result(call, table.only(name.text(), table.merged()) if name else table)
+    return result_of(frame, call, table.only(name.text(), table.merged()) if name else table)
 
 
-@frame_method("add_prefix add_suffix")
+@SPEC.method(Frame, "add_prefix add_suffix")
 def _affix(frame: Frame, call: Call) -> Value:
     table, affix = frame.now, (call.arg(0) or NONE).text()
     columns = {
         affix + name if call.name == "add_prefix" else name + affix: column
         for name, column in table.columns.items()
     }
-    return Frame(table.but(columns=columns).unsure(Sure.NAMED))
+    return Frame(table.replace(columns=columns).uncertain(Certainty.NAMED))
 
 
-@frame_method("select_dtypes _get_numeric_data")
+@SPEC.method(Frame, "select_dtypes _get_numeric_data")
 def _some_columns(frame: Frame, call: Call) -> Value:
-    return Frame(frame.now.unsure())
+    return Frame(frame.now.uncertain())
 
 
-@frame_method("reindex")
+@SPEC.method(Frame, "reindex")
 def _reindex(frame: Frame, call: Call) -> Value:
     names = call.given(None, "columns") or (call.given(0) if by_columns(call) else None)
     if names:
         return Frame(projection.columns(call.m, frame.now, names))
     rows = call.table(0, "index")
     if rows and rows.hints.shuffled:
-        return Frame(frame.now.hinted(shuffled=True))
-    return Frame(frame.now if frame.now.grain is not None else filtering.obscurely(frame.now))
+        return Frame(frame.now.with_hints(shuffled=True))
+    return Frame(
+        frame.now if frame.now.grain is not None else filtering.unknown_rows(call.m, frame.now)
+    )
 
 
-@function("pandas", "get_dummies")
+@SPEC.function("pandas", "get_dummies")
 def _get_dummies(call: Call) -> Value:
     table = call.table(0, "data")
     return _dummies(Frame(table), call) if table else Unknown()
 
 
-@frame_method("to_dummies get_dummies")
+@SPEC.method(Frame, "get_dummies")
 def _dummies(frame: Frame, call: Call) -> Value:
-    table = frame.now
-    if table.name:
-        return Frame(table.only(table.name + new_symbol(), table.merged().computed()))
-    if names := call.given(None, "columns"):
-        listed = names_in(names)[0]
-        return Frame(
-            table.drop(listed).assign({name + new_symbol(): table.column(name) for name in listed})
-        )
-    return Frame(table.unsure() if table.columns else table.but(dropped=table.dropped | {DUMMIES}))
+    return Frame(projection.dummies(frame.now, call.given(None, "columns")))
+
+
+@SPEC.method(Frame, "columns=")
+def _set_columns(frame: Frame, call: Call) -> Value:
+    frame.change(call.m, projection.renamed(frame.now, call.args[0]))
+    return NONE
+
+
+@SPEC.method(Frame, "filter")
+def _filter(frame: Frame, call: Call) -> Value:
+    items = call.given(0, "items")
+    if items and items.row_table():  # a mask, so this frame of unseen origin is not pandas'
+        return Frame(filtering.pick(call.m, frame.now, items))
+    return Frame(projection.columns(call.m, frame.now, items) if items else frame.now.uncertain())

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq, names_in
 from leakguard.interpreter.domain.rows import By
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Table, merge_columns
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
-from leakguard.interpreter.events import scoring
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
 from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.registry import frame_method, function
 from leakguard.interpreter.tables import aggregation, elementwise, filtering, projection, windows
+from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.aggregates import aggregate
+from leakguard.libraries.pandas import SPEC
 from leakguard.libraries.pandas.values import STATISTICS, call_on
+from leakguard.libraries.sklearn.metrics import metric_call
 from leakguard.model.events import Metric
 
 _REDUCTIONS = frozenset([*STATISTICS.split(), "size", "first", "last", "len", "unique", "ohlc"])
@@ -22,17 +23,18 @@ _REDUCTIONS = frozenset([*STATISTICS.split(), "size", "first", "last", "len", "u
 
 class Groups(Value):
     def __init__(self, table: Table, keys: tuple[str, ...]) -> None:
-        self.grouped = table.but(group=keys)
+        table.mention(keys)
+        self.grouped = table.replace(group=keys)
         self.keys = keys
 
     def item(self, m: Machine, key: Value) -> Value:
-        return Groups(projection.columns(m, self.grouped, key), self.keys)
+        return type(self)(projection.columns(m, self.grouped, key), self.keys)
 
     def attribute(self, m: Machine, name: str) -> Value:
         return Unknown() if name in ("groups", "indices", "ngroups") else self.item(m, Const(name))
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
-        one = filtering.obscurely(self.grouped, by=By.CALL)
+        one = filtering.unknown_rows(m, self.grouped, by=By.CALL)
         one.group = (new_symbol(),)  # each group may get a model of its own
         one.hints = one.hints._replace(entities=None, unique=())
         return [Seq([Unknown(), Frame(one)], fixed=True)], False
@@ -42,11 +44,11 @@ class Groups(Value):
         if name in _REDUCTIONS:
             return Frame(self.statistic(call, table, Const(name)))
         if name in ("agg", "aggregate"):
-            return Frame(self._aggregate(call))
+            return Frame(self.aggregated(call))
         if name in ("transform", "apply", "progress_apply", "map_groups"):
             result = self.statistic(call, table, call.arg(0, "func") or NONE)
             if name == "transform":
-                result = aggregation.spread(m, table, result)
+                result = aggregation.broadcast(m, table, result)
                 if (
                     result.name
                     and result.name == table.name
@@ -54,18 +56,18 @@ class Groups(Value):
                 ):
                     result = result.only(new_symbol(), result.merged())
                 result = windows.per_entity(result, "`transform` is computed", call.site)
-            return Frame(result.but(group=()))
+            return Frame(result.replace(group=()))
         if name in ("head", "tail", "nth", "filter", "get_group"):
-            some = filtering.obscurely(table).but(group=())
+            some = filtering.unknown_rows(call.m, table).replace(group=())
             one = name == "nth" or call.constant(0, "n") == 1
             return Frame(
-                some.but(hints=aggregation.one_row_each(m, table, self.keys)) if one else some
+                some.replace(hints=aggregation.one_row_each(m, table, self.keys)) if one else some
             )
         if name == "ngroup":
-            return Frame(table.only(new_symbol(), Column()).but(group=()))
+            return Frame(table.only(new_symbol(), Column()).replace(group=()))
         result_value = Frame(table).method(call)
         if isinstance(result_value, Frame):
-            return Frame(result_value.now.but(group=()))
+            return Frame(result_value.now.replace(group=()))
         return result_value
 
     def statistic(self, call: Call, table: Table, how: Value) -> Table:
@@ -73,17 +75,17 @@ class Groups(Value):
         name = how.name if isinstance(how, Library) else constant(how)
         if isinstance(name, str) and (name.removeprefix("nan") in _REDUCTIONS or name == "average"):
             one = table.collapsed() if name in ("size", "len") else table
-            return aggregation.reduce(call.m, one, name, self.keys)
+            return aggregation.reduce(call.m, one, aggregate(name), self.keys)
         if isinstance(how, Library) and name in ("list", "set", "join"):
-            return aggregation.reduce(call.m, table, "first", self.keys)
+            return aggregation.reduce(call.m, table, aggregate("first"), self.keys)
         value = call_on(call, how, Frame(table))
         result = value.known_table() or (value.table(call.m) if isinstance(value, Dict) else None)
-        if result and result.grain is None and not result.within_row:
+        if result and result.grain is None and not result.row_scope:
             return result
         if result and result.grain:
-            return result.but(grain=self.keys)
+            return result.replace(grain=self.keys)
         marks = (
-            aggregation.reduce(call.m, table, "agg", self.keys).merged().marks
+            aggregation.reduce(call.m, table, SOME_AGGREGATE, self.keys).merged().marks
             if table.name
             else value.all_marks()
         )
@@ -91,17 +93,9 @@ class Groups(Value):
             call.m, table, {table.name or new_symbol(): Column(marks)}, None, self.keys
         )
 
-    def _aggregate(self, call: Call) -> Table:
+    def aggregated(self, call: Call) -> Table:
         m, table = call.m, self.grouped
         spec = call.arg(0, "func")
-        if (spec is not None and spec.defers) or (
-            isinstance(spec, Seq) and spec.items and spec.items[0].defers
-        ):
-            from leakguard.libraries.polars.expressions import computed_columns
-
-            return aggregation.summary(
-                m, table, computed_columns(call, table, keep_summaries=True), None, self.keys
-            )
         if spec is not None and not isinstance(spec, Dict | Seq):
             return self.statistic(call, table, spec)
         columns: dict[str, Column] = {}
@@ -114,7 +108,7 @@ class Groups(Value):
                 if isinstance(how, Dict)
                 else [how]
             )
-            plain = call.onward(call.name)
+            plain = call.forwarded(call.name)
             found = [self.statistic(plain, of, each).merged() for each in list(hows)[:12]]
             columns[title] = merge_columns(found)
 
@@ -126,12 +120,6 @@ class Groups(Value):
             for name, how in spec.store.items():
                 add(str(name), table if table.name else table.select([str(name)]), how)
         for title, how in call.kwargs.items():
-            if how.defers:
-                from leakguard.libraries.polars.expressions import computed_columns
-
-                return aggregation.summary(
-                    m, table, computed_columns(call, table, keep_summaries=True), None, self.keys
-                )
             if isinstance(how, Seq) and len(how.items) == 2:
                 add(title, table.select([how.items[0].text()]), how.items[1])
             else:
@@ -147,20 +135,13 @@ def keys_in(value: Value) -> tuple[str, ...]:
     ) or (new_symbol(),)
 
 
-@frame_method("groupby group_by")
+@SPEC.method(Frame, "groupby")
 def _groupby(frame: Frame, call: Call) -> Value:
-    by = (
-        Seq(call.args)
-        if call.name == "group_by" and len(call.args) > 1
-        else call.arg(0, "by", "level")
-    )
-    keys = keys_in(by or Unknown())
-    frame.now.mention(keys)
-    return Groups(frame.now, keys)
+    return Groups(frame.now, keys_in(call.arg(0, "by", "level") or Unknown()))
 
 
-@frame_method("resample group_by_dynamic")
-def _resample(frame: Frame, call: Call) -> Value:
+@SPEC.method(Frame, "resample")
+def resample_in_time(frame: Frame, call: Call) -> Value:
     return Periods(windows.along(frame.now, call.name, call.site))
 
 
@@ -179,15 +160,17 @@ class Periods(Value):
     def method(self, call: Call) -> Value:
         if call.name in ("interpolate", "bfill", "backfill"):
             return Frame(self.of).method(call)
-        return Frame(self.of.computed().hinted(unique=self.of.group, entities=None).but(group=()))
+        return Frame(
+            self.of.computed().with_hints(unique=self.of.group, entities=None).replace(group=())
+        )
 
 
-@function("pandas", "NamedAgg")
+@SPEC.function("pandas", "NamedAgg")
 def _named_aggregation(call: Call) -> Value:
     return Seq([call.arg(0, "column") or NONE, call.arg(1, "aggfunc") or NONE], fixed=True)
 
 
-@frame_method("pivot_table")
+@SPEC.method(Frame, "pivot_table")
 def _pivot_table(frame: Frame, call: Call) -> Value:
     groups = Groups(
         frame.now, keys_in(call.given(1, "index") or call.given(2, "columns") or Unknown())
@@ -196,27 +179,27 @@ def _pivot_table(frame: Frame, call: Call) -> Value:
     table = groups.grouped.select(names_in(values)[0]) if values else groups.grouped
     how = call.given(3, "aggfunc") or Const("mean")
     result = groups.statistic(
-        call.onward(""), table, Const("mean") if isinstance(how, Seq | Dict) else how
+        call.forwarded(""), table, Const("mean") if isinstance(how, Seq | Dict) else how
     )
     return Frame(
-        result.but(columns={}, rest=result.merged()) if call.given(2, "columns") else result
+        result.replace(columns={}, rest=result.merged()) if call.given(2, "columns") else result
     )
 
 
-@function("pandas", "pivot_table")
+@SPEC.function("pandas", "pivot_table")
 def _pivot_table_function(call: Call) -> Value:
     table = call.table(0, "data")
     call.args = call.args[1:]
     return _pivot_table(Frame(table), call) if table else Unknown()
 
 
-@function("pandas", "crosstab")
+@SPEC.function("pandas", "crosstab")
 def _crosstab(call: Call) -> Value:
     rows, columns = call.table(0, "index"), call.table(1, "columns")
     if not (rows and columns):
         return Unknown()
     if elementwise.predicts(rows) or elementwise.predicts(columns):
-        return Unknown(scoring.metric_call(call, Metric.LABELS))
+        return Unknown(metric_call(call, Metric.LABELS))
     keys = (rows.name or new_symbol(),)
-    result = aggregation.reduce(call.m, columns.collapsed(), "share", keys)
-    return Frame(result.but(columns={}, rest=result.merged()))
+    result = aggregation.reduce(call.m, columns.collapsed(), aggregate("share"), keys)
+    return Frame(result.replace(columns={}, rest=result.merged()))

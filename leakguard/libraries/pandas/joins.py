@@ -4,83 +4,86 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq, names_in
 from leakguard.interpreter.domain.table import Column, Form
-from leakguard.interpreter.domain.unknowns import Unknown, obscured
+from leakguard.interpreter.domain.unknowns import Unknown, opaque_result
 from leakguard.interpreter.domain.values import NONE, Call, Value
-from leakguard.interpreter.registry import frame_method, function
-from leakguard.interpreter.tables import combining, filtering, projection, windows
+from leakguard.interpreter.tables import combining, filtering, joins, projection
 from leakguard.interpreter.tables.frames import Frame
-from leakguard.libraries.pandas.columns import by_columns
+from leakguard.libraries.numpy.shapes import by_columns
+from leakguard.libraries.pandas import SPEC
+from leakguard.libraries.pandas.conventions import result_of
 
 
-@frame_method("align")
+@SPEC.method(Frame, "align")
 def _align(frame: Frame, call: Call) -> Value:
     other = call.table(0, "other")
     return Seq(
-        [Frame(frame.now.unsure()), Frame(other.unsure()) if other else Unknown()], fixed=True
+        [Frame(frame.now.uncertain()), Frame(other.uncertain()) if other else Unknown()], fixed=True
     )
 
 
-@function("pandas polars", "concat")
+@SPEC.function("pandas", "concat")
 def _concat(call: Call) -> Value:
-    tables = combining.tables_in(call.m, call.arg(0, "objs", "items") or NONE)
-    if by_columns(call, 1) or call.constant(None, "how") == "horizontal":
-        return Frame(combining.beside(call.m, tables).but(array=False))
-    return Frame(combining.below(call.m, tables, call.site))
+    tables = combining.tables_in(call.m, call.arg(0, "objs") or NONE)
+    if by_columns(call, 1):
+        return Frame(combining.concat_columns(call.m, tables).replace(array=False))
+    return Frame(combining.concat_rows(call.m, tables, call.site))
 
 
-@frame_method("append _append vstack extend")
+@SPEC.method(Frame, "append _append")
 def _append(frame: Frame, call: Call) -> Value:
     tables = [frame.now, *combining.tables_in(call.m, call.arg(0, "other") or NONE)]
-    if frame.now.within_row:
+    if frame.now.row_scope:
         return Frame(frame.now)
-    return Frame(combining.below(call.m, tables, call.site))
+    return Frame(combining.concat_rows(call.m, tables, call.site))
 
 
-@frame_method("merge join merge_asof join_asof hstack")
+@SPEC.method(Frame, "merge join merge_asof")
 def _merge(frame: Frame, call: Call) -> Value:
-    right = call.arg(0, "right", "other") or NONE
-    if frame.now.within_row:
-        return Frame(frame.now)
-    on = call.given(None if call.name != "join" else 1, "on", "left_on") or call.given(2)
-    keys = names_in(on)[0] if on else []
-    many = call.constant(None, "validate") in ("one_to_many", "1:m")
-    table = frame.now
-    for other in combining.tables_in(call.m, right):
-        if call.constant(None, "how") in ("anti", "left_anti"):
-            return Frame(filtering.remove(call.m, table, other.rows))
+    m, table = call.m, frame.now
+    on = call.given(1 if call.name == "join" else None, "on", "left_on") or call.given(2)
+    others = (
+        [] if table.row_scope else combining.tables_in(m, call.arg(0, "right", "other") or NONE)
+    )
+    for other in others:
         if call.given(None, "indicator") and other.rows.within(table.rows):
-            table = filtering.obscurely(table)  # the rows that are not in `other` are picked next
-        if call.constant(None, "direction", "strategy") in ("forward", "nearest"):
-            other = windows.looking_ahead(call.m, other, f"a forward `{call.name}`", call.site)
-        table = combining.joined(
-            call.m, table, other, keys or [*(other.grain or ())], one_to_many=many
+            table = filtering.unknown_rows(m, table)  # those not in `other` are picked next
+        table = joins.join_on(
+            m,
+            table,
+            other,
+            names_in(on)[0] if on else [],
+            call.site,
+            anti=call.constant(None, "how") in ("anti", "left_anti"),
+            one_to_many=call.constant(None, "validate") in ("one_to_many", "1:m"),
+            as_of=call.name if call.name == "merge_asof" else None,
+            forward=call.constant(None, "direction") in ("forward", "nearest"),
         )
-    if call.name.endswith("asof"):
-        table = windows.in_time(table, f"the rows are joined by `{call.name}`", call.site)
     return Frame(table)
 
 
-@function("pandas", "merge merge_asof merge_ordered")
+@SPEC.function("pandas", "merge merge_asof merge_ordered")
 def _merge_function(call: Call) -> Value:
     left = call.table(0, "left")
     call.args = call.args[1:]
     return _merge(Frame(left), call) if left else Unknown()
 
 
-@frame_method("melt stack unstack pivot explode transpose droplevel swaplevel rename_axis set_axis")
+@SPEC.method(
+    Frame, "melt stack unstack pivot explode transpose droplevel swaplevel rename_axis set_axis"
+)
 def _reshape(frame: Frame, call: Call) -> Value:
     table = frame.now
     if call.name in ("rename_axis", "droplevel", "swaplevel", "transpose"):
-        return frame.result(call, table)
+        return result_of(frame, call, table)
     if call.name == "set_axis":
-        return frame.result(call, projection.renamed(table, call.arg(0) or NONE))
+        return result_of(frame, call, projection.renamed(table, call.arg(0) or NONE))
     if table.grain is None:
-        reshaped = obscured(table, table.all_marks()).but(rows=table.rows)
-        return Frame(reshaped.hinted(unique=()) if call.name == "pivot" else reshaped)
+        reshaped = opaque_result(table, table.all_marks()).replace(rows=table.rows)
+        return Frame(reshaped.with_hints(unique=()) if call.name == "pivot" else reshaped)
     grain = table.grain[:-1] if call.name == "unstack" and len(table.grain) > 1 else table.grain
     rest = Column(table.merged().marks, form=Form.PLAIN)
     return Frame(
-        table.but(
+        table.replace(
             columns={},
             rest=rest,
             grain=grain,

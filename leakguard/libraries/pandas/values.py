@@ -4,75 +4,73 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.merging import options_of
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import EVERY_PAIR, Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Method, Value, constant
 from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.python.objects import Bound, Function, Method
-from leakguard.interpreter.registry import FRAME_METHODS, frame_method, function
-from leakguard.interpreter.tables import aggregation, elementwise, masks
-from leakguard.interpreter.tables.frames import Frame, Listed
-from leakguard.libraries.pandas.columns import by_columns
-from leakguard.libraries.pandas.rows import fill_backwards
+from leakguard.interpreter.python.objects import Bound, Function
+from leakguard.interpreter.tables import aggregation, arithmetic, elementwise, masks
+from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
+from leakguard.interpreter.tables.frames import ColumnList, Frame
+from leakguard.libraries.aggregates import aggregate
+from leakguard.libraries.numpy.shapes import by_columns
+from leakguard.libraries.pandas import SPEC
+from leakguard.libraries.pandas.conventions import result_of
+from leakguard.libraries.pandas.windows import fill_backwards
 from leakguard.model.events import Kind
 
 STATISTICS = (
     "mean median mode std var sum min max quantile count nunique n_unique skew kurt kurtosis sem "
     "mad prod describe value_counts idxmax idxmin argmax argmin ptp any all"
 )
-_OPERATORS = {"add": "+", "sub": "-", "subtract": "-", "mul": "*", "multiply": "*", "div": "/"}
-_OPERATORS |= {"divide": "/", "truediv": "/", "floordiv": "//", "mod": "%", "dot": "@"}
-_OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+OPERATORS = {"add": "+", "sub": "-", "subtract": "-", "mul": "*", "multiply": "*", "div": "/"}
+OPERATORS |= {"divide": "/", "truediv": "/", "floordiv": "//", "mod": "%", "dot": "@"}
+OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 
-@frame_method(
-    "copy clone astype cast convert_dtypes infer_objects squeeze ravel flatten reshape view "
-    "to_dict to_series toarray todense tocsr tocsc tocoo to_pandas lazy collect "
-    "compute ffill pad forward_fill log log1p sqrt exp item cpu cuda to detach float long double "
-    "int unsqueeze permute contiguous type tz_localize tz_convert to_period to_timestamp keys "
-    "set_output shrink_dtype rechunk getnnz"
+@SPEC.method(
+    Frame,
+    "copy astype convert_dtypes infer_objects squeeze ravel to_dict to_series to_pandas compute "
+    "ffill pad item tz_localize tz_convert to_period to_timestamp keys set_output",
 )
 def _same(frame: Frame, call: Call) -> Value:
-    return frame.result(call, frame.now)
+    return result_of(frame, call, frame.now)
 
 
-@frame_method("tolist to_list")
+@SPEC.method(Frame, "tolist to_list")
 def _list(frame: Frame, call: Call) -> Value:
-    return Listed(frame.now.but(array=True)) if frame.now.grain is None else frame
+    return ColumnList(frame.now.replace(array=True)) if frame.now.grain is None else frame
 
 
-@frame_method("to_numpy as_matrix numpy values")
+@SPEC.method(Frame, "to_numpy as_matrix numpy values")
 def _array(frame: Frame, call: Call) -> Value:
-    return Frame(frame.now.but(array=True))
+    return Frame(frame.now.replace(array=True))
 
 
-@frame_method("info hist plot boxplot to_string to_markdown to_html memory_usage duplicated")
+@SPEC.method(Frame, "info hist plot boxplot to_string to_markdown to_html memory_usage duplicated")
 def _shown(frame: Frame, call: Call) -> Value:
     return Unknown()
 
 
-@frame_method("abs square pow")
+@SPEC.method(Frame, "abs square pow")
 def _size(frame: Frame, call: Call) -> Value:
     return Frame(elementwise.unsigned(frame.now))
 
 
-@frame_method("round")
+@SPEC.method(Frame, "round")
 def _round(frame: Frame, call: Call) -> Value:
     whole = not call.constant(0, "decimals") and frame.now.merged().form is Form.SCORES
     return Frame(frame.now.computed(form=Form.THRESHOLDED if whole else None))
 
 
-@frame_method(" ".join(_OPERATORS))
+@SPEC.method(Frame, " ".join(OPERATORS))
 def _operator(frame: Frame, call: Call) -> Value:
     other = call.arg(0, "other") or NONE
-    return Frame(
-        elementwise.operate(call.m, frame.now, _OPERATORS[call.name], other, swapped=False)
-    )
+    return Frame(arithmetic.operate(call.m, frame.now, OPERATORS[call.name], other, swapped=False))
 
 
-@frame_method(STATISTICS)
+@SPEC.method(Frame, STATISTICS)
 def _statistic(frame: Frame, call: Call) -> Value:
     place = None if call.name in ("quantile", "value_counts", "describe") else 0
     table, axis = frame.now, call.constant(place, "axis", "dim")
@@ -80,39 +78,43 @@ def _statistic(frame: Frame, call: Call) -> Value:
         return Frame(table.computed())
     blends = axis == 0 and table.array and elementwise.predicts(table)
     if blends or axis not in (None, 0, "index"):
-        return Frame(aggregation.across(table, call.name))
+        return Frame(aggregation.across(table, aggregate(call.name)))
     if call.name == "value_counts" and table.name:
-        counts = aggregation.reduce(call.m, table, call.name, (table.name,))
+        counts = aggregation.reduce(call.m, table, aggregate(call.name), (table.name,))
         return Frame(counts.only("count", counts.merged()))
-    return Frame(aggregation.reduce(call.m, table, call.name))
+    return Frame(aggregation.reduce(call.m, table, aggregate(call.name)))
 
 
-@frame_method("rank qcut")
+@SPEC.method(Frame, "rank qcut")
 def _rank(frame: Frame, call: Call) -> Value:
     table = frame.now
-    if by_columns(call) or table.grain == () or table.within_row or elementwise.predicts(table):
+    if by_columns(call) or table.grain == () or table.row_scope or elementwise.predicts(table):
         return Frame(table.computed())
     name = "quantile" if call.name == "qcut" else call.name
-    return Frame(elementwise.blend(call.m, table, Frame(aggregation.reduce(call.m, table, name))))
+    return Frame(
+        elementwise.combine(
+            call.m, table, Frame(aggregation.reduce(call.m, table, aggregate(name)))
+        )
+    )
 
 
-@function("pandas", "qcut cut")
+@SPEC.function("pandas", "qcut cut")
 def _bins(call: Call) -> Value:
     table = call.table(0, "x")
     if table is None:
         return Unknown()
     bins = call.arg(1, "bins", "q") or NONE
     if call.name == "qcut":
-        edges: Value = Frame(aggregation.reduce(call.m, table, "quantile"))
+        edges: Value = Frame(aggregation.reduce(call.m, table, aggregate("quantile")))
     elif isinstance(constant(bins), int):  # equal widths between the extremes
-        edges = Frame(aggregation.reduce(call.m, table, "range"))
+        edges = Frame(aggregation.reduce(call.m, table, aggregate("range")))
     else:
         edges = bins
-    binned = Frame(_recoded(elementwise.blend(call.m, table, edges)))
+    binned = Frame(elementwise.recoded(elementwise.combine(call.m, table, edges)))
     return Seq([binned, edges], fixed=True) if call.constant(None, "retbins") is True else binned
 
 
-@frame_method("corr corrwith cov")
+@SPEC.method(Frame, "corr corrwith cov")
 def _correlation(frame: Frame, call: Call) -> Value:
     table, other = frame.now, call.table(0, "other") if call.name != "cov" else None
     if isinstance(call.arg(0), Const):
@@ -126,103 +128,75 @@ def _correlation(frame: Frame, call: Call) -> Value:
     return Frame(Table(table.rows, {}, Column(marks), grain=()))
 
 
-@frame_method("isna isnull is_null is_nan notna notnull is_not_null")
-def _gaps(frame: Frame, call: Call) -> Value:
-    table = masks.gaps(frame.now, present="not" in call.name)
-    marks = call.m.applied(call.m.learn(Kind.GAP_INDICATOR, call.name, table.rows), table.rows)
-    return Frame(table.map(lambda column: column.plus(marks)) if table.grain is None else table)
+@SPEC.method(Frame, "isna isnull notna notnull")
+def _missing(frame: Frame, call: Call) -> Value:
+    return Frame(masks.missing(call.m, frame.now, call.name, present="not" in call.name))
 
 
-@function("pandas", "isna isnull notna notnull")
-@function("numpy", "isnan")
-def _gaps_function(call: Call) -> Value:
+@SPEC.function("pandas", "isna isnull notna notnull")
+@SPEC.function("numpy", "isnan")
+def _missing_function(call: Call) -> Value:
     table = (call.arg(0) or NONE).known_table()
-    return _gaps(Frame(table), call) if table else Unknown()
+    return _missing(Frame(table), call) if table else Unknown()
 
 
-@frame_method("isin is_in")
+@SPEC.method(Frame, "isin")
 def _isin(frame: Frame, call: Call) -> Value:
     return Frame(masks.membership(frame.now, call.arg(0, "values") or NONE))
 
 
-@frame_method("between is_between")
+@SPEC.method(Frame, "between")
 def _between(frame: Frame, call: Call) -> Value:
-    low = masks.compared(call.m, frame.now, ">=", call.arg(0, "left") or NONE)
-    high = masks.compared(call.m, frame.now, "<=", call.arg(1, "right") or NONE)
-    return Frame(masks.combined(call.m, low, "&", Frame(high)))
+    low, high = call.arg(0, "left") or NONE, call.arg(1, "right") or NONE
+    return Frame(masks.between(call.m, frame.now, low, high))
 
 
-def _recoded(table: Table, by: Value | None = None) -> Table:
-    """Unless `by` is a dictionary that gives each value a value of its own."""
-    one_to_one = isinstance(by, Dict) and len({v.text() for v in by.store.values()}) == len(
-        by.store
-    )
-    plain = table.name and table.merged().form is Form.PLAIN and not elementwise.predicts(table)
-    return table.computed(form=Form.RECODED) if plain and not one_to_one else table
-
-
-def _by_column(m: Machine, table: Table, values: Value) -> Table:
-    """`values` put into the table; a dictionary has one for each column."""
-    if isinstance(values, Dict) and table.name is None:
-        for name, value in values.store.items():
-            column = elementwise.blend(m, table.select([str(name)]), value, keep_bases=True)
-            table = table.assign(column.columns)
-        return table
-    return elementwise.blend(m, table, values, keep_bases=True)
-
-
-@frame_method("fillna fill_null fill_nan combine_first")
+@SPEC.method(Frame, "fillna combine_first")
 def _fill(frame: Frame, call: Call) -> Value:
-    m, table = call.m, frame.now
-    method = call.constant(1, "method", "strategy")
-    if method in ("bfill", "backfill", "backward"):
+    if call.constant(1, "method") in ("bfill", "backfill"):
         return fill_backwards(frame, call)
     value = call.given(0, "value", "other")
-    if method in ("mean", "min", "max"):
-        value = Frame(aggregation.reduce(m, table, method))
-    if value is None or table.grain is not None or elementwise.predicts(table):
-        return frame.result(call, elementwise.blend(m, table, value or NONE))
-    filled = _by_column(m, table, value)
-    # A text such as "missing" records the gap, and a lookup that finds nothing leaves none.
-    if not isinstance(constant(value), str) and len(table.merged().marks) == 0:
-        filled = filled.computed(
-            m.applied(m.learn(Kind.FILL, f"`{call.name}`", table.rows), table.rows)
-        )
-    return frame.result(call, filled)
+    return result_of(frame, call, elementwise.filled(call.m, frame.now, value, call.name))
 
 
-@frame_method("replace replace_strict")
+@SPEC.method(Frame, "replace")
 def _replace(frame: Frame, call: Call) -> Value:
     new = call.arg(1, "value") or call.arg(0, "to_replace") or NONE
     if isinstance(new, Dict) and not all(isinstance(value, Dict) for value in new.store.values()):
         new = Unknown(new.all_marks())
-    return frame.result(call, _by_column(call.m, _recoded(frame.now, call.arg(0)), new))
+    return result_of(
+        frame,
+        call,
+        elementwise.substituted(call.m, elementwise.recoded(frame.now, call.arg(0)), new),
+    )
 
 
-@frame_method("clip clip_lower clip_upper clamp")
+@SPEC.method(Frame, "clip clip_lower clip_upper clamp")
 def _clip(frame: Frame, call: Call) -> Value:
-    return frame.result(call, elementwise.blend_all(call.m, frame.now, call.values()))
+    return result_of(frame, call, elementwise.combine_all(call.m, frame.now, call.values()))
 
 
-@frame_method("where mask")
+@SPEC.method(Frame, "where mask")
 def _where(frame: Frame, call: Call) -> Value:
     mask = call.table(0, "cond") or frame.now
-    return frame.result(call, elementwise.choose(call.m, mask, frame, call.arg(1, "other") or NONE))
+    return result_of(
+        frame, call, elementwise.choose(call.m, mask, frame, call.arg(1, "other") or NONE)
+    )
 
 
-@frame_method("update")
+@SPEC.method(Frame, "update")
 def _update(frame: Frame, call: Call) -> Value:
     frame.overwrite(
-        call.m, elementwise.blend(call.m, frame.now, call.arg(0) or NONE, keep_bases=True)
+        call.m, elementwise.combine(call.m, frame.now, call.arg(0) or NONE, keep_bases=True)
     )
     return NONE
 
 
-@frame_method("pipe")
+@SPEC.method(Frame, "pipe")
 def _pipe(frame: Frame, call: Call) -> Value:
-    onward = call.onward("pipe", frame, *call.args[1:])
-    onward.kwargs = call.kwargs
-    return (call.arg(0) or NONE).invoke(onward)
+    forwarded = call.forwarded("pipe", frame, *call.args[1:])
+    forwarded.kwargs = call.kwargs
+    return (call.arg(0) or NONE).invoke(forwarded)
 
 
 class Row(Frame):
@@ -243,28 +217,32 @@ def call_on(call: Call, function: Value, data: Frame) -> Value:
     """The `function` of an `apply` or the like, given as a name or as something to call."""
     name = constant(function)
     if isinstance(name, str):
-        return data.method(call.onward(name)) if name in FRAME_METHODS else Unknown()
+        return (
+            data.method(call.forwarded(name)) if call.m.libraries.method(Frame, name) else Unknown()
+        )
     extra = call.kwargs.get("args")
-    onward = call.onward("", data, *(extra.items if isinstance(extra, Seq) else ()))
-    onward.kwargs = {
+    forwarded = call.forwarded("", data, *(extra.items if isinstance(extra, Seq) else ()))
+    forwarded.kwargs = {
         k: v for k, v in call.kwargs.items() if k not in ("axis", "args", "func", "raw")
     }
-    return function.invoke(onward)
+    return function.invoke(forwarded)
 
 
-@frame_method(
-    "apply progress_apply parallel_apply map applymap map_elements transform agg aggregate"
+@SPEC.method(
+    Frame, "apply progress_apply parallel_apply map applymap map_elements transform agg aggregate"
 )
 def _apply(frame: Frame, call: Call) -> Value:
-    m, table = call.m, _recoded(frame.now, call.arg(0))
+    m, table = call.m, elementwise.recoded(frame.now, call.arg(0))
     if table.grain and by_columns(call, 1):  # a summary's rows are rows like any other
-        result = _apply(Frame(table.but(grain=None)), call).known_table()
-        return Frame(result.but(grain=table.grain)) if result else Unknown()
+        result = _apply(Frame(table.replace(grain=None)), call).known_table()
+        return Frame(result.replace(grain=table.grain)) if result else Unknown()
     function = call.arg(0, "func", "arg", "function") or NONE
     if call.name.startswith("agg") and isinstance(function, Seq | Dict):
         rowwise = by_columns(call, 1)
         return Frame(
-            aggregation.across(table, "agg") if rowwise else aggregation.reduce(m, table, "agg")
+            aggregation.across(table, SOME_AGGREGATE)
+            if rowwise
+            else aggregation.reduce(m, table, SOME_AGGREGATE)
         )
     if not isinstance(function, Function | Bound | Method | Library) and call.name in (
         "map",
@@ -273,7 +251,7 @@ def _apply(frame: Frame, call: Call) -> Value:
         looked_up = function.known_table()
         if looked_up and looked_up.grain is None:  # a column indexed by key
             function = Unknown(function.all_marks())
-        mapped = elementwise.blend(m, table, function)
+        mapped = elementwise.combine(m, table, function)
         if looked_up or function.all_marks():  # the key no longer shows in the value
             mapped = mapped.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
             return Frame(mapped.only(new_symbol(), mapped.merged()) if mapped.name else mapped)
@@ -288,17 +266,19 @@ def _apply(frame: Frame, call: Call) -> Value:
     value = call_on(call, function, row)
     result = value.table(m) if isinstance(value, Seq) else value.known_table()
     if result and result.grain == table.grain and result.rows.overlaps(table.rows):
-        result = result.but(rows=table.rows, within_row=table.within_row, group=table.group)
+        result = result.replace(rows=table.rows, row_scope=table.row_scope, group=table.group)
         return Frame(result)
     base = table
     if by_columns(call, 1):  # a value that was picked by conditions depends on what they read
-        base = aggregation.across(table.but(columns=row.read, rest=None) if row.read else table, "")
-    mapped = elementwise.blend(m, base, Unknown(value.all_marks()))
+        base = aggregation.across(
+            table.replace(columns=row.read, rest=None) if row.read else table, SOME_AGGREGATE
+        )
+    mapped = elementwise.combine(m, base, Unknown(value.all_marks()))
     cuts = elementwise.predicts(table) and all(isinstance(v, Const) for v in options_of(value))
     return Frame(mapped.computed(form=Form.THRESHOLDED) if cuts else mapped)
 
 
-@function(
+@SPEC.function(
     "pandas", "to_datetime DatetimeIndex to_numeric to_timedelta Categorical factorize unique"
 )
 def _convert(call: Call) -> Value:
@@ -313,13 +293,13 @@ def _convert(call: Call) -> Value:
     return Seq([converted, Unknown()], fixed=True) if call.name == "factorize" else converted
 
 
-@frame_method("factorize")
+@SPEC.method(Frame, "factorize")
 def _factorize(frame: Frame, call: Call) -> Value:
     return Seq([Frame(frame.now.computed()), Unknown()], fixed=True)
 
 
-@function("pandas", "Timestamp")
-@function("datetime", "datetime date")
+@SPEC.function("pandas", "Timestamp")
+@SPEC.function("datetime", "datetime date")
 def _moment(call: Call) -> Value:
     parts = [constant(value) for value in call.args]
     if parts and all(isinstance(part, int) for part in parts):

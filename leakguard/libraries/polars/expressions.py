@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Seq, names_in
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Table
-from leakguard.interpreter.domain.values import NONE, Call, Const, SliceValue, Value
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.python import operators
-from leakguard.interpreter.registry import frame_method, function
 from leakguard.interpreter.tables import (
     aggregation,
     assignment,
@@ -20,19 +17,23 @@ from leakguard.interpreter.tables import (
     projection,
     windows,
 )
+from leakguard.interpreter.tables.aggregation import ROW_COUNT
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.interpreter.tables.masks import SWAPPED
 from leakguard.libraries.pandas.groups import keys_in
-
-registry.WELL_KNOWN.update(pl="polars")
+from leakguard.libraries.polars import SPEC
 
 
 class Expression(Value):
-    defers = True
+    is_lazy = True
+    dialect = SPEC.name
 
     def __init__(self, compute: Callable[[Table], Value], name: str | None) -> None:
-        self.compute = compute
+        self._compute = compute
         self.name = name  # of the column that it gives; None if it gives several
+
+    def compute(self, table: Table) -> Value:
+        return self._compute(table.replace(dialect=SPEC.name))
 
     def attribute(self, m: Machine, name: str) -> Value:
         if name == "name":
@@ -57,12 +58,16 @@ class Expression(Value):
             return Expression(lambda table: _over(call, self, table, keys), self.name)
 
         def compute(table: Table) -> Value:
-            onward = call.onward(name, *(_value(arg, table) for arg in call.args))
-            onward.kwargs = {key: _value(arg, table) for key, arg in call.kwargs.items()}
+            forwarded = call.forwarded(name, *(_value(arg, table) for arg in call.args))
+            forwarded.kwargs = {key: _value(arg, table) for key, arg in call.kwargs.items()}
             if name in ("then", "otherwise", "when"):
                 own = self.compute(table).known_table()
-                return Frame(elementwise.blend(call.m, own, onward.arg(0) or NONE)) if own else NONE
-            return self.compute(table).method(onward)
+                return (
+                    Frame(elementwise.combine(call.m, own, forwarded.arg(0) or NONE))
+                    if own
+                    else NONE
+                )
+            return self.compute(table).method(forwarded)
 
         return Expression(compute, self.name)
 
@@ -85,17 +90,17 @@ def _value(value: Value, table: Table) -> Value:
 
 def _over(call: Call, expression: Expression, table: Table, keys: tuple[str, ...]) -> Value:
     table.mention(keys)
-    grouped = table.but(group=keys)
+    grouped = table.replace(group=keys)
     result = expression.compute(grouped).known_table()
     if result is None:
         return NONE
     result = windows.per_entity(
-        aggregation.spread(call.m, grouped, result), "`over` is computed", call.site
+        aggregation.broadcast(call.m, grouped, result), "`over` is computed", call.site
     )
-    return Frame(result.but(group=()))
+    return Frame(result.replace(group=()))
 
 
-@function("polars", "col exclude all numeric")
+@SPEC.function("polars", "col exclude all numeric")
 def _col(call: Call) -> Value:
     m, key = call.m, Seq(call.args)
     names = names_in(key)[0]
@@ -103,7 +108,7 @@ def _col(call: Call) -> Value:
         return Expression(lambda table: Frame(projection.dropped(table, key)), None)
     if not names or names == ["*"]:
         return Expression(
-            lambda table: Frame(table if call.name != "numeric" else table.unsure()), None
+            lambda table: Frame(table if call.name != "numeric" else table.uncertain()), None
         )
     return Expression(
         lambda table: Frame(projection.columns(m, table, key)),
@@ -111,25 +116,25 @@ def _col(call: Call) -> Value:
     )
 
 
-@function("polars", "mean median std var min max sum count len")
+@SPEC.function("polars", "mean median std var min max sum count len")
 def _statistic(call: Call) -> Value:
     if not call.args:
         return Expression(
-            lambda table: Frame(aggregation.reduce(call.m, table.collapsed(), "size")), call.name
+            lambda table: Frame(aggregation.reduce(call.m, table.collapsed(), ROW_COUNT)), call.name
         )
-    return _col(call.onward("col", *call.args)).method(call.onward(call.name))
+    return _col(call.forwarded("col", *call.args)).method(call.forwarded(call.name))
 
 
-@function("polars", "lit when")
+@SPEC.function("polars", "lit when")
 def _literal(call: Call) -> Value:
     value = call.arg(0) or NONE
     return Expression(lambda table: _value(value, table), "literal")
 
 
-@function("polars", "mean_horizontal sum_horizontal min_horizontal max_horizontal coalesce")
+@SPEC.function("polars", "mean_horizontal sum_horizontal min_horizontal max_horizontal coalesce")
 def _horizontal(call: Call) -> Value:
     def compute(table: Table) -> Value:
-        return Frame(table.but(columns=computed_columns(call, table), rest=None).collapsed())
+        return Frame(table.replace(columns=computed_columns(call, table), rest=None).collapsed())
 
     return Expression(compute, new_symbol())
 
@@ -165,56 +170,42 @@ def _computed(
             if name:
                 columns[name] = assignment.assigned(call.m, table, Const(name), value).columns[name]
             continue
-        table = table.but(
+        table = table.replace(
             hints=table.hints.plus(result.hints), dropped=table.dropped | result.dropped
         )
         if not keep_summaries:
-            result = aggregation.spread(call.m, table, result)
+            result = aggregation.broadcast(call.m, table, result)
         columns.update({name: result.merged()} if name else result.columns)
         rest = rest or (None if name else result.rest)
     return columns, rest, table
 
 
-@frame_method("with_columns with_column")
+@SPEC.method(Frame, "with_columns with_column")
 def _with_columns(frame: Frame, call: Call) -> Value:
     columns, rest, hinted = _computed(call, frame.now)
-    return Frame(frame.now.assign(columns).but(rest=rest or frame.now.rest, hints=hinted.hints))
+    return Frame(
+        frame.now.assign(columns).replace(
+            rest=rest or frame.now.rest, hints=hinted.hints, dialect=SPEC.name
+        )
+    )
 
 
-@frame_method("select")
+@SPEC.method(Frame, "select")
 def _select(frame: Frame, call: Call) -> Value:
     results = [value.known_table() for _, value in _results(call, frame.now)]
     summaries = bool(results) and all(table and table.grain is not None for table in results)
     columns, rest, table = _computed(call, frame.now, keep_summaries=summaries)
-    sure = min((result.sure for result in results if result), default=table.sure)
+    sure = min((result.certainty for result in results if result), default=table.certainty)
     marks = table.marks.union(*(result.marks for result in results if result))
     grain = () if summaries and table.grain is None else table.grain
-    return Frame(table.but(columns=columns, rest=rest, sure=sure, marks=marks, grain=grain))
+    return Frame(
+        table.replace(columns=columns, rest=rest, certainty=sure, marks=marks, grain=grain)
+    )
 
 
-@frame_method("filter")
+@SPEC.method(Frame, "filter")
 def _filter(frame: Frame, call: Call) -> Value:
-    table = frame.now
-    if not (call.args and (call.args[0].defers or call.args[0].known_table())):  # pandas' filter
-        items = call.given(0, "items")
-        return Frame(projection.columns(call.m, table, items) if items else table.unsure())
+    table = frame.now.replace(dialect=SPEC.name)
     for condition in call.args:
         table = filtering.pick(call.m, table, _value(condition, table))
     return Frame(table)
-
-
-@frame_method("slice limit")
-def _slice(frame: Frame, call: Call) -> Value:
-    start, length = (
-        (NONE, call.arg(0) or NONE)
-        if call.name == "limit"
-        else (call.arg(0) or NONE, call.arg(1) or NONE)
-    )
-    end = (
-        operators.binary(call.m, "+", start, length)
-        if call.name == "slice" and call.given(1)
-        else length
-    )
-    if call.name == "slice" and call.constant(0) == 0:
-        end = length
-    return Frame(filtering.pick(call.m, frame.now, SliceValue(start, end, NONE)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from copy import copy
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.journal import Store
@@ -15,18 +14,10 @@ from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Value
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Bound, Class, Function, Instance, Super
-from leakguard.interpreter.registry import function
 from leakguard.interpreter.tables import aggregation, elementwise
+from leakguard.interpreter.tables.aggregation import ROW_COUNT
 from leakguard.interpreter.tables.frames import Frame
-
-_SILENT = """
-    matplotlib pylab seaborn plotly bokeh altair missingno wordcloud IPython logging loguru warnings
-    gc time sys streamlit mlflow wandb graphviz pydotplus pprint rich tabulate shap
-"""
-registry.SILENT_PACKAGES.update(_SILENT.split())
-registry.WELL_KNOWN.update(
-    plt="matplotlib.pyplot", sns="seaborn", display="IPython.display", os="os", tqdm="tqdm.tqdm"
-)
+from leakguard.libraries.python import SPEC
 
 
 def first(call: Call) -> Value:
@@ -34,14 +25,14 @@ def first(call: Call) -> Value:
 
 
 def length_of(table: Table) -> Number:
-    if table.within_row or table.rows is NOWHERE:
+    if table.row_scope or table.rows is NOWHERE:
         return Number()
     number = Number(rows=table.rows)
-    number.hinted = table
+    number.counted_in = table
     return number
 
 
-@function("builtins", "print input type id hash repr issubclass hasattr callable dir")
+@SPEC.function("builtins", "print input type id hash repr issubclass hasattr callable dir")
 def _inspect(call: Call) -> Value:
     subject = first(call)
     if call.name == "hasattr" and isinstance(subject, Instance) and len(call.args) == 2:
@@ -49,7 +40,7 @@ def _inspect(call: Call) -> Value:
     return Unknown()
 
 
-@function("builtins", "isinstance")
+@SPEC.function("builtins", "isinstance")
 def _isinstance(call: Call) -> Value:
     value, wanted = first(call), call.arg(1) or NONE
     types = wanted.items if isinstance(wanted, Seq) else (wanted,)
@@ -63,21 +54,21 @@ def _isinstance(call: Call) -> Value:
     return Unknown()
 
 
-@function("builtins", "len")
+@SPEC.function("builtins", "len")
 def _len(call: Call) -> Value:
     value = first(call)
     if isinstance(value, Seq) and value.exact and value.items:
         return Const(len(value.items))
     table = value.known_table() or (value.table(call.m) if isinstance(value, Seq) else None)
-    if table and table.group and not table.within_row:
-        return Frame(aggregation.reduce(call.m, table.collapsed(), "size"))
-    if table and table.within_row:
+    if table and table.group and not table.row_scope:
+        return Frame(aggregation.reduce(call.m, table.collapsed(), ROW_COUNT))
+    if table and table.row_scope:
         return Frame(table.collapsed())
     return length_of(table) if table else Number()
 
 
-@function("builtins", "int float round abs bool")
-@function("math", "floor ceil sqrt log log1p log10 exp fabs")
+@SPEC.function("builtins", "int float round abs bool")
+@SPEC.function("math", "floor ceil sqrt log log1p log10 exp fabs")
 def _number(call: Call) -> Value:
     value = first(call)
     if table := value.known_table():
@@ -93,17 +84,17 @@ def _number(call: Call) -> Value:
     )
 
 
-@function("builtins", "str")
-@function("os", "fspath")
+@SPEC.function("builtins", "str")
+@SPEC.function("os", "fspath")
 def _str(call: Call) -> Value:
     value = first(call)
     table = value.known_table()
-    if table and table.grain is None and not table.within_row:
+    if table and table.grain is None and not table.row_scope:
         return Unknown()  # the printed form of many rows is no data
     return value if table else Const(value.text()).marked(value.all_marks())
 
 
-@function("collections", "namedtuple")
+@SPEC.function("collections", "namedtuple")
 def _namedtuple(call: Call) -> Value:
     spec = call.arg(1) or NONE
     names = (
@@ -114,8 +105,8 @@ def _namedtuple(call: Call) -> Value:
     return Class(first(call).text(), [], Store(), names)
 
 
-@function("builtins", "vars")
-@function("dataclasses", "asdict")
+@SPEC.function("builtins", "vars")
+@SPEC.function("dataclasses", "asdict")
 def _vars(call: Call) -> Value:
     value = first(call)
     if not isinstance(value, Instance):
@@ -124,14 +115,14 @@ def _vars(call: Call) -> Value:
     return Dict((name, value.attribute(call.m, name)) for name in names)
 
 
-@function("dataclasses pydantic attrs attr", "field Field")
+@SPEC.function("dataclasses pydantic attrs attr", "field Field")
 def _field(call: Call) -> Value:
     if factory := call.given(None, "default_factory", "factory"):
-        return factory.invoke(call.onward(""))
+        return factory.invoke(call.forwarded(""))
     return call.arg(0, "default") or Unknown()
 
 
-@function("dataclasses", "replace")
+@SPEC.function("dataclasses", "replace")
 def _replace(call: Call) -> Value:
     twin = _copy(call)
     if isinstance(twin, Instance):
@@ -139,7 +130,7 @@ def _replace(call: Call) -> Value:
     return twin
 
 
-@function("builtins", "getattr")
+@SPEC.function("builtins", "getattr")
 def _getattr(call: Call) -> Value:
     name = call.constant(1)
     if isinstance(name, str):
@@ -147,14 +138,14 @@ def _getattr(call: Call) -> Value:
     return Unknown(call.marks())
 
 
-@function("builtins", "setattr")
+@SPEC.function("builtins", "setattr")
 def _setattr(call: Call) -> Value:
     if len(call.args) == 3:
         first(call).set_attribute(call.m, call.args[1].text(), call.args[2])
     return NONE
 
 
-@function("builtins", "super")
+@SPEC.function("builtins", "super")
 def _super(call: Call) -> Value:
     owner = call.m.scope.owner
     if owner and isinstance(owner[1], Class):
@@ -162,21 +153,21 @@ def _super(call: Call) -> Value:
     return Super(owner[0], owner[1]) if owner and isinstance(owner[1], Instance) else Unknown()
 
 
-@function("builtins", "staticmethod@ classmethod@ property@")
-@function("functools", "cached_property@")
-@function("zenml", "step@")
+@SPEC.function("builtins", "staticmethod@ classmethod@ property@")
+@SPEC.function("functools", "cached_property@")
+@SPEC.function("zenml", "step@")
 def _binding(call: Call) -> Value:
     if isinstance(method := first(call), Function):
         method.binding = call.name.removesuffix("method").removeprefix("cached_")
     return NONE
 
 
-@function("functools", "partial")
+@SPEC.function("functools", "partial")
 def _partial(call: Call) -> Value:
     return Bound(first(call), call.args[1:], call.kwargs)
 
 
-@function("copy", "copy deepcopy")
+@SPEC.function("copy", "copy deepcopy")
 def _copy(call: Call) -> Value:
     return snapshot(first(call))
 
@@ -203,23 +194,23 @@ def _snapshots(store: Store, depth: int) -> dict[object, object]:
     return {k: snapshot(v, depth + 1) if isinstance(v, Value) else v for k, v in store.items()}
 
 
-@function("joblib", "delayed")
-@function("typing", "cast")
+@SPEC.function("joblib", "delayed")
+@SPEC.function("typing", "cast")
 def _transparent(call: Call) -> Value:
     return call.args[-1] if call.args else NONE
 
 
-@function("joblib", "Parallel")
+@SPEC.function("joblib", "Parallel")
 def _parallel(call: Call) -> Value:
     return Library("builtins.list")
 
 
-@function("random", "shuffle")
-@function("numpy", "random.shuffle")
+@SPEC.function("random", "shuffle")
+@SPEC.function("numpy", "random.shuffle")
 def _shuffle(call: Call) -> Value:
     if isinstance(frame := first(call), Frame):
-        frame.change(call.m, frame.now.hinted(shuffled=True))
+        frame.change(call.m, frame.now.with_hints(shuffled=True))
     return NONE
 
 
-function("enum", "auto")(lambda call: Const(tick()))
+SPEC.function("enum", "auto")(lambda call: Const(tick()))

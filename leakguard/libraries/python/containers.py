@@ -1,24 +1,21 @@
-"""The methods of lists and dictionaries, and of a frame's `columns`, which is a list here."""
+"""The methods of lists, sets and dictionaries."""
 
 from __future__ import annotations
 
-from leakguard.interpreter import registry
-from leakguard.interpreter.domain.containers import Dict, Seq
+from leakguard.interpreter.domain.containers import Dict, Seq, entries_of
 from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
 from leakguard.interpreter.events.choices import ranked
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.python import SPEC
 from leakguard.model.events import Kind, Trait
 
-_COPIES = frozenset(
-    {"copy", "tolist", "to_list", "unique", "astype", "to_numpy", "ravel", "to_series", "flatten"}
-)
 
-
-def sequence_method(sequence: Seq, call: Call) -> Value:
+@SPEC.method(Seq, "append add insert extend update remove discard pop sort reverse clear")
+def _change(sequence: Seq, call: Call) -> Value:
     m, name, items = call.m, call.name, sequence.items
-    first = call.arg(0, "labels", "other") or NONE
+    first = call.arg(0) or NONE
     match name:
         case "append" | "add":
             sequence.change(m, [*items, _again(call, sequence, _in_this_arm(call, first))])
@@ -41,41 +38,67 @@ def sequence_method(sequence: Seq, call: Call) -> Value:
             sequence.change(m, [item.marked(marks) for item in items], exact=False)
         case "clear":
             sequence.change(m, [])
-        case "drop" | "difference":
-            kept, certain = sequence.without(first)
-            return sequence.like(kept, exact=certain).marked(first.all_marks())
-        case "union":
-            more, exact = _as_items(call, first)
-            return sequence.like([*items, *more], exact=exact)
-        case "index" | "count" | "get_loc":
-            return Number(first.all_marks())
-        case _ if any(item.known_table() for item in items) and name in registry.FRAME_METHODS:
-            table = sequence.table(m)
-            return Frame(table).method(call) if table else Unknown()
-        case _ if name in _COPIES:
-            return sequence.like(items)
-        case "intersection" | "delete" | "sort_values" | "take":
-            return sequence.like(items, exact=False).marked(call.marks())
-        case _:
-            return Unknown(sequence.all_marks() | call.marks())
     return NONE
+
+
+@SPEC.method(Seq, "difference")
+def difference(sequence: Seq, call: Call) -> Value:
+    gone = call.arg(0, "labels", "other") or NONE
+    kept, certain = sequence.without(gone)
+    return sequence.like(kept, exact=certain).marked(gone.all_marks())
+
+
+@SPEC.method(Seq, "union")
+def _union(sequence: Seq, call: Call) -> Value:
+    more, exact = _as_items(call, call.arg(0, "other") or NONE)
+    return sequence.like([*sequence.items, *more], exact=exact)
+
+
+@SPEC.method(Seq, "index count")
+def position(sequence: Seq, call: Call) -> Value:
+    return Number((call.arg(0) or NONE).all_marks())
+
+
+@SPEC.method(Seq, "copy")
+def same_items(sequence: Seq, call: Call) -> Value:
+    return sequence.table_method(call) or sequence.like(sequence.items)
+
+
+@SPEC.method(Seq, "intersection")
+def some_items(sequence: Seq, call: Call) -> Value:
+    some = sequence.like(sequence.items, exact=False)
+    return sequence.table_method(call) or some.marked(call.marks())
+
+
+@SPEC.method(Unknown, "items keys pop append update replace join count")
+def of_many_types(value: Unknown, call: Call) -> Value:
+    """Dictionaries, texts and frames all have these, so they do not show what the receiver is."""
+    return call.unknown(value.marks)
+
+
+@SPEC.method(Unknown, "get")
+def _get(value: Unknown, call: Call) -> Value:
+    if not call.args:
+        return call.unknown(value.marks)
+    found, default = value.item(call.m, call.args[0]), call.given(1)
+    return default if default and isinstance(constant(default), str) else found
 
 
 def _in_this_arm(call: Call, value: Value) -> Value:
     """Rows that are appended one by one under a condition are only those that meet it."""
     table, arm = value.known_table(), call.m.arm
-    if table and table.within_row and arm and call.m.loop_starts:
-        return Frame(table.but(rows=table.rows.cut(arm)))
+    if table and table.row_scope and arm and call.m.loop_starts:
+        return Frame(table.replace(rows=table.rows.cut(arm)))
     return value
 
 
 def _again(call: Call, sequence: Seq, value: Value) -> Value:
     """An array's row that is collected twice, as it is or changed, is augmented."""
     table, earlier = value.known_table(), sequence.items and sequence.items[-1].known_table()
-    if not (table and earlier and table.array and sequence.since < table.within_row):
+    if not (table and earlier and table.array and sequence.since < table.row_scope):
         return value
     if (
-        (earlier.within_row, earlier.rows) != (table.within_row, table.rows)
+        (earlier.row_scope, earlier.rows) != (table.row_scope, table.rows)
         or table.name
         or earlier.name
     ):
@@ -83,7 +106,7 @@ def _again(call: Call, sequence: Seq, value: Value) -> Value:
     marks = call.m.learn(
         Kind.OVERSAMPLING, "the second `append`", table.rows, call.site, Trait.BOOTSTRAP
     )
-    return Frame(table.but(marks=table.marks | call.m.applied(marks, table.rows)))
+    return Frame(table.replace(marks=table.marks | call.m.applied(marks, table.rows)))
 
 
 def _as_items(call: Call, value: Value) -> tuple[list[Value], bool]:
@@ -92,7 +115,8 @@ def _as_items(call: Call, value: Value) -> tuple[list[Value], bool]:
     return [value], False
 
 
-def dictionary_method(dictionary: Dict, call: Call) -> Value:
+@SPEC.method(Dict, "keys values items get pop setdefault update copy to_dict dict model_dump")
+def _dictionary_method(dictionary: Dict, call: Call) -> Value:
     m, store = call.m, dictionary.store
     key = call.arg(0) or NONE
     exact = dictionary.complete
@@ -119,12 +143,4 @@ def dictionary_method(dictionary: Dict, call: Call) -> Value:
             if call.args and not isinstance(key, Dict):
                 dictionary.set_item(m, Unknown(), Unknown(key.all_marks()))
             return NONE
-        case "copy" | "to_dict" | "dict" | "model_dump":
-            return Dict(store.items(), exact=dictionary.exact).marked(dictionary.marks)
-    return dictionary.attribute(m, call.name).invoke(call)
-
-
-def entries_of(value: Value) -> list[tuple[object, Value]]:
-    if not isinstance(value, Dict):
-        return []
-    return [(key, item.marked(value.marks)) for key, item in value.store.items()]
+    return Dict(store.items(), exact=dictionary.exact).marked(dictionary.marks)

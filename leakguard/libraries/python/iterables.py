@@ -4,28 +4,27 @@ from __future__ import annotations
 
 from itertools import islice, product
 
-from leakguard.interpreter.domain.containers import Dict, Others, Seq
-from leakguard.interpreter.domain.merging import join, options_of
-from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.containers import Dict, OtherColumns, Seq, entries_of
+from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.marks import Marks, selections_in
+from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.table import Marks, Table
+from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
-from leakguard.interpreter.events.choices import ranked, selections
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
+from leakguard.interpreter.events.choices import ranked
 from leakguard.interpreter.events.splitting import positions
 from leakguard.interpreter.python.objects import Bound, Function
-from leakguard.interpreter.registry import estimator_method, function
 from leakguard.interpreter.tables import aggregation, elementwise
-from leakguard.interpreter.tables.frames import Frame, Listed
+from leakguard.interpreter.tables.frames import ColumnList, Frame
 from leakguard.interpreter.tables.projection import column_names
-from leakguard.libraries.numpy.arithmetic import reduce_list
+from leakguard.libraries.aggregates import aggregate, reduce_list
+from leakguard.libraries.python import SPEC
 from leakguard.libraries.python.builtins import first
-from leakguard.libraries.python.containers import entries_of
-from leakguard.libraries.sklearn.splitters import Folds
 
 
-@function("builtins", "range xrange")
-@function("tqdm", "trange")
+@SPEC.function("builtins", "range xrange")
+@SPEC.function("tqdm", "trange")
 def _range(call: Call) -> Value:
     backwards = [constant(bound) for bound in call.args[:2]]
     negative = len(backwards) == 2 and all(isinstance(b, int) and b <= 0 for b in backwards)
@@ -35,8 +34,8 @@ def _range(call: Call) -> Value:
     if literal and bounds[-1] - (bounds[0] if len(bounds) == 2 else 0) <= 1 and not call.marks():
         return Seq(map(Const, range(*bounds)))
     counted = Seq([counter], exact=False)
-    if len(call.args) == 1 and isinstance(stop := call.args[0], Number) and stop.hinted:
-        return Range(stop.hinted, counter)
+    if len(call.args) == 1 and isinstance(stop := call.args[0], Number) and stop.counted_in:
+        return Range(stop.counted_in, counter)
     return counted
 
 
@@ -51,9 +50,9 @@ class Range(Seq):
         return positions(self.counted)
 
 
-@function("builtins", "list tuple set frozenset reversed iter")
-@function("tqdm", "tqdm tqdm_notebook")
-@function("collections", "deque")
+@SPEC.function("builtins", "list tuple set frozenset reversed iter")
+@SPEC.function("tqdm", "tqdm tqdm_notebook")
+@SPEC.function("collections", "deque")
 def _collect(call: Call) -> Value:
     value = call.arg(0, "iterable")
     if value is None:
@@ -68,17 +67,17 @@ def _collect(call: Call) -> Value:
         if table.grain is not None:
             return value
         named = table.name is None and not table.array
-        return column_names(table) if named and not table.within_row else Listed(table)
+        return column_names(table) if named and not table.row_scope else ColumnList(table)
     if isinstance(value, Dict):
         return Seq(value.keys(), exact=value.complete)
     return value
 
 
-@function("builtins", "sorted")
+@SPEC.function("builtins", "sorted")
 def _sorted(call: Call) -> Value:
     value = _collect(call)
     keyed = _keyed_marks(call)
-    marks = ranked(call.m, keyed) | selections(keyed)
+    marks = ranked(call.m, keyed) | selections_in(keyed)
     return Ranked(value, marks) if isinstance(value, Seq) else value.marked(marks)
 
 
@@ -102,25 +101,27 @@ def _keyed_marks(call: Call) -> Marks:
     """What decides the order: the values, or what `key` makes of them."""
     key, elements = call.given(None, "key"), first(call).elements(call.m)[0]
     if isinstance(key, Function | Bound) and elements:
-        return key.invoke(call.onward("key", join(elements))).all_marks()
+        return key.invoke(call.forwarded("key", join(elements))).all_marks()
     return call.marks()
 
 
-@function("builtins", "max min sum any all")
+@SPEC.function("builtins", "max min sum any all")
 def _aggregate(call: Call) -> Value:
     value = first(call)
     tables = [table for arg in call.args if (table := arg.known_table())]
     if len(call.args) > 1 and tables:
-        result = elementwise.blend_all(call.m, tables[0], call.args)
+        result = elementwise.combine_all(call.m, tables[0], call.args)
         if result.grain == ():
             result = result.map(
-                lambda c: c._replace(marks=aggregation.pooled(call.m, c.marks, call.name))
+                lambda c: c._replace(
+                    marks=aggregation.pooled(call.m, c.marks, aggregate(call.name))
+                )
             )
         return Frame(result)
     if isinstance(value, Seq) and any(item.known_table() for item in value.items):
         return reduce_list(call, value, over_items=call.name == "sum")
     if tables:
-        return Frame(aggregation.reduce(call.m, tables[0], call.name))
+        return Frame(aggregation.reduce(call.m, tables[0], aggregate(call.name)))
     marks = _keyed_marks(call)
     if call.name in ("max", "min"):
         marks |= ranked(call.m, marks)
@@ -131,14 +132,14 @@ def _aggregate(call: Call) -> Value:
     return Number(marks, counter=max(counters)) if counters else Unknown(marks)
 
 
-@function("builtins", "dict")
-@function("collections", "OrderedDict")
-@function("types", "SimpleNamespace")
-@function("argparse", "Namespace")
-@function("box munch easydict", "ConfigBox Box Munch munchify EasyDict")
+@SPEC.function("builtins", "dict")
+@SPEC.function("collections", "OrderedDict")
+@SPEC.function("types", "SimpleNamespace")
+@SPEC.function("argparse", "Namespace")
+@SPEC.function("box munch easydict", "ConfigBox Box Munch munchify EasyDict")
 def _dict(call: Call) -> Value:
     source = call.arg(0)
-    dictionary = Dict(exact=not call.loose)
+    dictionary = Dict(exact=not call.has_unknown_arguments)
     if isinstance(source, Dict):
         dictionary.store.update(entries_of(source))
         dictionary.exact = source.exact
@@ -148,27 +149,29 @@ def _dict(call: Call) -> Value:
         pairs, dictionary.exact = source.elements(call.m)
         for pair in pairs:
             key, value = pair.unpack(call.m, 2)
-            if (table := value.known_table()) and table.within_row:
+            if (table := value.known_table()) and table.row_scope:
                 value = Unknown(table.all_marks())
             dictionary.set_item(call.m, key, value)
     dictionary.store.update(call.kwargs)
     return dictionary
 
 
-@function("collections", "defaultdict")
+@SPEC.function("collections", "defaultdict")
 def _defaultdict(call: Call) -> Value:
     dictionary = Dict()
     dictionary.default = call.given(0)
     return dictionary
 
 
-@function("collections", "Counter")
+@SPEC.function("collections", "Counter")
 def _counter(call: Call) -> Value:
     table = first(call).known_table()
-    return Frame(aggregation.reduce(call.m, table, "value_counts")) if table else Unknown()
+    return (
+        Frame(aggregation.reduce(call.m, table, aggregate("value_counts"))) if table else Unknown()
+    )
 
 
-@function("builtins", "enumerate")
+@SPEC.function("builtins", "enumerate")
 def _enumerate(call: Call) -> Value:
     elements, exact = first(call).elements(call.m)
     start = call.constant(1, "start", default=0)
@@ -182,26 +185,26 @@ def _enumerate(call: Call) -> Value:
         Seq([Const(start + place) if counted else Number(marks, counter=1), element], fixed=True)
         for place, element in enumerate(elements)
     ]
-    if any(isinstance(element, Others) for element in elements):
+    if any(isinstance(element, OtherColumns) for element in elements):
         pairs = [Seq([Number(counter=1), Unknown(marks)], fixed=True)]
     return Seq(pairs, exact=exact)
 
 
-@function("builtins", "zip")
-@function("itertools", "zip_longest")
+@SPEC.function("builtins", "zip")
+@SPEC.function("itertools", "zip_longest")
 def _zip(call: Call) -> Value:
     columns = [value.elements(call.m) for value in call.args]
     if not columns or not all(elements for elements, _ in columns):
         return Seq([], exact=False)
     if all(exact for _, exact in columns) or len({len(elements) for elements, _ in columns}) == 1:
         rows = zip(*(elements for elements, _ in columns), strict=False)
-        if not any(isinstance(e, Others) for elements, _ in columns for e in elements):
+        if not any(isinstance(e, OtherColumns) for elements, _ in columns for e in elements):
             return Seq((Seq(row, fixed=True) for row in rows), exact=all(e for _, e in columns))
     one = [Seq(elements, exact=False).any_item(call.m) for elements, _ in columns]
     return Seq([Seq(one, fixed=True)], exact=False)
 
 
-@function("itertools", "product")
+@SPEC.function("itertools", "product")
 def _product(call: Call) -> Value:
     columns = [value.elements(call.m) for value in call.args]
     rows = list(islice(product(*(elements for elements, _ in columns)), 200))
@@ -209,42 +212,36 @@ def _product(call: Call) -> Value:
     return Seq((Seq(row, fixed=True) for row in rows), exact=exact)
 
 
-@function("itertools", "chain")
+@SPEC.function("itertools", "chain")
 def _chain(call: Call) -> Value:
     return Seq((item for value in call.args for item in value.elements(call.m)[0]), exact=False)
 
 
-@function("builtins", "map")
+@SPEC.function("builtins", "map")
 def _map(call: Call) -> Value:
     if len(call.args) < 2:
         return Unknown()
     elements, exact = call.args[1].elements(call.m)
-    results = [first(call).invoke(call.onward("", element)) for element in elements[:48]]
+    results = [first(call).invoke(call.forwarded("", element)) for element in elements[:48]]
     return Seq(results, exact=exact and len(elements) <= 48)
 
 
-estimator_method("map imap imap_unordered")(lambda pool, call: _map(call))
+SPEC.method(Estimator, "map imap imap_unordered")(lambda pool, call: _map(call))
 
 
-@function("builtins", "filter")
+@SPEC.function("builtins", "filter")
 def _filter(call: Call) -> Value:
     source = call.arg(1) or NONE
     return source.like(source.items, exact=False) if isinstance(source, Seq) else source
 
 
-@function("builtins", "next")
-def _next(call: Call) -> Value:
-    options = options_of(first(call))
-    if all(isinstance(option, Folds) for option in options):
-        return join([option.method(call.onward("__next__")) for option in options])
-    elements = first(call).elements(call.m)[0]
-    return elements[0] if elements else Unknown()
+SPEC.function("builtins", "next")(lambda call: first(call).first(call.m))
 
 
-@function("functools", "reduce")
+@SPEC.function("functools", "reduce")
 def _reduce(call: Call) -> Value:
     values = [*call.args[2:3], *(call.arg(1) or NONE).elements(call.m)[0][:24]]
     result = values[0] if values else NONE
     for value in values[1:]:
-        result = first(call).invoke(call.onward("", result, value))
+        result = first(call).invoke(call.forwarded("", result, value))
     return result

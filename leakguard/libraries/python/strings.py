@@ -6,16 +6,16 @@ import os
 import re
 from collections.abc import Callable
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import Call, Const, Value, constant
-from leakguard.interpreter.registry import function, text_method
+from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.python import SPEC
 
 _FIELD = re.compile(r"\{(\w*)[^{}]*\}")
 _LONGEST = 1000
+_MOST_PARENTS = 6
 
 
 def _parent(path: str) -> str:
@@ -28,15 +28,20 @@ def _parent(path: str) -> str:
     )
 
 
-registry.TEXT_ATTRIBUTES.update(
-    parent=_parent,
-    name=os.path.basename,
-    stem=lambda path: os.path.splitext(os.path.basename(path))[0],
-    suffix=lambda path: os.path.splitext(path)[1],
-    value=str,  # of an enumeration's member
-)
-registry.WELL_KNOWN.update(Path="pathlib.Path")
-registry.LIBRARY_VALUES.update(
+@SPEC.attribute(str, "parents")
+def _parents(path: str, m: Machine) -> Value:
+    parents = [_parent(path)]
+    while len(parents) < _MOST_PARENTS:
+        parents.append(_parent(parents[-1]))
+    return Seq(map(Const, parents))
+
+
+SPEC.attribute(str, "parent")(lambda path, m: Const(_parent(path)))
+SPEC.attribute(str, "name")(lambda path, m: Const(os.path.basename(path)))
+SPEC.attribute(str, "stem")(lambda path, m: Const(os.path.splitext(os.path.basename(path))[0]))
+SPEC.attribute(str, "suffix")(lambda path, m: Const(os.path.splitext(path)[1]))
+SPEC.attribute(str, "value")(lambda text, m: Const(text))  # of an enumeration's member
+SPEC.constants.update(
     {
         "os.sep": Const("/"),
         "os.path.sep": Const("/"),
@@ -50,7 +55,7 @@ def _const(text: str) -> Value:
     return Const(text) if len(text) < _LONGEST else Unknown()
 
 
-@text_method("format")
+@SPEC.method(str, "format")
 def _format(text: str, call: Call) -> Value:
     positional = iter(call.args)
 
@@ -62,7 +67,7 @@ def _format(text: str, call: Call) -> Value:
     return _const(_FIELD.sub(fill, text))
 
 
-@text_method("join")
+@SPEC.method(str, "join")
 def _join(text: str, call: Call) -> Value:
     parts = call.arg(0)
     if isinstance(parts, Seq) and parts.exact and not any(i.known_table() for i in parts.items):
@@ -73,7 +78,7 @@ def _join(text: str, call: Call) -> Value:
     return Frame(table) if table and table.grain is None else Unknown()
 
 
-@text_method("lower upper title strip lstrip rstrip replace removeprefix removesuffix")
+@SPEC.method(str, "lower upper title strip lstrip rstrip replace removeprefix removesuffix")
 def _reshape(text: str, call: Call) -> Value:
     arguments = [constant(value) for value in call.args]
     if all(isinstance(argument, str) for argument in arguments):
@@ -84,14 +89,14 @@ def _reshape(text: str, call: Call) -> Value:
     return Unknown()
 
 
-@text_method("startswith endswith")
+@SPEC.method(str, "startswith endswith")
 def _affix(text: str, call: Call) -> Value:
     affix = call.constant(0)
     known = is_known(text) and isinstance(affix, str)
     return Const(getattr(text, call.name)(affix)) if known else Unknown()
 
 
-@text_method("split")
+@SPEC.method(str, "split")
 def _split(text: str, call: Call) -> Value:
     separator = call.constant(0)
     if (
@@ -103,17 +108,17 @@ def _split(text: str, call: Call) -> Value:
     return Unknown()
 
 
-@text_method("resolve absolute expanduser as_posix")
+@SPEC.method(str, "resolve absolute expanduser as_posix")
 def _same(text: str, call: Call) -> Value:
     return Const(text)
 
 
-@text_method("joinpath")
+@SPEC.method(str, "joinpath")
 def _joinpath(text: str, call: Call) -> Value:
     return _const(os.path.join(text, *(value.text() for value in call.args)))
 
 
-@text_method("with_name with_suffix")
+@SPEC.method(str, "with_name with_suffix")
 def _with(text: str, call: Call) -> Value:
     new = (call.arg(0) or Value()).text()
     if call.name == "with_name":
@@ -121,9 +126,9 @@ def _with(text: str, call: Call) -> Value:
     return _const(os.path.splitext(text)[0] + new)
 
 
-@function("os", "path.join")
-@function("pathlib", "Path PurePath PosixPath")
-@function("pyprojroot from_root", "here from_root")
+@SPEC.function("os", "path.join")
+@SPEC.function("pathlib", "Path PurePath PosixPath")
+@SPEC.function("pyprojroot from_root", "here from_root")
 def _path(call: Call) -> Value:
     return _const(os.path.join(".", *(value.text() for value in call.args)).removeprefix("./"))
 
@@ -132,14 +137,14 @@ def _of_path(change: Callable[[str], str]) -> Callable[[Call], Value]:
     return lambda call: _const(change((call.arg(0) or Value()).text()))
 
 
-function("os", "path.dirname")(_of_path(_parent))
-function("os", "path.basename")(_of_path(os.path.basename))
-function("os", "path.abspath path.realpath path.normpath path.expanduser")(_of_path(str))
-function("hydra", "to_absolute_path")(_of_path(str))
+SPEC.function("os", "path.dirname")(_of_path(_parent))
+SPEC.function("os", "path.basename")(_of_path(os.path.basename))
+SPEC.function("os", "path.abspath path.realpath path.normpath path.expanduser")(_of_path(str))
+SPEC.function("hydra", "to_absolute_path")(_of_path(str))
 
 
-@function("os", "getcwd")
-@function("pathlib", "cwd")
-@function("hydra", "get_original_cwd")
+@SPEC.function("os", "getcwd")
+@SPEC.function("pathlib", "cwd")
+@SPEC.function("hydra", "get_original_cwd")
 def _working_folder(call: Call) -> Value:
     return Const(".")

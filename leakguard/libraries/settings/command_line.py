@@ -7,11 +7,10 @@ import re
 
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.merging import join
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
 from leakguard.interpreter.python.objects import Function
-from leakguard.interpreter.registry import LIBRARY_VALUES, function
+from leakguard.libraries.settings import SPEC
 from leakguard.libraries.settings.files import parse_settings, settings_at
 
 _PARAMETER = re.compile(r"\$\{([\w.-]+)\}")
@@ -43,12 +42,12 @@ class Parser(Value):
         return [self.options, *super().unpack(m, count - 1)]
 
 
-@function("argparse", "ArgumentParser")
+@SPEC.function("argparse", "ArgumentParser")
 def _parser(call: Call) -> Value:
     return Parser(command_line(call.m)[1:])
 
 
-@function("click", "option@ argument@")
+@SPEC.function("click", "option@ argument@")
 def _click_option(call: Call) -> Value:
     if isinstance(command := call.args[0], Function):
         name, value = _option(call, call.args[1:])
@@ -57,7 +56,7 @@ def _click_option(call: Call) -> Value:
     return NONE
 
 
-@function("typer", "Option Argument")
+@SPEC.function("typer", "Option Argument")
 def _typer_option(call: Call) -> Value:
     default = call.arg(0, "default")
     return default if default and isinstance(constant(default), str) else Unknown()
@@ -114,4 +113,4 @@ class Arguments(Value):
         return Seq(map(Const, words)).item(m, key) if len(words) > 1 else Unknown()
 
 
-LIBRARY_VALUES["sys.argv"] = Arguments()
+SPEC.constants["sys.argv"] = Arguments()

@@ -7,12 +7,11 @@ from functools import lru_cache
 
 from leakguard.interpreter.domain.containers import from_python
 from leakguard.interpreter.domain.merging import join
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.python.objects import Function
-from leakguard.interpreter.registry import function, text_method
+from leakguard.libraries.settings import SPEC
 
 
 class OpenFile(Value):
@@ -29,12 +28,12 @@ class OpenFile(Value):
         return written.table(m) if written else Table.of(m.files.source(m, self.symbol))
 
 
-@function("builtins io gzip codecs", "open")
+@SPEC.function("builtins io gzip codecs", "open")
 def _open(call: Call) -> Value:
     return OpenFile((call.arg(0, "file") or Value()).text())
 
 
-@text_method("open read_text read_bytes")
+@SPEC.method(str, "open read_text read_bytes")
 def _open_path(path: str, call: Call) -> Value:
     return OpenFile(path)
 
@@ -70,28 +69,28 @@ def settings_at(m: Machine, path: str, format: str) -> Value:
     return Unknown() if content is None else from_python(content)
 
 
-@function("yaml ruamel", "safe_load load full_load unsafe_load")
-@function("omegaconf", "load")
+@SPEC.function("yaml ruamel", "safe_load load full_load unsafe_load")
+@SPEC.function("omegaconf", "load")
 def _yaml(call: Call) -> Value:
     return settings_at(call.m, (call.arg(0, "stream") or Value()).text(), "yaml")
 
 
-@function("json", "load loads")
+@SPEC.function("json", "load loads")
 def _json(call: Call) -> Value:
     return settings_at(call.m, (call.arg(0) or Value()).text(), "json")
 
 
-@function("tomllib tomli toml", "load loads")
+@SPEC.function("tomllib tomli toml", "load loads")
 def _toml(call: Call) -> Value:
     return settings_at(call.m, (call.arg(0) or Value()).text(), "toml")
 
 
-@function("dvc", "params_show")
+@SPEC.function("dvc", "params_show")
 def _dvc_parameters(call: Call) -> Value:
     return settings_at(call.m, "params.yaml", "yaml")
 
 
-@function("hydra", "main@")
+@SPEC.function("hydra", "main@")
 def _hydra(call: Call) -> Value:
     main, name = call.args[0], call.constant(None, "config_name")
     folder = call.constant(None, "config_path") or "."
@@ -107,7 +106,7 @@ def _hydra(call: Call) -> Value:
     return NONE
 
 
-@function("os", "getenv environ.get")
+@SPEC.function("os", "getenv environ.get")
 def _environment(call: Call) -> Value:
     default = call.given(1, "default")
     return join([default, Unknown()]) if default else Const(f"\0${(call.arg(0) or NONE).text()}\0")

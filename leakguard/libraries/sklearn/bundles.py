@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, SliceValue, Value
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, SliceValue, Value
 from leakguard.interpreter.python.objects import Instance
 from leakguard.interpreter.tables import filtering
 from leakguard.interpreter.tables.frames import Frame
@@ -57,7 +56,7 @@ def bundle_of(m: Machine, value: Value | None, labels: Value | None = None) -> B
         (value,), _ = value.elements(m)
         if not isinstance(value, Seq):
             table = value.table(m)
-            return table and Bundle(table.but(within_row=False), None)
+            return table and Bundle(table.replace(row_scope=False), None)
         value = Seq(value.items[:1] + value.items[1:][-1:], fixed=True)
     if isinstance(value, Seq) and not value.exact and labels is None and value.items:
         batch = value.items[0]  # of a generator
@@ -67,5 +66,5 @@ def bundle_of(m: Machine, value: Value | None, labels: Value | None = None) -> B
     features = value.table(m)
     answers = labels and labels.table(m)
     return features and Bundle(
-        features.but(within_row=False), answers and answers.but(within_row=False)
+        features.replace(row_scope=False), answers and answers.replace(row_scope=False)
     )

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq
-from leakguard.interpreter.domain.estimators import Estimator, clone
+from leakguard.interpreter.domain.estimators import TRAINED, Estimator
 from leakguard.interpreter.domain.merging import options_of
-from leakguard.interpreter.domain.state import Machine
-from leakguard.interpreter.domain.table import Sure, Table
+from leakguard.interpreter.domain.table import Certainty, Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, SliceValue, Value, constant
+from leakguard.interpreter.domain.values import (
+    NONE,
+    Call,
+    Const,
+    Machine,
+    SliceValue,
+    Value,
+    constant,
+)
 from leakguard.interpreter.python.objects import Function
-from leakguard.interpreter.registry import estimator_attribute, estimator_method, function
 from leakguard.interpreter.tables import combining, projection
 from leakguard.interpreter.tables.frames import Frame
-from leakguard.libraries.sklearn.protocol import COMPOSITES, SAMPLERS
+from leakguard.libraries.sklearn import SPEC
+from leakguard.libraries.sklearn.protocol import COMPOSITES, SAMPLERS, clone
+from leakguard.libraries.sklearn.state import FITTED_PARTS
 from leakguard.model.roles import Role
 
 
@@ -43,15 +51,19 @@ def _is_sampler(part: Value) -> bool:
 def _through(part: Value, call: Call, data: Value, labels: Value, *, fitting: bool) -> Value:
     if isinstance(part, Const):
         return data
-    onward = (
-        call.onward("fit_transform", data, labels) if fitting else call.onward("transform", data)
+    forwarded = (
+        call.forwarded("fit_transform", data, labels)
+        if fitting
+        else call.forwarded("transform", data)
     )
-    result = part.method(onward)
+    result = part.method(forwarded)
     given, table = data.known_table(), result.known_table()
     if table is None or table.grain is not None:
         return data
     # Whatever a transformer does inside, it gives a row for each row.
-    return Frame(table.but(rows=given.rows, marks=table.marks | given.marks)) if given else result
+    return (
+        Frame(table.replace(rows=given.rows, marks=table.marks | given.marks)) if given else result
+    )
 
 
 def _pipeline(pipeline: Estimator, call: Call) -> Value:
@@ -73,20 +85,22 @@ def _run_steps(pipeline: Estimator, steps: list[Value], call: Call) -> Value:
         if not _is_sampler(step):
             data = _through(step, call, data, labels, fitting=fitting)
         elif fitting:
-            data, labels = step.method(call.onward("fit_resample", data, labels)).unpack(call.m, 2)
+            data, labels = step.method(call.forwarded("fit_resample", data, labels)).unpack(
+                call.m, 2
+            )
     last = steps[-1]
     if isinstance(last, Const):
         return pipeline if call.name == "fit" else data
     tuned = [value for key, value in pipeline.parameters().items() if "__" in key or "\0" in key]
     marks = pipeline.marks.union(*(value.all_marks() for value in tuned))
     takes_labels = fitting or call.name == "score"
-    onward = call.onward(call.name, data, *([labels] if takes_labels else []))
-    onward.kwargs = {
+    forwarded = call.forwarded(call.name, data, *([labels] if takes_labels else []))
+    forwarded.kwargs = {
         key.rpartition("__")[2]: value for key, value in call.kwargs.items() if "__" in key
     }
-    result = last.marked(marks).method(onward)
+    result = last.marked(marks).method(forwarded)
     if isinstance(last, Estimator):
-        call.m.put(pipeline.store, "fitted train", last.train)
+        TRAINED.put(call.m, pipeline, last.train)
     return pipeline if call.name == "fit" else result
 
 
@@ -98,14 +112,14 @@ def _union(union: Estimator, call: Call) -> Value:
     labels = call.arg(1, "y") or NONE
     entries = _entries(union)
     remainder = union.parameter(None, "remainder")
-    if fitting or "fitted parts" not in union.store:
+    if fitting or not FITTED_PARTS.of(union):
         # The same transformer may stand in several entries, and each gets a copy.
-        m.put(union.store, "fitted parts", tuple(clone(entry[1]) for entry in entries))
+        FITTED_PARTS.put(m, union, tuple(clone(entry[1]) for entry in entries))
     outputs: list[Table] = []
     rest = table
     m.stack.append(union)
     try:
-        for entry, part in zip(entries, union.store["fitted parts"], strict=False):
+        for entry, part in zip(entries, FITTED_PARTS.of(union), strict=False):
             given = table
             if len(entry) > 2:
                 given, rest = _columns(m, table, entry[2]), projection.dropped(rest, entry[2])
@@ -123,12 +137,12 @@ def _union(union: Estimator, call: Call) -> Value:
         m.stack.pop()
     if call.name == "fit":
         return union
-    result = combining.beside(m, outputs) if outputs else table.unsure()
-    result = result.unsure(Sure.NAMED)
+    result = combining.concat_columns(m, outputs) if outputs else table.uncertain()
+    result = result.uncertain(Certainty.NAMED)
     if any(_by_type(entry[2]) for entry in entries if len(entry) > 2):
         # Selectors share out all the columns among the parts; none is left out by name.
-        result = result.but(dropped=table.dropped, sure=table.sure)
-    return Frame(result.but(array="pandas" not in union.store, rows=table.rows))
+        result = result.replace(dropped=table.dropped, certainty=table.certainty)
+    return Frame(result.replace(array="frame output" not in union.store, rows=table.rows))
 
 
 def _by_type(key: Value) -> bool:
@@ -137,33 +151,33 @@ def _by_type(key: Value) -> bool:
     )
 
 
-function("sklearn", "make_column_selector")(lambda call: Estimator.made_by(call, None))
+SPEC.function("sklearn", "make_column_selector")(lambda call: Estimator.made_by(call, None))
 
 
 def _columns(m: Machine, table: Table, key: Value) -> Table:
     items = key.items if isinstance(key, Seq) else (key,)
     by_name = isinstance(key, Seq | Const) and not any(isinstance(constant(i), int) for i in items)
-    return projection.columns(m, table, key) if by_name else table.unsure()
+    return projection.columns(m, table, key) if by_name else table.uncertain()
 
 
 COMPOSITES[Role.PIPELINE] = _pipeline
 COMPOSITES[Role.UNION] = _union
 
 
-@estimator_attribute("named_steps named_transformers_")
+@SPEC.attribute(Estimator, "named_steps named_transformers_")
 def _named(estimator: Estimator, m: Machine) -> Value:
     entries = _entries(estimator)
-    parts = estimator.store.get("fitted parts") or [entry[1] for entry in entries]
+    parts = FITTED_PARTS.of(estimator) or [entry[1] for entry in entries]
     return Dict((entry[0].text(), part) for entry, part in zip(entries, parts, strict=False))
 
 
-@estimator_attribute("steps")
+@SPEC.attribute(Estimator, "steps")
 def _steps(estimator: Estimator, m: Machine) -> Value:
     listed = None if estimator.name.startswith("make_") else estimator.parameter(0, "steps")
     return listed or Seq(Seq(entry, fixed=True) for entry in _entries(estimator))
 
 
-@estimator_method("__getitem__")
+@SPEC.method(Estimator, "__getitem__")
 def _step(estimator: Estimator, call: Call) -> Value:
     m, key = call.m, call.arg(0) or NONE
     if estimator.role is not Role.PIPELINE:

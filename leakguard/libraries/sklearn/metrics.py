@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.estimators import Estimator
-from leakguard.interpreter.domain.state import Machine
+from leakguard.interpreter.domain.marks import Marks
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Value
+from leakguard.interpreter.domain.values import NONE, Call, Machine, Value
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Function
-from leakguard.interpreter.registry import function
+from leakguard.libraries.sklearn import SPEC
 from leakguard.model.events import Metric
 from leakguard.model.metrics import METRICS
 from leakguard.model.roles import Role
@@ -29,11 +28,10 @@ _OLD_PLOTS = {
     "plot_precision_recall_curve": Metric.PRECISION_RECALL,
 }
 
-for _role in METRICS:
-    registry.ROLE_CALLS[_role] = lambda library, role, call: Unknown(
-        scoring.metric_call(call, METRICS[role])
-    )
-registry.WELL_KNOWN.update(metrics="sklearn.metrics", preprocessing="sklearn.preprocessing")
+
+@SPEC.role_function(*METRICS)
+def _metric_function(library: Library, role: Role, call: Call) -> Value:
+    return Unknown(metric_call(call, METRICS[role]))
 
 
 def metric_named(name: str) -> Metric:
@@ -68,43 +66,46 @@ class OfClasses(Library):
     """A scorer that hands its metric what `predict` gives."""
 
 
-@function("sklearn", "make_scorer get_scorer")
+@SPEC.function("sklearn", "make_scorer get_scorer")
 def _scorer(call: Call) -> Value:
     metric = call.arg(0, "score_func") or NONE
     asks_for_scores = call.kwargs.keys() & {"response_method", "needs_proba", "needs_threshold"}
-    plain = call.name == "make_scorer" and not asks_for_scores and not call.loose
+    plain = call.name == "make_scorer" and not asks_for_scores and not call.has_unknown_arguments
     return OfClasses(metric.dotted) if plain and isinstance(metric, Library) else metric
 
 
 def _from_estimator(call: Call, metric: Metric) -> Value:
     model, data = call.arg(0, "estimator") or NONE, call.arg(1, "X") or NONE
     method = "predict" if metric in (Metric.LABELS, Metric.REGRESSION) else "predict_proba"
-    predicted = model.method(call.onward(method, data))
+    predicted = model.method(call.forwarded(method, data))
     return Unknown(
-        scoring.metric_call(call.onward(call.name, call.arg(2, "y") or NONE, predicted), metric)
+        metric_call(call.forwarded(call.name, call.arg(2, "y") or NONE, predicted), metric)
     )
 
 
 def _register(display: str, metric: Metric) -> None:
-    function("sklearn.metrics", f"{display}.from_estimator")(
+    SPEC.function("sklearn.metrics", f"{display}.from_estimator")(
         lambda call: _from_estimator(call, metric)
     )
-    function("sklearn.metrics", f"{display}.from_predictions")(
-        lambda call: Unknown(scoring.metric_call(call, metric))
+    SPEC.function("sklearn.metrics", f"{display}.from_predictions")(
+        lambda call: Unknown(metric_call(call, metric))
     )
 
 
 for _display, _metric in _DISPLAYS.items():
     _register(_display, _metric)
-function("sklearn", " ".join(_OLD_PLOTS))(lambda call: _from_estimator(call, _OLD_PLOTS[call.name]))
-function("sklearn", "auc")(lambda call: Unknown(call.marks()))
-function(
+SPEC.function("sklearn", " ".join(_OLD_PLOTS))(
+    lambda call: _from_estimator(call, _OLD_PLOTS[call.name])
+)
+SPEC.function("sklearn", "auc")(lambda call: Unknown(call.marks()))
+SPEC.function(
     "sklearn",
     "silhouette_score calinski_harabasz_score davies_bouldin_score "
     "plot_tree export_graphviz export_text check_is_fitted",
 )(lambda call: Unknown())
 
 
-function("mlflow", "evaluate")(
-    lambda call: Unknown(scoring.metric_call(call.onward("evaluate"), Metric.OTHER))
-)
+def metric_call(call: Call, metric: Metric) -> Marks:
+    truth = call.table(0, "y_true", "y", "target")
+    predicted = call.table(1, "y_pred", "y_score", "y_prob", "y_proba", "probas_pred")
+    return scoring.compare(call, metric, truth, predicted)

@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.estimators import (
+    CHECKPOINTS,
+    LEARNED,
+    RESET_AT,
+    TRAINED,
+    Estimator,
+)
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks, of_kind
 from leakguard.interpreter.domain.rows import By, RowSet, Source, union
-from leakguard.interpreter.domain.state import Machine, of_kind
 from leakguard.interpreter.domain.symbols import new_symbol
-from leakguard.interpreter.domain.table import NO_MARKS, Column, Form, Marks, Table
+from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Value, constant
+from leakguard.interpreter.domain.values import NONE, Call, Machine, Value, constant
 from leakguard.interpreter.events import scoring, training
-from leakguard.interpreter.registry import estimator_attribute, estimator_method
+from leakguard.interpreter.events.choices import NETWORKS
 from leakguard.interpreter.tables import elementwise
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.bundles import Bundle
-from leakguard.libraries.sklearn.protocol import KINDS, SAMPLERS, note_imbalance, takes_data
+from leakguard.libraries.sklearn.protocol import SAMPLERS, note_imbalance, takes_data
+from leakguard.libraries.sklearn.state import FOLDS_MADE_AT, MONITORED, OWN_SCORES
 from leakguard.libraries.sklearn.transformers import (
     fit_step,
     resample,
@@ -26,52 +35,59 @@ from leakguard.libraries.sklearn.transformers import (
     transform,
 )
 from leakguard.model.events import Kind, Metric, Trait
-from leakguard.model.roles import MODELS, Role
-
-# Each gives the rows that steer a fit's early stopping, and those that it only reports on.
-Watcher = Callable[[Estimator, Call], tuple[list[Bundle], list[Bundle]]]
+from leakguard.model.roles import MODELS, STEP_KINDS, Role
 
 
-WATCHERS: list[Watcher] = []
+class Validation(NamedTuple):
+    """The rows that a fit watches."""
+
+    steering: Sequence[Bundle] = ()  # they decide when it stops
+    logged: Sequence[Bundle] = ()  # they are only reported on
+    rest: Bundle | None = None  # what is left to train on, if it cut them out itself
+
+
+# Each library reads its own arguments. Any may apply, since a model's class is often unknown.
+WATCHERS: list[Callable[[Estimator, Call], Validation]] = []
 
 
 def fit(estimator: Estimator, call: Call, data: Bundle) -> Value:
     role = role_given(estimator, data)
     if role in MODELS or (role is None and data.labels):
         train(estimator, call, data)
-    elif role in KINDS and role not in SAMPLERS:
-        fit_step(estimator, call, data.features, KINDS[role])
+    elif role in STEP_KINDS and role not in SAMPLERS:
+        fit_step(estimator, call, data.features, STEP_KINDS[role])
     return estimator
 
 
 def train(estimator: Estimator, call: Call, data: Bundle) -> None:
-    m, features = call.m, data.features
+    m = call.m
     note_imbalance(estimator, call, call.kwargs)
-    steering, logged = [], []
+    steering: list[Bundle] = []
+    logged: list[Bundle] = []
     for watcher in WATCHERS:
-        found = watcher(estimator, call)
-        steering += found[0]
-        logged += found[1]
-    data = m.memory.pop("fitted part", data)
+        validation = watcher(estimator, call)
+        steering += validation.steering
+        logged += validation.logged
+        data = validation.rest or data
     features = data.features
     if estimator.role is Role.NETWORK or call.name == "partial_fit":
         features = features.computed(m.applied(_adapted_layers(estimator), features.rows))
-        features = features.but(rows=_ever_trained_on(m, estimator, features.rows))
+        features = features.replace(rows=_ever_trained_on(m, estimator, features.rows))
     bases = _prefitted(estimator)
     if bases and "Threshold" not in estimator.name:  # a threshold is no meta-model
-        scores = [base.method(call.onward("predict_proba", Frame(features))) for base in bases]
-        features = elementwise.blend_all(m, features, scores)
+        scores = [base.method(call.forwarded("predict_proba", Frame(features))) for base in bases]
+        features = elementwise.combine_all(m, features, scores)
     watched = tuple(bundle.features.rows for bundle in steering)
     event = training.train(
         m, estimator.name, call.site, features, data.labels, estimator.settings(), watched
     )
-    m.put(estimator.store, "fitted train", event)
-    m.put(estimator.store, "checkpoints", NO_MARKS)
+    TRAINED.put(m, estimator, event)
+    CHECKPOINTS.put(m, estimator, NO_MARKS)
     if estimator.role is Role.NETWORK or call.name == "partial_fit":
-        m.memory[event] = estimator
+        NETWORKS.put(m, event, estimator)
     for bundle in steering + logged:
         predicted = training.predict(m, event, call.site, bundle.features, Form.PLAIN)
-        for metric in estimator.store.get("monitored") or [Metric.LOSS]:
+        for metric in MONITORED.of(estimator) or [Metric.LOSS]:
             marks = scoring.score(
                 m,
                 "the validation score",
@@ -81,7 +97,7 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
                 None,
                 internal=True,
             )
-            m.put(estimator.store, "fitted scores", marks)
+            OWN_SCORES.put(m, estimator, marks)
     if constant(estimator.parameter(None, "oob_score")) is True or (
         estimator.name.endswith("CV") and not bases
     ):
@@ -99,7 +115,7 @@ def _adapted_layers(network: Estimator) -> Marks:
         for part in (value.items if isinstance(value, Seq) else [value])
     ]
     marks = [
-        part.store.get("fitted marks", NO_MARKS) if isinstance(part, Estimator) else part.marks
+        (LEARNED.of(part) or NO_MARKS) if isinstance(part, Estimator) else part.marks
         for part in parts
     ]
     return of_kind(NO_MARKS.union(*marks), Kind.TRANSFORMER)
@@ -120,11 +136,10 @@ def _prefitted(estimator: Estimator) -> list[Value]:
 
 def _ever_trained_on(m: Machine, network: Estimator, rows: RowSet) -> RowSet:
     """A network keeps what earlier fits taught it, those of the other folds too."""
-    stale = [
-        cut
-        for cut in rows.cuts
-        if cut.by is By.FOLD and network.made < m.memory.get(("folds", cut.axis), 0)
-    ]
+    made = max(network.made, RESET_AT.of(network))
+    stale = any(
+        cut.by is By.FOLD and made < (FOLDS_MADE_AT.get(m, cut.axis) or 0) for cut in rows.cuts
+    )
     if stale and m.loop_starts:
         rows = rows.without(By.FOLD)
     earlier = network.train
@@ -163,25 +178,29 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
     form = Form.CLASSES if classes else Form.SCORES if scores else Form.PLAIN
     source = call.arg(0, "X")
     original = source and source.table(m)
-    within_row = original.within_row if original else 0
-    event = estimator.train or training.presumed(m, estimator.name, call.site, data.features)
+    row_scope = original.row_scope if original else 0
+    event = estimator.train or training.presumed_training(
+        m, estimator.name, call.site, data.features
+    )
     if event is None:
         name = new_symbol()
         column = Column(bases=frozenset({name}), form=form)
-        return Frame(data.features.only(name, column).but(array=True, within_row=within_row))
-    settings = estimator.marks | estimator.store.get("checkpoints", NO_MARKS)
+        return Frame(data.features.only(name, column).replace(array=True, row_scope=row_scope))
+    settings = estimator.marks | CHECKPOINTS.of(estimator)
     predicted = training.predict(m, event, call.site, data.features, form, settings)
     for base in _prefitted(estimator):  # they are judged along with it
         predicted = predicted.computed(base.method(call).all_marks())
-    return Frame(predicted.but(within_row=within_row))
+    return Frame(predicted.replace(row_scope=row_scope))
 
 
 def score(estimator: Estimator, call: Call, data: Bundle) -> Value:
     if estimator.role is Role.CLUSTERER or (data.labels is None and call.name == "score"):
         return Unknown()
-    predicted = predict(estimator, call.onward("predict", Frame(data.features)), data).known_table()
+    predicted = predict(
+        estimator, call.forwarded("predict", Frame(data.features)), data
+    ).known_table()
     default = {Role.CLASSIFIER: Metric.ACCURACY, Role.REGRESSOR: Metric.REGRESSION}
-    metrics = estimator.store.get("monitored") if call.name != "score" else None
+    metrics = MONITORED.of(estimator) if call.name != "score" else None
     marks = NO_MARKS
     for metric in metrics or [default.get(estimator.role or Role.MODEL, Metric.OTHER)]:
         column = predicted.merged().computed(form=Form.PLAIN) if predicted else Column()
@@ -191,7 +210,7 @@ def score(estimator: Estimator, call: Call, data: Bundle) -> Value:
 
 def _fit_predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
     fit(estimator, call, data)
-    return predict(estimator, call.onward("predict", *call.args[:1]), data)
+    return predict(estimator, call.forwarded("predict", *call.args[:1]), data)
 
 
 takes_data("fit partial_fit fit_generator fit_on_texts adapt train_on_batch")(fit)
@@ -212,13 +231,30 @@ takes_data("predict_generator predict_on_batch score_samples inplace_predict")(p
 takes_data("score evaluate evaluate_generator")(score)
 
 
-@estimator_method("staged_predict staged_predict_proba staged_decision_function")
+@SPEC.method(Estimator, "staged_predict staged_predict_proba staged_decision_function")
 def _staged(estimator: Estimator, call: Call) -> Value:
     call.name = call.name.removeprefix("staged_")
     return Seq([estimator.method(call)], exact=False)
 
 
-estimator_attribute("booster_")(lambda estimator, m: estimator)
+SPEC.attribute(Estimator, "booster_")(lambda estimator, m: estimator)
 
 
-estimator_method("get_booster")(lambda estimator, call: estimator)
+SPEC.method(Estimator, "get_booster")(lambda estimator, call: estimator)
+
+
+@SPEC.method(
+    Unknown,
+    "fit fit_generator fit_on_texts fit_transform fit_predict fit_resample fit_sample "
+    "predict predict_proba predict_log_proba predict_classes predict_generator predict_on_batch "
+    "score score_samples",
+)
+def _unseen_model(value: Unknown, call: Call) -> Value:
+    value.become(Estimator("The model", None, {}))
+    return value.method(call)
+
+
+@SPEC.method(Value, "predict predict_proba")
+def _returned_model(value: Value, call: Call) -> Value:
+    """What an unknown call gave back for some rows was a model."""
+    return Unknown().method(call)

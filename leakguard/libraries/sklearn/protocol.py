@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Dict, Seq
-from leakguard.interpreter.domain.estimators import Estimator, clone
-from leakguard.interpreter.domain.merging import Either
+from leakguard.interpreter.domain.estimators import LEARNED, Estimator
+from leakguard.interpreter.domain.journal import Store
+from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.merging import Alternatives
 from leakguard.interpreter.domain.rows import union
-from leakguard.interpreter.domain.table import EVERY_PAIR, NO_MARKS
+from leakguard.interpreter.domain.symbols import tick
+from leakguard.interpreter.domain.table import EVERY_PAIR
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
+from leakguard.interpreter.domain.values import NONE, TRUE, Call, Const, Value, constant
 from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.registry import estimator_method, function
+from leakguard.interpreter.python.objects import Instance
 from leakguard.interpreter.tables import elementwise, filtering
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
 from leakguard.model.events import Kind
-from leakguard.model.roles import MODELS, Role
+from leakguard.model.roles import MODELS, STEP_KINDS, Role
 
-KINDS = {
-    Role.TRANSFORMER: Kind.TRANSFORMER,
-    Role.IMPUTER: Kind.TRANSFORMER,
-    Role.CLUSTERER: Kind.TRANSFORMER,
-    Role.SELECTOR: Kind.SELECTION,
-    Role.TARGET_ENCODER: Kind.TARGET_ENCODING,
-    Role.CROSS_FITTED_ENCODER: Kind.TARGET_ENCODING,
-    Role.OVERSAMPLER: Kind.OVERSAMPLING,
-    Role.UNDERSAMPLER: Kind.UNDERSAMPLING,
-}
 _WEIGHTS = (
     "class_weight",
     "class_weights",
@@ -44,7 +38,7 @@ COMPOSITES: dict[Role | None, Callable[[Estimator, Call], Value]] = {}
 
 
 def construct(library: Library, role: Role, call: Call) -> Value:
-    if library.name[:1].islower() and role in KINDS:
+    if library.name[:1].islower() and role in STEP_KINDS:
         return fit_and_apply(library, role, call)
     estimator = Estimator.made_by(call, role, library.dotted.partition(".")[0])
     note_imbalance(estimator, call, call.kwargs)
@@ -55,8 +49,7 @@ def construct(library: Library, role: Role, call: Call) -> Value:
     return estimator
 
 
-for _role in (*MODELS, *KINDS, Role.STATELESS, Role.PIPELINE, Role.UNION, Role.SEARCH):
-    registry.ROLE_CALLS[_role] = construct
+SPEC.role_function(*MODELS, *STEP_KINDS, Role.PIPELINE, Role.UNION, Role.SEARCH)(construct)
 
 
 def fit_and_apply(library: Library, role: Role, call: Call) -> Value:
@@ -73,16 +66,16 @@ def fit_and_apply(library: Library, role: Role, call: Call) -> Value:
             rows, reads = union([rows, other.rows]), frozenset({str(one_class.axis)})
         return Unknown(m.learn(Kind.SELECTION, library.name, rows, m.here, reads=reads))
     fixed = library.name in ("boxcox", "yeojohnson") and call.given(1, "lmbda")
-    if fixed or call.constant(None, "axis") == 1 or table.within_row or elementwise.predicts(table):
-        return Frame(elementwise.blend_all(m, table.computed(), call.args[1:]))
+    if fixed or call.constant(None, "axis") == 1 or table.row_scope or elementwise.predicts(table):
+        return Frame(elementwise.combine_all(m, table.computed(), call.args[1:]))
     if library.name == "boxcox_normmax":
         return Unknown(m.learn(Kind.TRANSFORMER, library.name, table.rows, call.site))
     estimator = Estimator(library.name, role, {})
     result = estimator.method(
-        call.onward("fit_resample" if role in SAMPLERS else "fit_transform", *call.args[:2])
+        call.forwarded("fit_resample" if role in SAMPLERS else "fit_transform", *call.args[:2])
     )
     if library.name in ("boxcox", "yeojohnson"):
-        return Seq([result, Unknown(estimator.store.get("fitted marks", NO_MARKS))], fixed=True)
+        return Seq([result, Unknown(LEARNED.of(estimator) or NO_MARKS)], fixed=True)
     return result
 
 
@@ -90,7 +83,7 @@ def note_imbalance(estimator: Estimator, call: Call, settings: dict[str, Value])
     for name in _WEIGHTS:
         value = settings.get(name, NONE)
         # A grid of candidates, or a parameter that is only handed on, may well be None.
-        handed_on = isinstance(value, Seq | Either) or (
+        handed_on = isinstance(value, Seq | Alternatives) or (
             isinstance(value, Unknown) and not value.marks and value.name.startswith("class_weight")
         )
         is_set = constant(value) is True or constant(value) not in (None, False, 1, "None")
@@ -98,18 +91,18 @@ def note_imbalance(estimator: Estimator, call: Call, settings: dict[str, Value])
             estimator.rebalanced = call.m.shows_imbalance(f"`{name}` is set", call.site)
 
 
-@function("sklearn", "compute_class_weight compute_sample_weight")
+@SPEC.function("sklearn", "compute_class_weight compute_sample_weight")
 def _class_weights(call: Call) -> Value:
     call.m.shows_imbalance("class weights are computed", call.site)
     return Unknown()
 
 
-@function("sklearn", "clone")
+@SPEC.function("sklearn", "clone")
 def _clone(call: Call) -> Value:
     return clone(call.arg(0, "estimator") or NONE)
 
 
-@function("sklearn", "FrozenEstimator")
+@SPEC.function("sklearn", "FrozenEstimator")
 def _frozen(call: Call) -> Value:
     frozen = Estimator.made_by(call, None)
     frozen.store["frozen"] = Const(True)
@@ -139,45 +132,69 @@ def takes_data(names: str) -> Callable[[Callable[[Estimator, Call, Bundle], Valu
                 estimator.rebalanced.update(data.labels.rows.sources)
             return result
 
-        estimator_method(names)(method)
+        SPEC.method(Estimator, names)(method)
 
     return register
 
 
-@estimator_method("set_params")
+@SPEC.method(Estimator, "set_params")
 def _set_params(estimator: Estimator, call: Call) -> Value:
     note_imbalance(estimator, call, call.kwargs)
     for name, value in call.kwargs.items():
         step, nested, inner = name.partition("__")
         if nested and estimator.role is Role.PIPELINE:
-            estimator.item(call.m, Const(step)).method(call.onward(call.name, **{inner: value}))
+            estimator.item(call.m, Const(step)).method(call.forwarded(call.name, **{inner: value}))
         else:
             call.m.put(estimator.store, name, value)
     return estimator
 
 
-@estimator_method(
-    "set_output set_fit_request set_score_request to cuda cpu train eval double float"
-)
+@SPEC.method(Estimator, "set_output set_fit_request set_score_request")
 def _same(estimator: Estimator, call: Call) -> Value:
     if call.name == "set_output":
-        estimator.store["pandas"] = Const(True)
+        call.m.put(estimator.store, "frame output", TRUE)
     return estimator
 
 
-@estimator_method("get_params get_xgb_params")
+@SPEC.method(Estimator, "get_params get_xgb_params")
 def _get_params(estimator: Estimator, call: Call) -> Value:
     named = [(key, value) for key, value in estimator.parameters().items() if not key.isdigit()]
     return Dict(named, exact=False).marked(estimator.marks)
 
 
-@function("sklearn", "validate_data check_X_y")
+@SPEC.function("sklearn", "validate_data check_X_y")
 def _validated(call: Call) -> Value:
     place = 1 if call.name == "validate_data" else 0
     features, labels = call.arg(place, "X") or NONE, call.given(place + 1, "y")
     return Seq([features, labels], fixed=True) if labels else features
 
 
-function("feature_engine", "SklearnTransformerWrapper")(
+SPEC.function("feature_engine", "SklearnTransformerWrapper")(
     lambda call: call.arg(0, "transformer") or NONE
 )
+
+
+def clone(value: Value, depth: int = 0) -> Value:
+    """The same set-up, not fitted."""
+    if depth > 8:
+        return value
+    if isinstance(value, Alternatives):
+        return Alternatives([clone(option, depth + 1) for option in value.options])
+    if isinstance(value, Seq):
+        return value.like(clone(item, depth + 1) for item in value.items)
+    if isinstance(value, Estimator):
+        twin = copy(value)
+        twin.store = Store((k, clone(v, depth + 1)) for k, v in value.parameters().items())
+        twin.made = tick()
+        return twin
+    if isinstance(value, Instance):
+        instance = copy(value)
+        instance.attributes = Store(
+            (name, clone(own, depth + 1))
+            for name, own in value.attributes.items()
+            if not name.endswith("_")
+        )
+        return instance
+    if isinstance(value, Unknown):
+        return Estimator("The model", None, {}).marked(value.marks)
+    return value

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.rows import NOWHERE, RowSet, Source, symbolic, union
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import Table
-from leakguard.interpreter.domain.unknowns import Number, Unknown, unknown_call
-from leakguard.interpreter.domain.values import UNSET, Call, Value, constant, is_none
+from leakguard.interpreter.domain.unknowns import Number, Unknown
+from leakguard.interpreter.domain.values import UNSET, Call, Machine, Value, constant, is_none
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.registry import estimator_method, function
 from leakguard.interpreter.tables import filtering
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.sklearn import SPEC
+from leakguard.libraries.sklearn.state import FOLDS_MADE_AT
 from leakguard.model.events import Guard, Split
 from leakguard.model.roles import Role
 
@@ -46,7 +45,7 @@ def _splitter(library: Library, role: Role, call: Call) -> Value:
     guard = GUARDS[role]
     shuffle = call.constant(None, "shuffle", default=True)
     if role is Role.RANDOM_SPLITTER and (
-        shuffle is not True or (call.loose and "shuffle" not in call.kwargs)
+        shuffle is not True or (call.has_unknown_arguments and "shuffle" not in call.kwargs)
     ):
         guard = Guard.TIME if shuffle is False else Guard.UNKNOWN
     seed = _seed(call.kwargs, random=guard is not Guard.TIME)
@@ -60,8 +59,7 @@ def _splitter(library: Library, role: Role, call: Call) -> Value:
     )
 
 
-for _role in GUARDS:
-    registry.ROLE_CALLS[_role] = _splitter
+SPEC.role_function(*GUARDS)(_splitter)
 
 
 def as_rows(m: Machine, value: Value) -> Table:
@@ -69,7 +67,7 @@ def as_rows(m: Machine, value: Value) -> Table:
     table = value.table(m)
     if table is None or table.rows is NOWHERE:
         return Table.of(Source(opaque=True))
-    return table.but(within_row=False)
+    return table.replace(row_scope=False)
 
 
 def sides(event: Split) -> tuple[RowSet, RowSet]:
@@ -77,8 +75,8 @@ def sides(event: Split) -> tuple[RowSet, RowSet]:
 
 
 def side_of(table: Table, rows: RowSet, guard: Guard) -> Table:
-    part = table.narrowed(table.rows.at(rows)).but(parts=())
-    return part if guard else part.hinted(shuffled=True)
+    part = table.narrowed(table.rows.at(rows)).replace(parts=())
+    return part if guard else part.with_hints(shuffled=True)
 
 
 def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None) -> Split:
@@ -87,7 +85,7 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
     guard, name = Guard.UNKNOWN, "the cross-validation"
     seed: Hashable | None = None
     if cv is None or constant(cv) is None or isinstance(constant(cv), int):
-        guard = Guard.UNKNOWN if call.loose and cv is None else Guard.NOTHING
+        guard = Guard.UNKNOWN if call.has_unknown_arguments and cv is None else Guard.NOTHING
         name = f"cv={constant(cv) or 5}"
         seed = name
     elif isinstance(cv, Estimator) and cv.role and cv.role in GUARDS:
@@ -124,18 +122,18 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
     return event
 
 
-@estimator_method("split")
+@SPEC.method(Estimator, "split")
 def _split(splitter: Estimator, call: Call) -> Value:
     value = call.arg(0, "X")
     if value is None or (splitter.role not in GUARDS and not value.known_table()):
-        return unknown_call(call)
+        return call.unknown()
     labels = call.given(1, "y")
     return fold_positions(call, splitter, as_rows(call.m, value), labels and labels.table(call.m))
 
 
 def fold_positions(call: Call, splitter: Estimator, features: Table, labels: Table | None) -> Value:
     if splitter.role is None:  # its folds may be tied to any other split of these rows
-        features = filtering.obscurely(features)
+        features = filtering.unknown_rows(call.m, features)
     event = folds_of(call, splitter, features, labels)
     if constant(splitter.parameter(0, "n_splits")) == 1:
         event.folds = False
@@ -144,7 +142,7 @@ def fold_positions(call: Call, splitter: Estimator, features: Table, labels: Tab
         if event.folds and Guard.TIME not in event.guard
         else ()
     ):
-        call.m.memory["folds", cut.axis] = tick()
+        FOLDS_MADE_AT.put(call.m, cut.axis, tick())
     pair = Seq((Frame(splitting.positions(features, rows)) for rows in sides(event)), fixed=True)
     return Folds(pair, event)
 
@@ -156,20 +154,18 @@ class Folds(Seq):
         super().__init__([pair], exact=False)
         self.event = event
 
-    def method(self, call: Call) -> Value:
-        if call.name == "__next__":  # one fold, taken alone, is a hold-out
-            self.event.folds = False
-            return self.items[0]
-        return super().method(call)
+    def first(self, m: Machine) -> Value:
+        self.event.folds = False  # one fold, taken alone, is a hold-out
+        return self.items[0]
 
 
-@function("sklearn", "shuffle resample")
+@SPEC.function("sklearn", "shuffle resample")
 def _resample(call: Call) -> Value:
     tables = [as_rows(call.m, value) for value in call.args]
     if not tables:
         return Unknown()
     if call.name == "shuffle":
-        first = tables[0].but(parts=()).hinted(shuffled=True)
+        first = filtering.shuffled(tables[0])
     else:
         replace = call.constant(None, "replace", default=True) is not False
         first = filtering.sample(
@@ -181,14 +177,14 @@ def _resample(call: Call) -> Value:
             size=call.arg(None, "n_samples"),
         )
     others = [
-        table.narrowed(table.rows.at(first.rows)).hinted(shuffled=True) for table in tables[1:]
+        table.narrowed(table.rows.at(first.rows)).with_hints(shuffled=True) for table in tables[1:]
     ]
     return Seq(map(Frame, [first, *others]), fixed=True) if others else Frame(first)
 
 
-@estimator_method("__iter__")
+@SPEC.method(Estimator, "__iter__")
 def _iterate(splitter: Estimator, call: Call) -> Value:
     """Before 0.18, scikit-learn's splitters were given the labels or their number, and iterated."""
     given = splitter.parameter(0, "n", "y")
-    table = given.hinted if isinstance(given, Number) else given and given.known_table()
+    table = given.counted_in if isinstance(given, Number) else given and given.known_table()
     return fold_positions(call, splitter, table, None) if table else Unknown()

@@ -2,41 +2,34 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.estimators import LEARNED, Estimator
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.rows import RowSet
-from leakguard.interpreter.domain.state import Machine, Place
+from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
-from leakguard.interpreter.domain.table import NO_MARKS, Marks, Sure, Table
-from leakguard.interpreter.domain.unknowns import Unknown, obscured, unknown_call
-from leakguard.interpreter.domain.values import Call, Const, Value, constant
+from leakguard.interpreter.domain.table import Certainty, Table
+from leakguard.interpreter.domain.unknowns import Unknown, opaque_result
+from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
 from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.registry import estimator_attribute, estimator_method, function
 from leakguard.interpreter.tables import elementwise
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.bundles import Bundle
-from leakguard.libraries.sklearn.protocol import (
-    KINDS,
-    SAMPLERS,
-    construct,
-    fit_and_apply,
-    takes_data,
-)
+from leakguard.libraries.sklearn.protocol import SAMPLERS, construct, fit_and_apply, takes_data
+from leakguard.libraries.sklearn.state import BEST_MODEL, FITTED_ON
 from leakguard.model.events import Kind, Trait, Use
-from leakguard.model.roles import Role
+from leakguard.model.roles import STEP_KINDS, Role
 
 
+@SPEC.role_function(Role.STATELESS)
 def _stateless(library: Library, role: Role, call: Call) -> Value:
     if library.name[:1].isupper():
         return construct(library, role, call)
     table = call.table(0, "X", "y")
     if table and library.name == "normalize" and call.constant(2, "axis") == 0:
         return fit_and_apply(library, Role.TRANSFORMER, call)
-    return Frame(table.computed().but(array=True)) if table else Unknown()
-
-
-registry.ROLE_CALLS[Role.STATELESS] = _stateless
+    return Frame(table.computed().replace(array=True)) if table else Unknown()
 
 
 def _learns_nothing(estimator: Estimator) -> bool:
@@ -54,12 +47,12 @@ def role_given(estimator: Estimator, data: Bundle) -> Role | None:
 
 
 def fit_step(estimator: Estimator, call: Call, table: Table, kind: Kind) -> None:
-    harmless = _learns_nothing(estimator) or table.within_row or elementwise.predicts(table)
+    harmless = _learns_nothing(estimator) or table.row_scope or elementwise.predicts(table)
     marks = frozenset() if harmless else step_of(estimator, call, kind, table.rows)
     for use in marks if kind is Kind.TRANSFORMER else ():
         use.step.reads = table.identity()
-    call.m.put(estimator.store, "fitted marks", marks)
-    call.m.put(estimator.store, "fitted on", table)
+    LEARNED.put(call.m, estimator, marks)
+    FITTED_ON.put(call.m, estimator, table)
 
 
 def step_of(
@@ -80,7 +73,7 @@ def step_of(
 def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | None = None) -> Value:
     m, table = call.m, data.features
     if estimator.name == "FunctionTransformer" and (given := estimator.parameter(0, "func")):
-        return given.invoke(call.onward("", Frame(table)))
+        return given.invoke(call.forwarded("", Frame(table)))
     if marks is None:
         marks = learned(estimator, m)
         if (
@@ -90,7 +83,7 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
         ):
             marks = NO_MARKS
     if estimator.role is None:
-        return Frame(obscured(table, table.all_marks()).but(rows=table.rows))
+        return Frame(opaque_result(table, table.all_marks()).replace(rows=table.rows))
     if estimator.role is Role.IMPUTER:
         marks |= m.learn(Kind.FILL, estimator.name, table.rows, call.site)
     if (
@@ -103,15 +96,16 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
     if estimator.role is Role.CLUSTERER and call.name != "transform":
         result = result.collapsed()
     elif estimator.role is Role.STATELESS or estimator.name.endswith("Vectorizer"):
-        result = result.unsure(Sure.NAMED)
+        result = result.uncertain(Certainty.NAMED)
     if estimator.role in (Role.TARGET_ENCODER, Role.CROSS_FITTED_ENCODER):
         result = result.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
     source = call.arg(0, "X")
     original = source and source.table(m)
-    result.within_row = original.within_row if original else 0
+    result.row_scope = original.row_scope if original else 0
+    result.dialect = ""
     result.array = (
         estimator.package not in ("category_encoders", "feature_engine")
-        and "pandas" not in estimator.store
+        and "frame output" not in estimator.store
     )
     if (
         isinstance(source, Frame)
@@ -126,7 +120,7 @@ def learned(estimator: Estimator, m: Machine) -> Marks:
     """The mark of what the last fit learned. A model's is its ranking of the features."""
     inner = estimator.parameter(0, "estimator")
     if (
-        "fitted marks" not in estimator.store
+        LEARNED.of(estimator) is None
         and estimator.role is Role.SELECTOR
         and isinstance(inner, Estimator)
     ):
@@ -141,18 +135,18 @@ def learned(estimator: Estimator, m: Machine) -> Marks:
         )
         traits = Trait.IMPURITY if trees else Trait.NONE
         return m.learn(Kind.SELECTION, estimator.name, train.rows, train.site, traits)
-    marks: Marks = estimator.store.get("fitted marks", NO_MARKS)
+    marks: Marks = LEARNED.of(estimator) or NO_MARKS
     return marks
 
 
 def resample(estimator: Estimator, call: Call, data: Bundle) -> Value:
     if estimator.role not in SAMPLERS or estimator.role is None:
-        return unknown_call(call)
+        return call.unknown()
     rows = data.features.rows
-    marks = call.m.applied(step_of(estimator, call, KINDS[estimator.role], rows), rows)
+    marks = call.m.applied(step_of(estimator, call, STEP_KINDS[estimator.role], rows), rows)
     tables = (data.features, data.labels or data.features)
     return Seq(
-        (Frame(table.but(marks=table.marks | marks, parts=())) for table in tables), fixed=True
+        (Frame(table.replace(marks=table.marks | marks, parts=())) for table in tables), fixed=True
     )
 
 
@@ -162,34 +156,37 @@ takes_data("transform texts_to_sequences texts_to_matrix")(transform)
 takes_data("fit_resample fit_sample")(resample)
 
 
-@estimator_method("inverse_transform")
+@SPEC.method(Estimator, "inverse_transform")
 def _inverse_transform(estimator: Estimator, call: Call) -> Value:
     table = call.table(0, "X", "y")
     return Frame(table) if table else Unknown()
 
 
-@estimator_attribute(
+@SPEC.attribute(
+    Estimator,
     "feature_importances_ coef_ support_ ranking_ scores_ pvalues_ mean_ scale_ var_ statistics_ "
-    "center_ data_min_ data_max_ components_ cluster_centers_ k_feature_names_ k_feature_idx_ idf_"
+    "center_ data_min_ data_max_ components_ cluster_centers_ k_feature_names_ k_feature_idx_ idf_",
 )
 def _learned_attribute(estimator: Estimator, m: Machine) -> Value:
-    inner = estimator.store.get("fitted best")
+    inner = BEST_MODEL.of(estimator)
     return Unknown(learned(inner if isinstance(inner, Estimator) else estimator, m))
 
 
-@estimator_method("get_support feature_importance get_feature_importance get_score get_fscore")
+@SPEC.method(
+    Estimator, "get_support feature_importance get_feature_importance get_score get_fscore"
+)
 def _learned_method(estimator: Estimator, call: Call) -> Value:
     return _learned_attribute(estimator, call.m)
 
 
-@estimator_method("get_feature_names_out get_feature_names")
+@SPEC.method(Estimator, "get_feature_names_out get_feature_names")
 def _feature_names(estimator: Estimator, call: Call) -> Value:
     return Unknown(learned(estimator, call.m) if estimator.role is Role.SELECTOR else NO_MARKS)
 
 
-@estimator_attribute("labels_ embedding_")
+@SPEC.attribute(Estimator, "labels_ embedding_")
 def _own_output(estimator: Estimator, m: Machine) -> Value:
-    table = estimator.store.get("fitted on")
+    table = FITTED_ON.of(estimator)
     return (
         Frame(table.collapsed().computed(m.applied(learned(estimator, m), table.rows)))
         if table
@@ -197,7 +194,7 @@ def _own_output(estimator: Estimator, m: Machine) -> Value:
     )
 
 
-@function("sklearn", "permutation_importance")
+@SPEC.function("sklearn", "permutation_importance")
 def _permutation_importance(call: Call) -> Value:
     model, table = call.arg(0, "estimator"), call.table(1, "X")
     if table is None:
@@ -209,7 +206,7 @@ def _permutation_importance(call: Call) -> Value:
     )
 
 
-@function("gensim", "Word2Vec FastText Doc2Vec")
+@SPEC.function("gensim", "Word2Vec FastText Doc2Vec")
 def _embedding(call: Call) -> Value:
     table = call.table(0, "sentences", "documents")
     return (
@@ -219,7 +216,7 @@ def _embedding(call: Call) -> Value:
     )
 
 
-@function("shap", "Explainer TreeExplainer LinearExplainer")
+@SPEC.function("shap", "Explainer TreeExplainer LinearExplainer")
 def _explainer(call: Call) -> Value:
     model = call.arg(0, "model")
     return Unknown(learned(model, call.m) if isinstance(model, Estimator) else NO_MARKS)

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.containers import Dict
-from leakguard.interpreter.domain.estimators import Estimator, clone
-from leakguard.interpreter.domain.state import Machine
-from leakguard.interpreter.domain.table import NO_MARKS, Column, Form, Marks, Table
+from leakguard.interpreter.domain.estimators import TRAINED, Estimator
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks
+from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Value
+from leakguard.interpreter.domain.values import NONE, Call, Machine, Value
 from leakguard.interpreter.events import scoring
-from leakguard.interpreter.registry import estimator_attribute, function
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.metrics import OfClasses, metrics_in
-from leakguard.libraries.sklearn.protocol import COMPOSITES
+from leakguard.libraries.sklearn.protocol import COMPOSITES, clone
 from leakguard.libraries.sklearn.splitters import as_rows, folds_of, side_of, sides
+from leakguard.libraries.sklearn.state import BEST_MODEL, BEST_PARAMETERS, OWN_SCORES
 from leakguard.model.events import Kind, Metric, Step, Trait, Use
 from leakguard.model.roles import Role
 
 _CROSS = "cross_val_score cross_validate cross_val_predict learning_curve validation_curve"
-registry.WELL_KNOWN.update({name: f"sklearn.model_selection.{name}" for name in _CROSS.split()})
-registry.KNOWN_UNIMPORTED.add("sklearn")
-registry.WELL_KNOWN.update(model_selection="sklearn.model_selection", clone="sklearn.base.clone")
 
 
 def one_fold(
@@ -37,7 +34,7 @@ def one_fold(
         for rows in sides(event)
     )
     fitted = clone(model)
-    fit = call.onward("fit", *train)
+    fit = call.forwarded("fit", *train)
     given = call.arg(None, "fit_params", "params")
     fit.kwargs = (
         {str(key): value for key, value in given.store.items()} if isinstance(given, Dict) else {}
@@ -50,25 +47,20 @@ def fold_scores(
     call: Call, fitted: Value, features: Value, labels: Value, how: Value | None, *, internal: bool
 ) -> Marks:
     m = call.m
-    before = len(m.log.scores)
-    if how is None and not call.loose:
-        marks = fitted.method(call.onward("score", features, labels)).all_marks()
-    else:
-        predicted = fitted.method(call.onward("predict", features)).known_table()
+    with m.scoring_as(call.name, internal=internal):
+        if how is None and not call.has_unknown_arguments:
+            return fitted.method(call.forwarded("score", features, labels)).all_marks()
+        predicted = fitted.method(call.forwarded("predict", features)).known_table()
         form = None if isinstance(how, OfClasses) else Form.PLAIN
         column = predicted.merged().computed(form=form) if predicted else Column()
-        marks = NO_MARKS.union(
-            *(
-                scoring.score(m, call.name, call.site, metric, column, labels.known_table())
-                for metric in (metrics_in(m, how) if how else [Metric.OTHER])
-            )
+        scores = (
+            scoring.score(m, call.name, call.site, metric, column, labels.known_table())
+            for metric in (metrics_in(m, how) if how else [Metric.OTHER])
         )
-    for score in m.log.scores[before:]:
-        score.internal, score.name = score.internal or internal, call.name
-    return marks
+        return NO_MARKS.union(*scores)
 
 
-@function("sklearn", _CROSS + " permutation_test_score")
+@SPEC.function("sklearn", _CROSS + " permutation_test_score")
 def _cross_validate(call: Call) -> Value:
     model, data = call.arg(0, "estimator"), call.arg(1, "X")
     if model is None or data is None:
@@ -81,10 +73,12 @@ def _cross_validate(call: Call) -> Value:
     if call.name == "cross_val_predict":
         method = call.constant(None, "method", default="predict")
         predicted = fitted.method(
-            call.onward(method if isinstance(method, str) else "predict_proba", held_out)
+            call.forwarded(method if isinstance(method, str) else "predict_proba", held_out)
         )
         table = predicted.known_table()
-        return Frame(table.but(rows=features.rows, hints=features.hints)) if table else Unknown()
+        return (
+            Frame(table.replace(rows=features.rows, hints=features.hints)) if table else Unknown()
+        )
     return Unknown(
         fold_scores(
             call,
@@ -109,8 +103,8 @@ def _search(search: Estimator, call: Call) -> Value:
     if model is None or data is None or search in m.stack:
         return search
     features, labels = as_rows(m, data), call.table(1, "y")
-    inner = call.onward(search.name, groups=call.arg(None, "groups") or NONE)
-    inner.loose = search.loose
+    inner = call.forwarded(search.name, groups=call.arg(None, "groups") or NONE)
+    inner.has_unknown_arguments = search.has_unknown_arguments
     m.stack.append(search)
     try:
         fitted, held_out, answers = one_fold(
@@ -126,27 +120,27 @@ def _search(search: Estimator, call: Call) -> Value:
         best.method(call)
     finally:
         m.stack.pop()
-    m.put(search.store, "fitted best", best)
-    m.put(search.store, "fitted choice", choice)
-    m.put(search.store, "fitted scores", scores)
-    m.put(search.store, "fitted train", best.train if isinstance(best, Estimator) else None)
+    BEST_MODEL.put(m, search, best)
+    BEST_PARAMETERS.put(m, search, choice)
+    OWN_SCORES.put(m, search, scores)
+    TRAINED.put(m, search, best.train if isinstance(best, Estimator) else None)
     return search
 
 
 COMPOSITES[Role.SEARCH] = _search
 
 
-@estimator_attribute("best_estimator_ best_model")
+@SPEC.attribute(Estimator, "best_estimator_ best_model")
 def _best(search: Estimator, m: Machine) -> Value:
-    best: Value = search.store.get("fitted best") or Unknown()
+    best: Value = BEST_MODEL.of(search) or Unknown()
     return best.marked(search.marks)
 
 
-@estimator_attribute("best_params_ best_params best_index_")
+@SPEC.attribute(Estimator, "best_params_ best_params best_index_")
 def _best_parameters(search: Estimator, m: Machine) -> Value:
-    return Unknown(search.store.get("fitted choice", NO_MARKS))
+    return Unknown(BEST_PARAMETERS.of(search))
 
 
-@estimator_attribute("best_score_ best_score cv_results_ evals_result_ history")
+@SPEC.attribute(Estimator, "best_score_ best_score cv_results_ evals_result_ history")
 def _own_scores(search: Estimator, m: Machine) -> Value:
-    return Unknown(search.store.get("fitted scores", NO_MARKS))
+    return Unknown(OWN_SCORES.of(search))

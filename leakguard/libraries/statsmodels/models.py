@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import re
 
-from leakguard.interpreter import registry
 from leakguard.interpreter.domain.estimators import Estimator
-from leakguard.interpreter.domain.state import Machine
 from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Value
+from leakguard.interpreter.domain.values import NONE, Call, Machine, Value
 from leakguard.interpreter.events import scoring
-from leakguard.interpreter.registry import function
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.sklearn.transformers import learned
+from leakguard.libraries.statsmodels import SPEC
 from leakguard.model.roles import Role
 
-registry.WELL_KNOWN.update(sm="statsmodels.api", smf="statsmodels.formula.api")
 _SERIES_MODELS = "SARIMAX ARIMA AutoReg ExponentialSmoothing SimpleExpSmoothing Holt"
 
 
@@ -29,9 +26,9 @@ class Model(Value):
     def method(self, call: Call) -> Value:
         if call.name.startswith("fit"):
             series = self.labels.table(call.m)
-            own_past = Frame(series.unsure()) if series else NONE
+            own_past = Frame(series.uncertain()) if series else NONE
             features = own_past if self.features is NONE else self.features
-            self.estimator.method(call.onward("fit", features, self.labels))
+            self.estimator.method(call.forwarded("fit", features, self.labels))
             return self
         if call.name.removeprefix("get_") in ("predict", "prediction", "forecast"):
             data = call.given(0 if "forecast" not in call.name else 1, "exog")
@@ -50,31 +47,31 @@ class Model(Value):
                 and (table := data.known_table())
                 and table.rows != (self.features.table(call.m) or table).rows
             ):
-                return self.estimator.method(call.onward("predict", data))
+                return self.estimator.method(call.forwarded("predict", data))
         return Unknown()
 
     def attribute(self, m: Machine, name: str) -> Value:
         return Unknown(learned(self.estimator, m)) if name in ("pvalues", "tvalues") else Unknown()
 
 
-@function(
+@SPEC.function(
     "statsmodels", "OLS WLS GLS GLM Logit Probit MNLogit Poisson RLM QuantReg " + _SERIES_MODELS
 )
 def _model(call: Call) -> Value:
     return Model(call.name, call.arg(1, "exog") or NONE, call.arg(0, "endog") or NONE)
 
 
-@function("statsmodels", "ols wls glm logit probit mnlogit poisson rlm quantreg from_formula")
+@SPEC.function("statsmodels", "ols wls glm logit probit mnlogit poisson rlm quantreg from_formula")
 def _formula_model(call: Call) -> Value:
     formula, table = (call.arg(0, "formula") or NONE).text(), call.table(1, "data")
     if table is None:
         return Unknown()
     label, _, terms = formula.partition("~")
     names = re.findall(r"[A-Za-z_]\w*(?![\w(.])", terms)
-    features = table.select(names) if is_known(terms) and names else table.unsure()
+    features = table.select(names) if is_known(terms) and names else table.uncertain()
     return Model(call.name, Frame(features), Frame(table.select([label.strip()])))
 
 
-@function("statsmodels", "add_constant")
+@SPEC.function("statsmodels", "add_constant")
 def _add_constant(call: Call) -> Value:
     return call.arg(0, "data") or NONE

@@ -2,27 +2,51 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.estimators import Estimator
-from leakguard.interpreter.domain.unknowns import Unknown, unknown_call
+from leakguard.interpreter.domain.estimators import LEARNED, Estimator
+from leakguard.interpreter.domain.journal import Field
+from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Value
-from leakguard.interpreter.events import scoring, splitting
+from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import keep_checkpoint
-from leakguard.interpreter.registry import any_method, estimator_method, function
+from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.python.containers import of_many_types
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
+from leakguard.libraries.sklearn.metrics import metric_call
 from leakguard.libraries.sklearn.splitters import side_of, sides
-from leakguard.model.events import Guard, Metric, Train
+from leakguard.libraries.torch import SPEC
+from leakguard.model.events import Amendment, Guard, Metric, Prediction, Purpose, Score, Train
 from leakguard.model.roles import Role
 
 
-@function("torch", "TensorDataset")
+class ForwardPass(NamedTuple):
+    network: Estimator
+    features: Value
+    predictions: int  # how many the log held before it
+    scores: int
+
+
+_LAST_FORWARD = Field[ForwardPass | None](None)
+_LAST_TARGET = Field[Value](NONE)
+
+SPEC.method(
+    Frame, "cpu cuda to detach float long double int unsqueeze permute contiguous type view"
+)(lambda tensor, call: Frame(tensor.now))
+SPEC.method(Unknown, "to")(of_many_types)
+SPEC.method(Estimator, "to cuda cpu train eval double float")(lambda network, call: network)
+
+
+@SPEC.function("torch", "TensorDataset")
 def _tensors(call: Call) -> Value:
     return (
         bundle_of(call.m, call.arg(0), call.args[-1] if len(call.args) > 1 else None) or Unknown()
     )
 
 
-@function("torch", "DataLoader Subset")
+@SPEC.function("torch", "DataLoader Subset")
 def _loader(call: Call) -> Value:
     given = call.arg(0, "dataset")
     data = bundle_of(
@@ -41,17 +65,17 @@ def _loader(call: Call) -> Value:
     return data.rows_at(call.m, picked) if picked and not isinstance(picked, Estimator) else data
 
 
-@function("torch", "SubsetRandomSampler")
+@SPEC.function("torch", "SubsetRandomSampler")
 def _sampler(call: Call) -> Value:
     return call.arg(0, "indices") or Unknown()
 
 
-@function("torch", "RandomSampler SequentialSampler WeightedRandomSampler")
+@SPEC.function("torch", "RandomSampler SequentialSampler WeightedRandomSampler")
 def _whole_sampler(call: Call) -> Value:
     return NONE
 
 
-@function("torch", "random_split")
+@SPEC.function("torch", "random_split")
 def _random_split(call: Call) -> Value:
     data, lengths = bundle_of(call.m, call.arg(0, "dataset")), call.arg(1, "lengths")
     if data is None:
@@ -78,7 +102,7 @@ def _random_split(call: Call) -> Value:
     return Seq([*parts, data], fixed=True)
 
 
-@estimator_method("__call__ forward")
+@SPEC.method(Estimator, "__call__ forward")
 def _forward(network: Estimator, call: Call) -> Value:
     if network.name.endswith("Loss"):
         return _loss(call)
@@ -90,33 +114,39 @@ def _forward(network: Estimator, call: Call) -> Value:
     ):
         data = call.table(0)
     if not data or data.grain is not None:  # a Keras layer, being wired into a model
-        return Unknown(call.marks() | network.store.get("fitted marks", frozenset()))
+        return Unknown(call.marks() | (LEARNED.of(network) or NO_MARKS))
     if network.role is Role.TRANSFORMER:
-        return network.method(call.onward("transform", *call.args))
+        return network.method(call.forwarded("transform", *call.args))
     if network.role is not Role.NETWORK:
-        return unknown_call(call)
+        return call.unknown()
     log = call.m.log
-    call.m.memory["forward"] = network, call.args[0], len(log.predictions), len(log.scores)
-    return network.method(call.onward("predict", call.args[0]))
+    forward = ForwardPass(network, call.args[0], len(log.predictions), len(log.scores))
+    _LAST_FORWARD.put(call.m, call.m, forward)
+    return network.method(call.forwarded("predict", call.args[0]))
 
 
-@function(
+@SPEC.function(
     "torch",
     "cross_entropy mse_loss l1_loss nll_loss binary_cross_entropy binary_cross_entropy_with_logits",
 )
 def _loss(call: Call) -> Value:
-    call.m.memory["target"] = call.arg(1, "target")
-    swapped = call.onward("the loss", *call.args[1::-1])
-    return Unknown(scoring.metric_call(swapped, Metric.LOSS))
+    _LAST_TARGET.put(call.m, call.m, call.arg(1, "target") or NONE)
+    swapped = call.forwarded("the loss", *call.args[1::-1])
+    return Unknown(metric_call(swapped, Metric.LOSS))
 
 
-@any_method("backward")
+@SPEC.method(Value, "backward")
 def _backward(loss: Value, call: Call) -> Value:
     m = call.m
-    if forward := m.memory.pop("forward", None):
-        network, features, predictions, scores = forward
-        del m.log.predictions[predictions:], m.log.scores[scores:]  # they were training
-        network.method(call.onward("fit", features, m.memory.pop("target", None) or NONE))
+    if forward := _LAST_FORWARD.of(m):
+        events: list[Prediction | Score] = [
+            *m.log.predictions[forward.predictions :],
+            *m.log.scores[forward.scores :],
+        ]
+        m.log.amendments += [Amendment(event, Purpose.TRAINING) for event in events]
+        forward.network.method(call.forwarded("fit", forward.features, _LAST_TARGET.of(m)))
+        _LAST_FORWARD.put(m, m, None)
+        _LAST_TARGET.put(m, m, NONE)
     return NONE
 
 
@@ -126,10 +156,10 @@ class Weights(Unknown):
         self.train = train
 
 
-@estimator_method("state_dict")
+@SPEC.method(Estimator, "state_dict")
 def _state(network: Estimator, call: Call) -> Value:
     keep_checkpoint(call.m)
     return Weights(network.train)
 
 
-estimator_method("parameters zero_grad step")(lambda network, call: Unknown())
+SPEC.method(Estimator, "parameters zero_grad step")(lambda network, call: Unknown())

@@ -8,6 +8,7 @@ from importlib import import_module
 from leakguard import rules
 from leakguard.config.settings import UsageError
 from leakguard.interpreter.program import run_program
+from leakguard.libraries import specs
 from leakguard.model.codes import DEFAULT
 from leakguard.project.execution.jobs import JobResult, Task, distinct, failed, not_checked
 from leakguard.project.execution.stack import OutOfTime, run_deep
@@ -78,7 +79,7 @@ def import_ahead() -> None:
 
 def _analyse(project: Project, task: Task) -> JobResult:
     job = task.job
-    outcome = run_program(project, job.entries, frozenset(job.called_elsewhere))
+    outcome = run_program(specs(), project, job.entries, frozenset(job.called_elsewhere))
     codes = project.settings.codes - {"LG001", "LG002"}
     findings = distinct(found for log in outcome.logs for found in rules.evaluate(log, codes))
     if not (job.emptied or job.altered):

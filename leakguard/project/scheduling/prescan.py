@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate
 
-from leakguard.libraries.triggers import models
+from leakguard.libraries.triggers import may_model
 from leakguard.project.scheduling.file_stems import ANY_BUT_CSV, ANY_FILE, stem
 from leakguard.syntax.layout import LIBRARIES, added_paths
 
@@ -32,8 +32,9 @@ def matters(code: str) -> bool:
     """Whether the file can start a finding. Merge markers could hide anything."""
     if "<" in code and "\n<<<<<<< " in "\n" + code:
         return True
-    return models(code) and (
-        models(" ".join(re.findall(r"\n(?:from|import) .*", code))) or models(_without_prose(code))
+    return may_model(code) and (
+        may_model(" ".join(re.findall(r"\n(?:from|import) .*", code)))
+        or may_model(_without_prose(code))
     )
 
 

@@ -1,17 +1,9 @@
-"""scipy, and libraries of which a name or two are in common use."""
+"""Libraries of which a name or two are in common use."""
 
+from leakguard.interpreter.spec import LibrarySpec
 from leakguard.model.roles import Role
 
-TABLE = {
-    "scipy.stats": {
-        Role.TRANSFORMER: "boxcox boxcox_normmax rankdata yeojohnson zscore",
-        Role.SELECTOR: """
-            f_oneway kendalltau kruskal mannwhitneyu pearsonr pointbiserialr spearmanr ttest_ind
-        """,
-    },
-    "scipy.stats.mstats": {
-        Role.TRANSFORMER: "winsorize",
-    },
+ROLES = {
     "leakguard.model_selection": {
         Role.GROUP_TIME_SPLITTER: "GroupTimeSeriesSplit",
     },
@@ -29,9 +21,6 @@ TABLE = {
     "mlxtend.preprocessing": {
         Role.TRANSFORMER: "minmax_scaling standardize",
     },
-    "skopt": {
-        Role.SEARCH: "BayesSearchCV",
-    },
     "fancyimpute": {
         Role.IMPUTER: "IterativeImputer KNN SoftImpute",
     },
@@ -42,3 +31,5 @@ TABLE = {
         Role.TIME_SPLITTER: "temporal_train_test_split",
     },
 }
+
+SPEC = LibrarySpec("others", roles=ROLES, too_common="KNN")

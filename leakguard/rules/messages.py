@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Prediction, Rows, Score, Step, Train, Use
 from leakguard.rules.holdouts import Holdout
-from leakguard.rules.rule import Stop
+from leakguard.rules.rule import TraceStep
 from leakguard.rules.study import Leak
 
 
@@ -41,39 +41,39 @@ def in_pipeline(step: Step, holdout: Holdout) -> str:
     return f"Put {subject(step)} in a Pipeline with the model, so each fold of {name} refits it."
 
 
-def step_stops(use: Use, message: str) -> Iterator[Stop]:
-    yield Stop("step", use.step.site, message)
+def step_steps(use: Use, message: str) -> Iterator[TraceStep]:
+    yield TraceStep("step", use.step.site, message)
     if use.site != use.step.site and use.step.kind is not Kind.SELECTION:
-        yield Stop("use", use.site, "its result is applied here")
+        yield TraceStep("use", use.site, "its result is applied here")
 
 
-def train_stop(train: Train) -> Stop:
-    return Stop("train", train.site, f"{train.name} is trained here")
+def train_step(train: Train) -> TraceStep:
+    return TraceStep("train", train.site, f"{train.name} is trained here")
 
 
-def score_stop(score: Score, message: str = "the held-out rows are scored here") -> Stop:
-    return Stop("score", score.site, message)
+def score_step(score: Score, message: str = "the held-out rows are scored here") -> TraceStep:
+    return TraceStep("score", score.site, message)
 
 
-def prediction_stop(prediction: Prediction) -> Stop:
-    return Stop(
+def prediction_step(prediction: Prediction) -> TraceStep:
+    return TraceStep(
         "score", prediction.site, f"{prediction.train.name} predicts on them here", prediction.guess
     )
 
 
-def holdout_stops(holdout: Holdout) -> Iterator[Stop]:
+def holdout_steps(holdout: Holdout) -> Iterator[TraceStep]:
     split, train, scoring = holdout.split, holdout.train, holdout.scoring
     if split and split.guess:
-        yield Stop("split", split.site, "the held-out rows arrive here", split.guess)
+        yield TraceStep("split", split.site, "the held-out rows arrive here", split.guess)
     elif split:
         action = "makes the folds" if split.folds else "holds rows out"
-        yield Stop("split", split.site, f"{split.name} {action} here")
+        yield TraceStep("split", split.site, f"{split.name} {action} here")
     if train and not (split and train.site == split.site):
-        yield train_stop(train)
+        yield train_step(train)
     if scoring and not (split and scoring.score.site == split.site):
-        yield score_stop(scoring.score)._replace(guess=scoring.prediction.guess)
+        yield score_step(scoring.score)._replace(guess=scoring.prediction.guess)
 
 
-def leak_trace(leak: Leak, message: str) -> Iterator[Stop]:
-    yield from step_stops(leak.use, message)
-    yield from holdout_stops(leak.holdout)
+def leak_trace(leak: Leak, message: str) -> Iterator[TraceStep]:
+    yield from step_steps(leak.use, message)
+    yield from holdout_steps(leak.holdout)

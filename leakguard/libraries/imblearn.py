@@ -1,8 +1,9 @@
 """imbalanced-learn."""
 
+from leakguard.interpreter.spec import LibrarySpec
 from leakguard.model.roles import Role
 
-TABLE = {
+ROLES = {
     "imblearn.over_sampling": {
         Role.OVERSAMPLER: """
             ADASYN BorderlineSMOTE KMeansSMOTE RandomOverSampler SMOTE SMOTEN SMOTENC SVMSMOTE
@@ -34,3 +35,10 @@ TABLE = {
         """,
     },
 }
+
+SPEC = LibrarySpec(
+    "imblearn",
+    roles=ROLES,
+    extends="sklearn",
+    runtime_hooks={"imblearn.metrics": {}},
+)

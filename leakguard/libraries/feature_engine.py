@@ -1,21 +1,9 @@
-"""category_encoders and feature-engine."""
+"""feature-engine."""
 
+from leakguard.interpreter.spec import LibrarySpec
 from leakguard.model.roles import Role
 
-TABLE = {
-    "category_encoders": {
-        Role.TARGET_ENCODER: """
-            CountTargetEncoder GLMMEncoder JamesSteinEncoder MEstimateEncoder QuantileEncoder
-            SummaryEncoder TargetEncoder WOEEncoder
-        """,
-        Role.CROSS_FITTED_ENCODER: "CatBoostEncoder LeaveOneOutEncoder",
-        Role.TRANSFORMER: "CountEncoder",
-        Role.STATELESS: """
-            BackwardDifferenceEncoder BaseNEncoder BinaryEncoder GrayEncoder HashingEncoder
-            HelmertEncoder MultiHotEncoder OneHotEncoder OrdinalEncoder PolynomialEncoder
-            RankHotEncoder SumEncoder
-        """,
-    },
+ROLES = {
     "feature_engine.encoding": {
         Role.TARGET_ENCODER: "DecisionTreeEncoder MeanEncoder WoEEncoder",
         Role.TRANSFORMER: "CountFrequencyEncoder",
@@ -60,3 +48,5 @@ TABLE = {
         Role.STATELESS: "DropConstantFeatures DropDuplicateFeatures DropFeatures",
     },
 }
+
+SPEC = LibrarySpec("feature_engine", roles=ROLES, extends="sklearn")

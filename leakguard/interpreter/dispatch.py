@@ -1,0 +1,125 @@
+"""Finds the handler for a function, or for a method in its receiver's dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+from leakguard.interpreter.domain.unknowns import Tabular
+from leakguard.interpreter.domain.values import (
+    ANY_NAME,
+    AttributeHandler,
+    Call,
+    FunctionHandler,
+    MethodHandler,
+    Receiver,
+    Value,
+)
+from leakguard.interpreter.role_index import RoleIndex
+from leakguard.interpreter.spec import DuplicateError, LibrarySpec
+from leakguard.interpreter.tables.frames import Frame
+from leakguard.model.roles import Role
+
+Key = TypeVar("Key")
+Entry = TypeVar("Entry")
+
+
+class Dispatcher(RoleIndex):
+    def __init__(self, specs: Sequence[LibrarySpec]) -> None:
+        super().__init__(specs)
+        self._specs = specs
+        self._constants = _disjoint_union(spec.constants for spec in specs)
+        self._functions = _disjoint_union(spec.functions for spec in specs)
+        self._role_functions = _disjoint_union(spec.role_functions for spec in specs)
+        self._silent = {package for spec in specs for package in spec.silent}
+        self._sample_readers = {name for spec in specs for name in spec.sample_readers}
+        self._methods = _by_dialect(specs, lambda spec: spec.methods)
+        self._attributes = _by_dialect(specs, lambda spec: spec.attributes)
+
+    def guessed_role(self, class_name: str) -> Role | None:
+        suffixes = (entry for spec in self._specs for entry in spec.class_suffixes.items())
+        return next((role for suffix, role in suffixes if class_name.endswith(suffix)), None)
+
+    def constant(self, dotted: str) -> Value | None:
+        return self._constants.get(dotted)
+
+    def function(self, dotted: str) -> FunctionHandler | None:
+        return self._functions.get(dotted) or self._functions.get(self.short_name(dotted))
+
+    def role_function(self, role: Role) -> Callable[[Any, Role, Call], Value]:
+        return self._role_functions[role]
+
+    def method(
+        self, receiver: type[Receiver], name: str, dialect: str = ""
+    ) -> MethodHandler[Receiver] | None:
+        return self._methods.get(dialect, self._methods[""]).get((receiver, name))
+
+    def attribute(
+        self, receiver: type[Receiver], name: str, dialect: str = ""
+    ) -> AttributeHandler[Receiver] | None:
+        return self._attributes.get(dialect, self._attributes[""]).get((receiver, name))
+
+    def well_known(self, name: str) -> str | None:
+        return self._well_known.get(name)
+
+    def is_module(self, dotted: str) -> bool:
+        return any(dotted in spec.roles for spec in self._specs)
+
+    def is_silent(self, dotted: str) -> bool:
+        return dotted.partition(".")[0] in self._silent
+
+    def reads_one_sample(self, name: str) -> bool:
+        return name in self._sample_readers
+
+    @cached_property
+    def _well_known(self) -> dict[str, str]:
+        """Class names and names with an underscore are distinctive enough to need no import."""
+        too_common = {name for spec in self._specs for name in spec.too_common}
+        # A library that has `package.*` among its well-known names lends its functions too.
+        lending = {
+            dotted.removesuffix(".*")
+            for spec in self._specs
+            for name, dotted in spec.well_known.items()
+            if name == ANY_NAME
+        }
+        functions = [key for key in self._functions if key.partition(".")[0] in lending]
+        found = {key.rpartition(".")[2]: key for key in (*reversed(self.public_names), *functions)}
+        return {
+            name: dotted
+            for name, dotted in found.items()
+            if ("_" in name or name[0].isupper()) and name not in too_common
+        } | {name: dotted for spec in self._specs for name, dotted in spec.well_known.items()}
+
+
+@cache
+def dispatcher_for(specs: tuple[LibrarySpec, ...]) -> Dispatcher:
+    return Dispatcher(specs)
+
+
+def _disjoint_union(tables: Iterable[Mapping[Key, Entry]]) -> dict[Key, Entry]:
+    merged: dict[Key, Entry] = {}
+    for table in tables:
+        if twice := merged.keys() & table.keys():
+            raise DuplicateError(*twice)
+        merged.update(table)
+    return merged
+
+
+def _by_dialect(
+    specs: Sequence[LibrarySpec],
+    table_of: Callable[[LibrarySpec], Mapping[tuple[type, str], Entry]],
+) -> dict[str, dict[tuple[type, str], Entry]]:
+    """Each package's handlers. For the unknown dialect, "", the first spec with a name wins."""
+
+    def merged(searched: Sequence[LibrarySpec]) -> dict[tuple[type, str], Entry]:
+        return {key: entry for spec in reversed(searched) for key, entry in table_of(spec).items()}
+
+    named = {spec.name: spec for spec in specs}
+    tables = {"": merged(specs)}
+    # The layer below `Frame` asks whether a name is any frame's method.
+    tables[""] |= {(Tabular, name): e for (kind, name), e in tables[""].items() if kind is Frame}
+    for spec in specs:
+        own = merged([spec, *(named[name] for name in spec.extends)])
+        tables |= dict.fromkeys(spec.packages, own)
+    return tables

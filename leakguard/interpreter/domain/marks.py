@@ -1,0 +1,41 @@
+"""Marks: the steps, predictions and scores that a value depends on, as in taint analysis."""
+
+from __future__ import annotations
+
+from leakguard.interpreter.domain.rows import NOWHERE
+from leakguard.model.events import Kind, Prediction, Score, Trait, Use
+
+# A `Use` whose rows are NOWHERE is a step's result that has not been put into any rows yet.
+Mark = Use | Prediction | Score
+Marks = frozenset[Mark]
+NO_MARKS: Marks = frozenset()
+
+
+def of_kind(marks: Marks, *kinds: Kind) -> frozenset[Use]:
+    return frozenset([m for m in marks if isinstance(m, Use) and m.step.kind in kinds])
+
+
+def counts_in(marks: Marks) -> Marks:
+    return frozenset(m for m in marks if isinstance(m, Use) and Trait.COUNT in m.step.traits)
+
+
+def without_kind(marks: Marks, *kinds: Kind) -> Marks:
+    return marks - of_kind(marks, *kinds) if marks else marks
+
+
+def lineage(marks: Marks) -> frozenset[Use]:
+    """The steps among `marks` whose results have reached rows."""
+    return frozenset(m for m in marks if isinstance(m, Use) and m.rows is not NOWHERE)
+
+
+def selections_in(marks: Marks) -> Marks:
+    return of_kind(marks, Kind.SELECTION)
+
+
+def choices_in(marks: Marks) -> Marks:
+    return of_kind(marks, Kind.CHOICE, Kind.CHECKPOINT)
+
+
+def predictions_in(marks: Marks) -> tuple[Prediction, ...]:
+    found = (mark for mark in marks if isinstance(mark, Prediction))
+    return tuple(sorted(found, key=lambda prediction: prediction.train.serial))

@@ -1,0 +1,33 @@
+"""The role of each public name in some specs. The runtime checker asks this too."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from leakguard.interpreter.spec import DuplicateError, LibrarySpec
+from leakguard.model.roles import Role
+
+
+class RoleIndex:
+    def __init__(self, specs: Sequence[LibrarySpec]) -> None:
+        self._renamed = {old: new for spec in specs for old, new in spec.renamed.items()}
+        entries = [
+            (f"{module}.{name}", role)
+            for spec in specs
+            for module, roles in spec.roles.items()
+            for role, names in roles.items()
+            for name in names.split()
+        ]
+        self.public_names = dict(entries)
+        self._roles: dict[str, Role] = {}
+        for dotted, role in entries:
+            if self._roles.setdefault(self.short_name(dotted), role) is not role:
+                raise DuplicateError(dotted)
+
+    def short_name(self, dotted: str) -> str:
+        """Package and last name: libraries export one thing from many modules, and move it."""
+        package = dotted.partition(".")[0]
+        return f"{self._renamed.get(package, package)}.{dotted.rpartition('.')[2]}"
+
+    def role(self, dotted: str) -> Role | None:
+        return self._roles.get(self.short_name(dotted))

@@ -1,0 +1,120 @@
+"""How a library is described. Every cold check loads all specs, so this module imports little."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any, TypeVar
+
+    from leakguard.interpreter.domain.values import (
+        AttributeHandler,
+        Call,
+        FunctionHandler,
+        MethodHandler,
+        Receiver,
+        Value,
+    )
+    from leakguard.model.roles import Role
+
+    Handler = TypeVar("Handler")
+    RoleHandler = Callable[[Any, Role, Call], Value]
+
+
+class DuplicateError(Exception):
+    """Two handlers or roles claim one name."""
+
+
+class LibrarySpec:
+    """All that leakguard knows about one library. Lists of names are separated by spaces.
+
+    The constructor takes the plain facts. The other modules of the library's folder add handlers
+    through the decorators, and are imported only when a program is interpreted.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        packages: str = "",
+        renamed: Mapping[str, str] | None = None,
+        extends: str = "",
+        roles: Mapping[str, Mapping[Role, str]] | None = None,
+        class_suffixes: Mapping[str, Role] | None = None,
+        triggers: tuple[str | tuple[str, ...], ...] = (),
+        well_known: Mapping[str, str] | None = None,
+        too_common: str = "",
+        silent: str = "",
+        sample_readers: str = "",
+        runtime_hooks: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        self.name = name
+        # The packages whose frames and estimators have this library's methods.
+        self.packages = [name, *packages.split()]
+        # Packages that export the same names as another.
+        self.renamed = renamed or {}
+        # The libraries whose methods its objects have too.
+        self.extends = extends.split()
+        # By module, then by role, the public names.
+        self.roles = roles or {}
+        # The role of an unknown class whose name ends in this way.
+        self.class_suffixes = class_suffixes or {}
+        # Regular expressions that make a file worth parsing; of a tuple, all must match.
+        self.triggers = triggers
+        # What a name means if it is never imported or defined, and names that say too little.
+        self.well_known = well_known or {}
+        self.too_common = too_common.split()
+        # Packages that draw, print or log, and hand no rows back.
+        self.silent = silent.split()
+        # Functions that load one sample from a file, in any package.
+        self.sample_readers = sample_readers.split()
+        # By module, then by action, the functions without a role that the runtime checker watches.
+        self.runtime_hooks = runtime_hooks or {}
+
+        self.constants: dict[str, Value] = {}
+        self.functions: dict[str, FunctionHandler] = {}
+        self.role_functions: dict[Role, RoleHandler] = {}
+        self.methods: dict[tuple[type, str], MethodHandler[Any]] = {}
+        self.attributes: dict[tuple[type, str], AttributeHandler[Any]] = {}
+
+    def function(self, packages: str, names: str) -> Callable[[FunctionHandler], FunctionHandler]:
+        """A name with a dot is matched in full, any other in whatever module of the package.
+
+        `name@` is the function as a decorator, and `name[]` the object being indexed.
+        """
+        keys = [f"{package}.{name}" for package in packages.split() for name in names.split()]
+        return _registering(self.functions, keys)
+
+    def role_function(self, *roles: Role) -> Callable[[RoleHandler], RoleHandler]:
+        """What calling a class or a function of these roles does, whatever its library."""
+        return _registering(self.role_functions, list(roles))
+
+    def method(
+        self, receiver: type[Receiver], names: str
+    ) -> Callable[[MethodHandler[Receiver]], MethodHandler[Receiver]]:
+        """`name=` is an assignment to that attribute."""
+        return _registering(self.methods, [(receiver, name) for name in names.split()])
+
+    def attribute(
+        self, receiver: type[Receiver], names: str
+    ) -> Callable[[AttributeHandler[Receiver]], AttributeHandler[Receiver]]:
+        return _registering(self.attributes, [(receiver, name) for name in names.split()])
+
+    def share(self, other: LibrarySpec, receiver: type, names: str) -> None:
+        """Take over methods and attributes that have the same name and meaning in `other`."""
+        for key in ((receiver, name) for name in names.split()):
+            if key in other.attributes:
+                _registering(self.attributes, [key])(other.attributes[key])
+            else:
+                _registering(self.methods, [key])(other.methods[key])
+
+
+def _registering(table: dict[Any, Handler], keys: list[Any]) -> Callable[[Handler], Handler]:
+    def register(handler: Handler) -> Handler:
+        for key in keys:
+            if key in table:
+                raise DuplicateError(key)
+            table[key] = handler
+        return handler
+
+    return register

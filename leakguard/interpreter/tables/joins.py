@@ -1,0 +1,76 @@
+"""Joining tables by key."""
+
+from __future__ import annotations
+
+from leakguard.evidence.names import words
+from leakguard.interpreter.domain.marks import lineage
+from leakguard.interpreter.domain.rows import NOWHERE
+from leakguard.interpreter.domain.state import Place
+from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.table import Column, Table
+from leakguard.interpreter.domain.values import Machine
+from leakguard.interpreter.tables import elementwise, filtering, windows
+from leakguard.interpreter.tables.combining import widened
+from leakguard.model.events import Basis, Evidence
+
+
+def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_many: bool) -> Table:
+    """A join. The result has the rows of the side with the finer grain."""
+    apart = set(left.rows.sources).isdisjoint(right.rows.sources) and left.rows is not NOWHERE
+    if one_to_many or (
+        elementwise.granularity(right) > elementwise.granularity(left) and not apart
+    ):
+        left, right = right, left
+    left.mention(keys)
+    same_rows = left.hints.unique is not None and set(left.hints.unique) == set(right.grain or "?")
+    if same_rows and left.grain is None:
+        right = right.replace(grain=None)  # aggregates of each entity's own rows, one row for each
+    if len(keys) > 1 and not apart and right.grain is None and right.rest is None:
+        # Joined to itself by several keys, of which one was moved on, a table gets its lags.
+        by_period = {use for use in lineage(right.all_marks()) if set(use.step.keys) & set(keys)}
+        right = right.map(lambda c: Column(c.marks - by_period, frozenset({new_symbol()})))
+    result = widened(m, left, right, frozenset(keys))
+    result = result.with_hints(joined=True) if apart and right.grain is None else result
+    entity = windows.entity_in(keys)
+    events = left.grain is None and right.grain is None and left.hints.unique is None
+    onto = one_to_many or any(entity and _describes_entities(t, entity) for t in (left, right))
+    if entity and apart and events and onto and not result.hints.entities:
+        text = f"events are merged onto entities by `{entity}`"
+        result = result.with_hints(entities=Evidence(Basis.CODE, text, entity, m.here))
+    if right.grain and not apart and left.grain is None and not right.marks:
+        grouped = windows.per_entity(
+            result.replace(group=right.grain), "an aggregate is merged back", m.here
+        )
+        result = grouped.replace(group=result.group)
+    return result
+
+
+def _describes_entities(table: Table, key: str) -> bool:
+    """Whether the file is named for the entity, as `customers.csv` is for `customer_id`."""
+    noun = words(key)[-2:][0]
+    named = [words(source.name.rpartition("/")[2]) for source in table.rows.sources]
+    plain = {"csv", "parquet", "info", "data", "details", "master", "dim", *words(key)}
+    return table.grain is None and any(
+        (noun in name or f"{noun}s" in name) and set(name) <= plain | {f"{noun}s"} for name in named
+    )
+
+
+def join_on(
+    m: Machine,
+    left: Table,
+    right: Table,
+    keys: list[str],
+    site: Place,
+    *,
+    anti: bool = False,
+    one_to_many: bool = False,
+    as_of: str | None = None,
+    forward: bool = False,
+) -> Table:
+    """`as_of` names a join to the nearest time, which `forward` lets lie in the future."""
+    if anti:
+        return filtering.remove(m, left, right.rows)
+    if forward:
+        right = windows.looking_ahead(m, right, f"a forward `{as_of}`", site)
+    table = _joined(m, left, right, keys or [*(right.grain or ())], one_to_many=one_to_many)
+    return windows.in_time(table, f"the rows are joined by `{as_of}`", site) if as_of else table

@@ -1,0 +1,8 @@
+"""MLflow."""
+
+from leakguard.interpreter.spec import LibrarySpec
+
+SPEC = LibrarySpec(
+    "mlflow",
+    silent="mlflow",
+)

@@ -1,0 +1,101 @@
+"""pandas: reading and writing tables."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal
+
+from leakguard.interpreter.domain.containers import Dict, Seq, names_in
+from leakguard.interpreter.domain.rows import Source
+from leakguard.interpreter.domain.table import Form, Table
+from leakguard.interpreter.domain.values import NONE, UNSET, Call, Value, constant
+from leakguard.interpreter.tables import projection, windows
+from leakguard.interpreter.tables.filtering import unknown_rows
+from leakguard.interpreter.tables.frames import Frame, in_dialect
+from leakguard.libraries.pandas import SPEC
+from leakguard.libraries.python.builtins import snapshot
+from leakguard.libraries.python.storage import PATH_ARGUMENTS, path_in, read_table, write_file
+
+_WHOLE_TABLE = re.compile(r"\s*(?:select\s+\*\s+from\s+)?(\w+)[\s;]*", re.IGNORECASE)
+
+
+def _plain(value: Value) -> object:
+    if isinstance(value, Seq) and value.exact:
+        items = [constant(item) for item in value.items]
+        return UNSET if UNSET in items else items
+    return constant(value)
+
+
+@SPEC.function("pandas dask cudf modin", "read_csv read_table read_parquet")
+@SPEC.function("pandas", "read_excel read_json read_feather read_hdf read_stata read_sas")
+@SPEC.function("pandas", "read_pickle read_fwf read_spss read_orc")
+def _read(call: Call) -> Value:
+    return in_dialect(read_frame(call), SPEC.name)
+
+
+def read_frame(call: Call) -> Value:
+    options = {name: _plain(value) for name, value in call.kwargs.items()}
+    if call.has_unknown_arguments:
+        options["sep"] = UNSET
+    elif len(call.args) > 1 and "csv" in call.name:
+        options["sep"] = _plain(call.args[1])
+    elif call.name == "read_table" and "delimiter" not in options:
+        options.setdefault("sep", "\t")
+    format: Literal["csv", "parquet"] | None = None
+    if call.name.endswith(("csv", "table", "parquet")):
+        format = "parquet" if call.name.endswith("parquet") else "csv"
+    table = read_table(call.m, path_in(call), format, options)
+    if {"nrows", "skiprows"} <= options.keys() or "chunksize" in options:
+        table = unknown_rows(call.m, table)
+    for option in ("names", "usecols", "dtype"):
+        if value := call.given(None, option):
+            table.mention(names_in(value)[0] if isinstance(value, Seq | Dict) else [])
+    if isinstance(dates := call.given(None, "parse_dates"), Seq):
+        times = {name: table.column(name).computed(form=Form.TIMES) for name in names_in(dates)[0]}
+        table = table.assign(times)
+    if (index := call.given(None, "index_col")) and not isinstance(constant(index), int):
+        table = projection.dropped(
+            windows.ordered_by(table, names_in(index)[0], "indexed", call.site), index
+        )
+    elif index and call.constant(None, "parse_dates") is True:
+        table = windows.in_time(table, "the rows are indexed by a date", call.site)
+    if wanted := call.given(None, "usecols", "columns"):
+        by_name = isinstance(wanted, Seq) and all(
+            isinstance(constant(i), str) for i in wanted.items
+        )
+        table = (
+            projection.columns(call.m, table, wanted)
+            if by_name and not index
+            else table.uncertain()
+        )
+    return Frame(table)
+
+
+@SPEC.function("pandas", "read_sql read_sql_query read_sql_table read_gbq read_html")
+def query(call: Call) -> Value:
+    whole = _WHOLE_TABLE.fullmatch((call.arg(0, "sql", "table_name") or NONE).text())
+    if whole and (written := call.m.files.read(call.m, f"table {whole[1]}")):
+        return snapshot(written)
+    source = call.m.files.source(call.m, f"\0query {path_in(call)}\0")
+    return Frame(Table.of(source))
+
+
+@SPEC.method(Frame, "to_csv to_parquet to_pickle to_feather to_excel to_hdf to_json")
+def write_frame(frame: Frame, call: Call) -> Value:
+    table = frame.now
+    if columns := call.given(None, "columns"):
+        table = projection.columns(call.m, table, columns)
+    if call.given(0, *PATH_ARGUMENTS):
+        write_file(call.m, path_in(call), Frame(table))
+    return NONE
+
+
+@SPEC.method(Frame, "to_sql")
+def _write_table(frame: Frame, call: Call) -> Value:
+    write_file(call.m, f"table {(call.arg(0, 'name') or NONE).text()}", Frame(frame.now))
+    return NONE
+
+
+SPEC.method(Value, "to_dataframe toPandas fetch_pandas_all")(
+    lambda rows, call: Frame(Table.of(Source()))
+)
