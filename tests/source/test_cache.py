@@ -102,6 +102,19 @@ def test_the_configuration_and_gitignore(folder):
     assert folder.found(cache=True) == []
 
 
+def test_gaps_and_assumptions_are_the_same_from_the_cache_and_from_a_worker(folder):
+    unknown = "import inhouse\nX = inhouse.enrich(X)\ninhouse.gini(y_test, model.predict(X_test))\n"
+    model = "model = LinearRegression().fit(X_train, y_train)\n"
+    folder.notebook("a.ipynb", folder.leak + model, unknown)
+    fresh = folder.analyse(cache=True)
+    assert (2, 2) in [(it.span.cell, it.span.row) for it in fresh.gaps if "enrich" in it.reason]
+    assert [(it.span.cell, it.span.row) for it in fresh.assumptions if "gini" in it.reason] == [
+        (2, 3)
+    ]
+    assert (folder.analyse(cache=True), folder.runs) == (fresh, 0)
+    assert folder.analyse(workers=2) == fresh
+
+
 def test_our_version(folder, monkeypatch):
     folder.write("a.py", folder.leak)
     after_warming(folder)

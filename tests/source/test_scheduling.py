@@ -155,6 +155,23 @@ def test_skipping_loses_no_finding_in_the_examples(folder):
     assert folder.analyse(skip=False).findings == findings
 
 
+def test_a_file_that_uses_only_described_names_is_checked(folder):
+    folder.write(
+        "a.py",
+        """\
+        import pandas as pd
+        import inhouse
+        frame = pd.read_csv("houses.csv")
+        features = inhouse.standardise(frame.drop(columns="price"))
+        train, test, y_train, y_test = inhouse.divide(features, frame["price"])
+        """,
+    )
+    assert (folder.found(cache=True), folder.runs) == ([], 0)
+    roles = "transformer = ['inhouse.standardise']\nrandom-splitter = ['inhouse.divide']"
+    folder.write("pyproject.toml", f"[tool.leakguard.describe]\n{roles}")
+    assert folder.found(cache=True) == ["a.py:4 LG101"]
+
+
 def test_files_that_cannot_matter_are_not_parsed(folder):
     folder.write("a.py", "import os\nprint(os.getcwd())")
     folder.write("b.py", '"""Use it like `sklearn`:\nmodel.fit(X)\n"""\n# train_test_split')

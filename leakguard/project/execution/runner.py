@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
 
@@ -10,7 +11,16 @@ from leakguard.config.settings import UsageError
 from leakguard.interpreter.program import run_program
 from leakguard.libraries import specs
 from leakguard.model.codes import DEFAULT
-from leakguard.project.execution.jobs import JobResult, Task, distinct, failed, not_checked
+from leakguard.model.events import Assumption, Gap
+from leakguard.model.findings import Caveat
+from leakguard.project.execution.jobs import (
+    JobResult,
+    Task,
+    distinct,
+    failed,
+    in_order,
+    not_checked,
+)
 from leakguard.project.execution.stack import OutOfTime, run_deep
 from leakguard.syntax.disk import Disk
 from leakguard.syntax.limits import CODE_A_SECOND, MAX_SECONDS
@@ -73,6 +83,7 @@ def import_ahead() -> None:
         self_check()
     for name in ("leakguard.syntax.lowering.parsing", "leakguard.rules.study", "hashlib"):
         import_module(name)
+    specs()
     for code in DEFAULT:
         rules.load(code)
 
@@ -91,7 +102,14 @@ def _analyse(project: Project, task: Task) -> JobResult:
         sorted(tuple(file) for file in outcome.writes),
         list(project.queries.items()),
         project.notes,
+        _caveats(gap for log in outcome.logs for gap in log.gaps),
+        _caveats(guess for log in outcome.logs for guess in log.assumptions),
     )
     unparsed = [found for path in sorted(result.modules()) for found in project.problems[path]]
     findings += [not_checked(span, message) for span, message in (*unparsed, *outcome.problems)]
     return result
+
+
+def _caveats(events: Iterable[Gap | Assumption]) -> list[Caveat]:
+    """A statement's place is nearly always known; a call's would cost parsing its line again."""
+    return in_order(Caveat(it.site.statement()._replace(lines=()), it.reason) for it in events)

@@ -18,6 +18,7 @@ class FileIndex:
     def __init__(self, root: str, settings: Settings, disk: Disk, cache: Cache) -> None:
         self._disk = disk
         self._cache = cache
+        self._described = settings.described
         self._layout = Layout(root, settings.src, lambda *place: disk.answer(("module", *place)))
         self._records: dict[str, dict[str, Any]] = {}
         self._found: dict[object, str | None] = {}
@@ -42,7 +43,7 @@ class FileIndex:
         return reachable(files, self.importers)
 
     def fact(self, path: str, name: str) -> Any:
-        """One of `prescan.FACTS`, a file's `digest`, or why it is `unreadable`."""
+        """One of `prescan.FACTS`, or `matters`, `digest` or `unreadable` (the cause)."""
         record = self._record(path)
         if name not in record:
             record[name] = self._work_out(path, name)
@@ -74,6 +75,8 @@ class FileIndex:
             code, cause = self._disk.document(path).code, None
         except Unreadable as error:
             code, cause = "", str(error)
+        if name == "matters":
+            return prescan.matters(code, self._described)
         return cause if name == "unreadable" else prescan.FACTS[name](code)
 
     def _imported_by(self, path: str) -> set[str]:

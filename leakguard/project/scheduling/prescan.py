@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from itertools import accumulate
 
@@ -28,14 +28,14 @@ _IMPORTED = r"import\b[ \t]*(\((?:[^)#]++|#.*)*+|(?:[^\n;#\\]++|\\\n)*+)"
 _BEFORE_IMPORT = r"(?:^|[;:])\s*(?:%\w+\s+)?(?:from\s*(\.*)\s*([\w.]*)[\s\\]*)?\Z"
 
 
-def matters(code: str) -> bool:
+def matters(code: str, described: Collection[str]) -> bool:
     """Whether the file can start a finding. Merge markers could hide anything."""
     if "<" in code and "\n<<<<<<< " in "\n" + code:
         return True
-    return may_model(code) and (
-        may_model(" ".join(re.findall(r"\n(?:from|import) .*", code)))
-        or may_model(_without_prose(code))
-    )
+    if not may_model(code, described):
+        return False
+    import_lines = " ".join(re.findall(r"\n(?:from|import) .*", code))
+    return may_model(import_lines, described) or may_model(_without_prose(code), described)
 
 
 def _without_prose(code: str) -> str:
@@ -103,7 +103,6 @@ def _files(verbs: tuple[str, ...], code: str, writing: bool) -> list[str]:
 
 FACTS: dict[str, Callable[[str], object]] = {
     "size": len,
-    "matters": matters,
     "may_suppress": may_suppress,
     "imports": imports,
     "added_paths": added_paths,
