@@ -36,7 +36,7 @@ RULE = Rule(
     """,
     why="""
         A split by entity still trains on the future, and a split by time still meets known
-        entities. Alternatives flatters a model meant for new entities later on.
+        entities. Either flatters a model meant for new entities later on.
     """,
     bad="""
         df = pd.read_csv("usage.csv").sort_values(["user_id", "date"])

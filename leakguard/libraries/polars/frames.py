@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import leakguard.libraries.pandas.joins
 import leakguard.libraries.pandas.rows
-import leakguard.libraries.pandas.values  # noqa: F401  (they register what is shared concat_rows)
+import leakguard.libraries.pandas.values  # noqa: F401  (they register what is shared below)
 from leakguard.interpreter.domain.containers import Seq, names_in
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
