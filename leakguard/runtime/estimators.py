@@ -15,20 +15,22 @@ import numpy as np
 from leakguard.libraries import role_of
 from leakguard.model.events import Kind, Metric, Trait
 from leakguard.model.metrics import METRICS
-from leakguard.model.roles import MODELS, Role
+from leakguard.model.roles import MODELS, STEP_KINDS, Role
 from leakguard.runtime import sklearn_internals
 from leakguard.runtime.fingerprints.hashing import Fingerprints, library_of
 
 _NO_SETTING = re.compile("^_|_$|^(warm_start|verbose|n_jobs)$")
-_STEPS = {
-    Role.TRANSFORMER: (Kind.TRANSFORMER, Trait.NONE),
-    Role.IMPUTER: (Kind.TRANSFORMER, Trait.NONE),
-    Role.CLUSTERER: (Kind.TRANSFORMER, Trait.NONE),
-    Role.SELECTOR: (Kind.SELECTION, Trait.NONE),
-    Role.CLASSIFIER: (Kind.SELECTION, Trait.NONE),  # a projection, as by LDA
-    Role.REGRESSOR: (Kind.SELECTION, Trait.NONE),
-    Role.TARGET_ENCODER: (Kind.TARGET_ENCODING, Trait.GROUPED),
-    Role.CROSS_FITTED_ENCODER: (Kind.TARGET_ENCODING, Trait.GROUPED | Trait.CROSS_FITTED),
+# A model with `transform`, such as LDA, projects with the labels. Samplers transform nothing.
+_TRANSFORM_KINDS: dict[Role, Kind | None] = {
+    **STEP_KINDS,
+    Role.CLASSIFIER: Kind.SELECTION,
+    Role.REGRESSOR: Kind.SELECTION,
+    Role.OVERSAMPLER: None,
+    Role.UNDERSAMPLER: None,
+}
+_TRAITS = {
+    Role.TARGET_ENCODER: Trait.GROUPED,
+    Role.CROSS_FITTED_ENCODER: Trait.GROUPED | Trait.CROSS_FITTED,
 }
 
 
@@ -104,10 +106,11 @@ class EstimatorRoles:
         if role is Role.IMPUTER and attributes(estimator).get("strategy") == "constant":
             return None
         if role:
-            return _STEPS.get(role)
+            kind = _TRANSFORM_KINDS.get(role)
+            return (kind, _TRAITS.get(role, Trait.NONE)) if kind else None
         parameters = getattr(getattr(type(estimator).__init__, "__code__", None), "co_varnames", ())
         learned = (value for key, value in attributes(estimator).items() if key not in parameters)
-        return _STEPS[Role.TRANSFORMER] if any(map(self._is_statistic, learned)) else None
+        return (Kind.TRANSFORMER, Trait.NONE) if any(map(self._is_statistic, learned)) else None
 
     def _is_statistic(self, value: Any) -> bool:
         if isinstance(value, dict):

@@ -11,7 +11,7 @@ from functools import partial
 from types import FunctionType, ModuleType
 from typing import Any, Protocol
 
-from leakguard.libraries import public_names
+from leakguard.libraries import public_names, runtime_hooks
 from leakguard.model.roles import Role
 from leakguard.runtime.instrument.calls import Action, Fold, WatchedCall, Watching
 from leakguard.runtime.instrument.patching import Patches
@@ -22,37 +22,6 @@ _METHODS = {
     Action.APPLY: "transform predict predict_proba predict_log_proba decision_function",
     Action.SCORE: "score",
     Action.RESAMPLE: "fit_resample",
-}
-# Beside the functions that have a role. A path starts at the module.
-_FUNCTIONS = {
-    "sklearn.base": {
-        Action.SAVE: "BaseEstimator.__getstate__",
-        Action.RESTORE: "BaseEstimator.__setstate__",
-    },
-    "sklearn.model_selection": {
-        Action.SPLIT: "train_test_split",
-        Action.CROSS_VALIDATE: "cross_validate cross_val_score cross_val_predict",
-        Action.OPAQUE: "learning_curve validation_curve permutation_test_score",
-    },
-    "sklearn.inspection": {Action.OPAQUE: "permutation_importance partial_dependence"},
-    "sklearn.calibration": {Action.METRIC: "calibration_curve"},
-    "sklearn.utils": {Action.DRAW: "resample", Action.OPAQUE: "shuffle"},
-    "sklearn.metrics": {},
-    "sklearn.preprocessing": {},
-    "sklearn.feature_selection": {},
-    "imblearn.metrics": {},
-    "scipy.stats": {},
-    "scipy.sparse": {Action.REPACK: "hstack csr_matrix.toarray coo_matrix.toarray"},
-    "pandas": {
-        Action.DRAW: "DataFrame.sample core.groupby.DataFrameGroupBy.sample",
-        Action.NARROW: "DataFrame.__getitem__ DataFrame.drop DataFrame.pop",
-        Action.RANK: "DataFrame.corr DataFrame.corrwith",
-        Action.TRANSFORM: "qcut",
-    },
-    "polars": {
-        Action.DRAW: "DataFrame.sample",
-        Action.NARROW: "DataFrame.__getitem__ DataFrame.drop DataFrame.select",
-    },
 }
 _BY_ROLE = {Role.TRANSFORMER: Action.TRANSFORM, Role.SELECTOR: Action.RANK}
 
@@ -80,7 +49,7 @@ def attach(watcher: Watcher) -> None:
     with _lock:
         _watchers.append(watcher)
         if len(_watchers) == 1:
-            _patches.on_import(_FUNCTIONS, _divert_module)
+            _patches.on_import(runtime_hooks(), _divert_module)
 
 
 def detach(watcher: Watcher) -> None:
@@ -101,12 +70,13 @@ class unwatched:
 
 
 def _divert_module(module: ModuleType) -> None:
-    for action, paths in _FUNCTIONS[module.__name__].items():
+    """Divert the functions that the library's spec lists, and those that have a role."""
+    for action, paths in runtime_hooks()[module.__name__].items():
         for path in paths.split():
             found: Any = module
             for name in path.split("."):
                 found = getattr(found, name, None)
-            _divert(found, action, name, module.__name__)
+            _divert(found, Action[action.upper()], name, module.__name__)
     for name, value in list(vars(module).items()):
         if isinstance(value, FunctionType):
             role = public_names().get(f"{module.__name__}.{name}")
