@@ -60,6 +60,13 @@ _DEFAULT_CONTEXT = _vocabulary("loan loans credit card payment mortgage debt is 
 _REBALANCED = _vocabulary("balanced resampled oversampled undersampled upsampled downsampled smote")
 _FILE_ENDINGS = _vocabulary("csv tsv txt parquet pq xls xlsx json gz zip bz xz")
 
+_MODELLING = _vocabulary("fit train learn finetune tune evaluate score")
+_METRICS = _vocabulary(
+    "score scores scoring scorer metric metrics eval evaluate evaluation error errors loss report "
+    "accuracy acc precision recall f auc roc gini ks mcc kappa matrix mse rmse mae mape smape "
+    "rmsle rmspe wape wmape mase nrmse r logloss dice iou bleu rouge ndcg performance"
+)
+
 _WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+")
 _RUN_TOGETHER = {
     **{entity + "id": (entity, "id") for entity in _ENTITIES_WITH_ID},
@@ -152,3 +159,12 @@ def is_rare_event_name(text: str) -> bool:
     if "default" in parts:
         return len(parts) == 1 or bool(parts & (_DEFAULT_CONTEXT | _RARE_EVENTS))
     return bool(parts & _RARE_EVENTS)
+
+
+def suggests_modelling(function: str) -> bool:
+    """Whether a function is named for training or scoring, as `fit_one_cycle` is."""
+    return not _MODELLING.isdisjoint(words(function)[:1])
+
+
+def suggests_metric(function: str) -> bool:
+    return not _METRICS.isdisjoint(words(function))

@@ -19,8 +19,10 @@ class Interpreter(Machine):
     def unknown(self, marks: Marks) -> Value:
         return Unknown(marks)
 
-    def unknown_call(self, call: Call, marks: Marks, name: str | None) -> Value:
-        return unknown_call(call, marks, name)
+    def unknown_call(
+        self, call: Call, marks: Marks, name: str | None, receiver: Value | None
+    ) -> Value:
+        return unknown_call(call, marks, name, receiver)
 
     def frame(self, table: Table) -> Value:
         return Frame(table)

@@ -3,6 +3,7 @@
 NAMES = {
     "LG001": "not-checked",
     "LG002": "unused-suppression",
+    "LG003": "lost-track",
     "LG101": "fit-before-split",
     "LG102": "statistic-before-split",
     "LG103": "selection-before-split",
@@ -31,4 +32,4 @@ NAMES = {
     "LG507": "half-guarded-split",
     "LG508": "outliers-dropped-before-split",
 }
-DEFAULT = frozenset(code for code in NAMES if not code.startswith("LG5"))
+DEFAULT = frozenset(code for code in NAMES if not code.startswith(("LG003", "LG5")))

@@ -65,6 +65,27 @@ class Labels(Protocol):
     def imbalance(self) -> Evidence | None: ...
 
 
+@dataclass(eq=False, slots=True)
+class Gap:
+    """Rows went into, or came out of, something that is not understood."""
+
+    site: Site
+    reason: str
+    name: str | None = None  # of the call, as `describe` takes it
+    evaluates: bool = False  # the call seems to train or score a model out of sight
+
+
+@dataclass(eq=False, slots=True)
+class Assumption:
+    """A guess that the analysis goes on with."""
+
+    site: Site
+    reason: str
+
+
+Caveats = frozenset[Gap | Assumption]
+
+
 class Kind(Enum):
     TRANSFORMER = auto()
     STATISTIC = auto()  # a target encoding if it reads the label
@@ -106,6 +127,7 @@ class Step:
     reads: frozenset[str] = frozenset()  # the columns that a statistic summarises
     keys: tuple[str, ...] = ()  # the columns that it is grouped by
     subject: str | None = None  # the variable that holds it, for the remedy
+    guess: str | None = None  # set if only its name says that it learns
     serial: int = field(default_factory=_next_serial)
 
 
@@ -158,6 +180,7 @@ class Train:
     watched: tuple[Rows, ...] = ()  # the rows that steer its early stopping
     facts: Facts | None = None
     labels: Labels | None = None
+    caveats: Caveats = frozenset()  # on the way from the source to its features and labels
     serial: int = field(default_factory=_next_serial)
 
 
@@ -168,6 +191,7 @@ class Prediction:
     rows: Rows
     lineage: frozenset[Use] = frozenset()  # the steps behind the features that it was given
     guess: str | None = None  # set if only names say that these rows are not the training rows
+    caveats: Caveats = frozenset()
 
 
 class Metric(Enum):
@@ -194,24 +218,8 @@ class Score:
     program: str = ""  # the script that computes it, where several share a log
     rows: Rows | None = None  # of the true labels
     internal: bool = False  # a search's or a training loop's own score, which nobody reports
+    caveats: Caveats = frozenset()  # on the way to its arguments
     serial: int = field(default_factory=_next_serial)
-
-
-@dataclass(eq=False, slots=True)
-class Gap:
-    """Rows went into, or came out of, something that is not understood."""
-
-    site: Site
-    reason: str
-    name: str | None = None  # of the call, as `describe` takes it
-
-
-@dataclass(eq=False, slots=True)
-class Assumption:
-    """A guess that the analysis goes on with."""
-
-    site: Site
-    reason: str
 
 
 class Purpose(Enum):

@@ -23,7 +23,7 @@ def load(code: str) -> Rule:
 
 def evaluate(log: Log, codes: Iterable[str]) -> list[Finding]:
     """The findings of the rules `codes` on one program, one for each rule and statement."""
-    if not (log.splits or log.trains or log.scores):
+    if not (log.splits or log.trains or log.scores or log.gaps):
         return []
     from leakguard.rules.study import Study
 

@@ -21,7 +21,8 @@ from leakguard.model.events import (
     Trait,
     Use,
 )
-from leakguard.rules.holdouts import Holdout, Holdouts
+from leakguard.rules.coverage import Coverage
+from leakguard.rules.holdouts import Holdout
 
 # Correlations and resampled groups matter only where the column that they go by is the label.
 _ABOUT_THE_LABEL = (Kind.SELECTION, Kind.OVERSAMPLING, Kind.UNDERSAMPLING)
@@ -64,7 +65,7 @@ def _place(use: Use) -> tuple[object, ...]:
     return span.filename, span.cell or 0, span.row, use.step.name
 
 
-class Study(Holdouts):
+class Study(Coverage):
     @cached_property
     def leaks(self) -> list[Leak]:
         found: dict[tuple[Step, object, Kind, Rows, bool], Leak] = {}

@@ -35,7 +35,7 @@ acme.load("a.csv").fillna(0)
     (log,) = logs_of(tmp_path, code, spec)
     assert filtered == [3]
     assert [(gap.site.span().row, gap.reason) for gap in log.gaps] == [
-        (5, "the rows go into the method `fillna`, which is not known")
+        (5, "the rows go through `.fillna`, which is not known")
     ]
 
 
@@ -66,10 +66,10 @@ def test_giving_up_and_guessing_are_logged_with_their_place(tmp_path):
 from sklearn.model_selection import train_test_split
 rows = acme.enrich(pd.read_csv("a.csv"))
 train, test = train_test_split(rows)
-acme.BoostedClassifier().fit(train[["x"]], train["y"])
+stacked = pd.concat([pd.read_csv("b.csv"), pd.read_csv("c.csv")])[:900]
 """
     (log,) = logs_of(tmp_path, code)
     assert [(gap.site.span().row, gap.name) for gap in log.gaps] == [(3, "acme.enrich")]
     assert [(guess.site.span().row, guess.reason) for guess in log.assumptions] == [
-        (5, "`acme.BoostedClassifier` is taken for a classifier, by its name")
+        (5, "the slice cuts the stacked tables where they meet")
     ]

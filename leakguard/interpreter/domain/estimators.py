@@ -25,6 +25,7 @@ class Estimator(Value):
         self.name = name
         self.role = role
         self.package = ""
+        self.unknown_class: str | None = None  # its dotted name, if no spec has it
         self.store = Store(parameters)
         self.made = tick()
         self.rebalanced: set[Source] = set()  # whose classes it weights or resamples, if it does
@@ -47,6 +48,12 @@ class Estimator(Value):
     @property
     def train(self) -> Train | None:
         return TRAINED.of(self)
+
+    @property
+    def guess(self) -> str | None:
+        if self.unknown_class and self.role:
+            return f"`{self.unknown_class}` is taken for a {self.role}, by its name"
+        return None
 
     def truth(self) -> bool:
         return True
@@ -75,7 +82,7 @@ class Estimator(Value):
     def method(self, call: Call) -> Value:
         libraries, name = call.m.libraries, call.name
         handler = libraries.method(Estimator, name, self.package) or libraries.method(Value, name)
-        return handler(self, call) if handler else call.unknown(self.marks)
+        return handler(self, call) if handler else call.unknown(self.marks, receiver=self)
 
     def invoke(self, call: Call) -> Value:
         call.name = "__call__"
@@ -100,6 +107,6 @@ def unknown_class(dotted: str, call: Call) -> Value:
     """It is recognised by how its name ends, and otherwise by the methods that are called on it."""
     if any(value.row_table() for value in call.args[:1]):
         return call.unknown(name=dotted)
-    if role := call.m.libraries.guessed_role(call.name):
-        call.m.assume(f"`{dotted}` is taken for a {role}, by its name", call.site)
-    return Estimator.made_by(call, role)
+    estimator = Estimator.made_by(call, call.m.libraries.guessed_role(call.name))
+    estimator.unknown_class = dotted
+    return estimator

@@ -12,14 +12,13 @@ from leakguard.interpreter.domain.symbols import is_known, tick
 
 if TYPE_CHECKING:
     from leakguard.interpreter.domain.file_refs import Reading
-    from leakguard.model.events import Evidence, Gap
+    from leakguard.model.events import Evidence
 
 
 class Source:
     """Where rows come from: a file, a generator, or something that cannot be seen."""
 
     __slots__ = (
-        "gap",
         "imbalance",
         "mentioned",
         "name",
@@ -41,7 +40,6 @@ class Source:
         self.times: set[str] = set()  # the columns that it parses as times
         self.reading: Reading | None = None
         self.imbalance: Evidence | None = None
-        self.gap: Gap | None = None  # why its origin is not known
 
 
 def side_named(name: str) -> str | None:

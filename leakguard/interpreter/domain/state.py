@@ -109,11 +109,18 @@ class State(ABC):
         if self.budget < 0:
             raise PastLimitError(f"its calls and loops run past the limit of {BUDGET:,} steps")
 
-    def gap(self, reason: str, site: Place | None = None, name: str | None = None) -> Gap:
+    def gap(
+        self,
+        reason: str,
+        site: Place | None = None,
+        name: str | None = None,
+        *,
+        evaluates: bool = False,
+    ) -> Gap:
         """Log that the analysis gives up on something here."""
         key = site or self.here, reason
         if key not in self._gaps:
-            self._gaps[key] = Gap(*key, name)
+            self._gaps[key] = Gap(*key, name, evaluates)
             self.log.gaps.append(self._gaps[key])
         return self._gaps[key]
 

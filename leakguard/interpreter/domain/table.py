@@ -10,7 +10,17 @@ from typing import Any, NamedTuple, final
 from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks
 from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, Source, symbolic
 from leakguard.interpreter.domain.symbols import is_blank, is_known, may_equal, new_symbol, tick
-from leakguard.model.events import Evidence, Kind, Prediction, Score, Trait, Use
+from leakguard.model.events import (
+    Assumption,
+    Caveats,
+    Evidence,
+    Gap,
+    Kind,
+    Prediction,
+    Score,
+    Trait,
+    Use,
+)
 
 EVERY_COLUMN = frozenset({"\0*\0"})  # what a step reads when it is taken of each unnamed column
 EVERY_PAIR = frozenset({"\0**\0"})  # what correlations read until one column's are picked
@@ -90,6 +100,7 @@ class Table:
 
     __slots__ = (
         "array",
+        "caveats",
         "certainty",
         "columns",
         "dialect",
@@ -126,6 +137,7 @@ class Table:
         self.parts: tuple[RowSet, ...] = ()  # what it was stacked from, in order
         self.array = False  # `table[key]` picks rows, not a column
         self.hints = RowHints()
+        self.caveats: Caveats = frozenset()  # the gaps and assumptions on the way to it
         self.dialect = ""  # the library whose methods it has, if that is known
 
     @staticmethod
@@ -138,7 +150,7 @@ class Table:
         copy.dropped, copy.certainty, copy.marks = self.dropped, self.certainty, self.marks
         copy.grain, copy.group, copy.row_scope = self.grain, self.group, self.row_scope
         copy.parts, copy.hints, copy.array = self.parts, self.hints, self.array
-        copy.unnamed, copy.dialect = self.unnamed, self.dialect
+        copy.unnamed, copy.dialect, copy.caveats = self.unnamed, self.dialect, self.caveats
         for name, value in changes.items():
             setattr(copy, name, value)
         if "columns" in changes and "unnamed" not in changes:
@@ -246,6 +258,9 @@ class Table:
     def uncertain(self, at_most: Certainty = Certainty.NONE) -> Table:
         return self if self.certainty <= at_most else self.replace(certainty=at_most)
 
+    def with_caveats(self, *caveats: Gap | Assumption) -> Table:
+        return self.replace(caveats=self.caveats.union(caveats)) if caveats else self
+
     def with_hints(self, **hints: Any) -> Table:
         return self.replace(hints=self.hints._replace(**hints))
 
@@ -295,7 +310,7 @@ def _marks_in(marks: Marks, rows: RowSet) -> Marks:
         elif isinstance(mark, Prediction) and mark.rows.within(rows) is not True:
             changed = True
             part = rows.at(symbolic(mark.rows))
-            kept.append(Prediction(mark.site, mark.train, part, mark.lineage))
+            kept.append(replace(mark, rows=part))
         else:
             kept.append(mark)
     return frozenset(kept) if changed else marks
@@ -347,4 +362,5 @@ def overlay(tables: list[Table], rows: RowSet) -> Table:
         certainty=sure,
         marks=NO_MARKS.union(*(table.marks for table in tables)),
         hints=hints,
+        caveats=first.caveats.union(*(table.caveats for table in tables)),
     )

@@ -8,6 +8,7 @@ from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import is_known, new_symbol, tick
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
+from leakguard.model.events import Gap
 
 
 class Tabular(Value):
@@ -43,13 +44,17 @@ class Unknown(Value):
             return m.frame(Table(NOWHERE, {}, Column(self.marks), grain=()))
         if self.parent and (whole := self.parent[0].table(m)):
             return self.become(m.frame(whole.select([self.parent[1]])))
-        source = Source(self.name, opaque=True)
-        if self.origin:
-            site, name = self.origin
-            source.gap = m.gap(f"the rows come from `{name}`, which is not known", site, name)
-        else:
-            source.gap = m.gap("where the rows come from cannot be seen")
-        return self.become(m.frame(Table.of(source).replace(row_scope=self.one_sample)))
+        table = Table.of(Source(self.name, opaque=True)).replace(row_scope=self.one_sample)
+        return self.become(m.frame(table.with_caveats(*self._lost_origin(m))))
+
+    def _lost_origin(self, m: Machine) -> list[Gap]:
+        if self.from_file:
+            return []
+        if self.origin is None:
+            rows = f"`{self.name}`" if self.name.isidentifier() else "these rows"
+            return [m.gap(f"the origin of {rows} cannot be seen")]
+        site, name = self.origin
+        return [m.gap(f"the rows come from `{name}`, which is not known", site, name)]
 
     def with_table(self, table: Table) -> Value:
         assert self.became
@@ -59,6 +64,7 @@ class Unknown(Value):
         if key not in self.state:
             child = self.state[key] = Unknown(name=name)
             child.one_sample, child.origin = self.one_sample, self.origin
+            child.from_file = self.from_file and not self.one_sample
         return self.state[key].marked(self.marks)
 
     def attribute(self, m: Machine, name: str) -> Value:
@@ -85,7 +91,7 @@ class Unknown(Value):
             return handler(self, call)
         if libraries.method(Tabular, name):
             return self.as_frame(call.m).method(call)
-        return call.unknown(self.marks)
+        return call.unknown(self.marks, receiver=self)
 
     def invoke(self, call: Call) -> Value:
         return self.became.invoke(call) if self.became else call.unknown(self.marks)
@@ -178,3 +184,12 @@ def opaque_result(table: Table, marks: Marks) -> Table:
         marks=marks, bases=frozenset({new_symbol()}), form=Form.PLAIN, test=(), flags=()
     )
     return table.replace(rows=rows, columns={}, rest=column, parts=(), dialect="").uncertain()
+
+
+def through_unknown(call: Call, table: Table, marks: Marks, name: str) -> Table:
+    """The rows that an unknown function hands back. One row at a time, it can hide no leak."""
+    result = opaque_result(table, marks)
+    if table.row_scope:
+        return result
+    reason = f"the rows go through `{name}`, which is not known"
+    return result.with_caveats(call.m.gap(reason, call.site, name))

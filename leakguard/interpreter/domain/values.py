@@ -242,9 +242,11 @@ class Call:
     def marks(self) -> Marks:
         return marks_of(self.values())
 
-    def unknown(self, marks: Marks = NO_MARKS, name: str | None = None) -> Value:
+    def unknown(
+        self, marks: Marks = NO_MARKS, name: str | None = None, receiver: Value | None = None
+    ) -> Value:
         """The result of this call if nothing is known of its function, `name`."""
-        return self.m.unknown_call(self, marks, name)
+        return self.m.unknown_call(self, marks, name, receiver)
 
 
 class Method(Value):
@@ -342,7 +344,9 @@ class Machine(State):
     def unknown(self, marks: Marks) -> Value: ...
 
     @abstractmethod
-    def unknown_call(self, call: Call, marks: Marks, name: str | None) -> Value: ...
+    def unknown_call(
+        self, call: Call, marks: Marks, name: str | None, receiver: Value | None
+    ) -> Value: ...
 
     @abstractmethod
     def frame(self, table: Table) -> Value: ...

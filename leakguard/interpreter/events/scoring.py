@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from leakguard.evidence.names import suggests_metric
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import (
+    NO_MARKS,
     Mark,
     Marks,
     choices_in,
@@ -17,7 +19,7 @@ from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.events.facts import LabelFacts
-from leakguard.model.events import Kind, Metric, Prediction, Rows, Score, Train, Use
+from leakguard.model.events import Caveats, Kind, Metric, Prediction, Rows, Score, Train, Use
 
 
 def rescaling(labels: Table) -> frozenset[Use]:
@@ -35,6 +37,7 @@ def score(
     truth: Table | None,
     *,
     internal: bool = False,
+    caveats: Caveats = frozenset(),
 ) -> Marks:
     """Log a score, and give the marks of its value."""
     predictions = predictions_in(predicted.marks)
@@ -54,6 +57,7 @@ def score(
         program=m.entry,
         rows=truth.rows if truth else None,
         internal=internal or m.score_context.internal,
+        caveats=caveats | truth.caveats if truth else caveats,
     )
     m.log.scores.append(event)
     return frozenset({event})
@@ -78,7 +82,15 @@ def compare(call: Call, metric: Metric, first: Table | None, second: Table | Non
         predicted = predicted._replace(
             marks=frozenset(_for_rows(mark, first.rows) for mark in predicted.marks)
         )
-    return score(call.m, call.name, call.site, metric, predicted, first)
+    return score(
+        call.m,
+        call.name,
+        call.site,
+        metric,
+        predicted,
+        first,
+        caveats=second.caveats if second else frozenset(),
+    )
 
 
 _IN_SAMPLE, _AHEAD = RowSet.of(Source(opaque=True)), RowSet.of(Source(opaque=True))
@@ -112,7 +124,7 @@ def hand_written_score(m: Machine, table: Table) -> Table | None:
     if column.test and len(column.test) > 1:
         metric = Metric.LABELS  # hits within one class
     name = "the share of right answers" if column.form is Form.HITS else "the hand-written error"
-    marks = score(m, name, m.here, metric, column, None)
+    marks = score(m, name, m.here, metric, column, None, caveats=table.caveats)
     return Table(NOWHERE, {}, Column(marks), grain=())
 
 
@@ -125,29 +137,42 @@ def count_by_hand(m: Machine, test: Table, *, alone: bool) -> None:
 
 
 def own_metric(call: Call, name: str) -> Value | None:
-    """A function that is given a model's predictions and its labels is a metric."""
+    """A function that is given a model's predictions and its labels may be a metric.
+
+    Unless its name says so, it counts only for held-out rows, and steers no choice: then it can
+    clear a program, and accuses none.
+    """
     tables = [t for value in call.values() if (t := value.row_table())]
     predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
     if len(predicted) != 1 or len(tables) < 2:
         return None
-    label = frozenset().union(*(p.train.label for p in predictions_in(predicted[0].marks)))
+    predictions = predictions_in(predicted[0].marks)
+    label = frozenset().union(*(p.train.label for p in predictions))
     if label and not any(table.identity() & label for table in tables):
         return None
-    call.m.assume(f"`{name}` is taken for a metric: it gets predictions and labels", call.site)
-    return Unknown(score(call.m, name, call.site, Metric.OTHER, predicted[0], None))
+    named = suggests_metric(name.rpartition(".")[2])
+    if not named and any(p.rows.overlaps(p.train.rows) for p in predictions):
+        return None
+    guess = call.m.assume(
+        f"`{name}` is taken for a metric: it gets predictions and labels", call.site
+    )
+    title = name.rpartition(".")[2]
+    marks = score(
+        call.m, title, call.site, Metric.OTHER, predicted[0], None, caveats=frozenset({guess})
+    )
+    return Unknown(marks if named else NO_MARKS)
 
 
-def unknown_use(call: Call) -> Value | None:
+def unknown_use(call: Call, name: str) -> Value | None:
     """An unknown function that is given a model and rows may score it on them."""
-    if scored := own_metric(call, call.name):
+    if scored := own_metric(call, name):
         return scored
     given_rows = any(value.row_table() for value in call.values())
     for value in call.values() if given_rows else ():
         if isinstance(value, Estimator) and (train := value.train):
-            call.m.gap(
-                f"`{call.name}` gets a model and rows, and is not known", call.site, call.name
-            )
-            rows = RowSet.of(Source(opaque=True))
-            unseen = Column(frozenset({Prediction(call.site, train, rows)}))
+            prediction = Prediction(call.site, train, RowSet.of(Source(opaque=True)))
+            reason = f"`{name}` is not known, and gets a trained model and rows"
+            prediction.caveats = frozenset({call.m.gap(reason, call.site, name)})
+            unseen = Column(frozenset({prediction}))
             score(call.m, call.name, call.site, Metric.OTHER, unseen, None, internal=True)
     return None

@@ -64,6 +64,7 @@ def log_split(
 def positions(table: Table, rows: RowSet | None = None) -> Table:
     """The row numbers or index labels of `rows`."""
     result = Table(rows or table.rows, {"\0positions\0": Column(form=Form.POSITIONS)})
+    result.caveats = table.caveats
     result.array, result.hints, result.parts = True, table.hints, () if rows else table.parts
     result.marks = of_kind(table.marks, Kind.ROW_FILTER, Kind.UNDERSAMPLING, Kind.OVERSAMPLING)
     return result

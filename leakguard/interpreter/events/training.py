@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.marks import (
     NO_MARKS,
     Marks,
@@ -10,7 +11,7 @@ from leakguard.interpreter.domain.marks import (
     of_kind,
     predictions_in,
 )
-from leakguard.interpreter.domain.rows import NOWHERE, RowSet, symbolic
+from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, symbolic
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Certainty, Column, Form, Table
@@ -18,7 +19,9 @@ from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events.facts import LabelFacts, RowFacts
 from leakguard.interpreter.events.label_leakage import label_leak
 from leakguard.interpreter.events.scoring import rescaling
-from leakguard.model.events import Kind, Prediction, Train
+from leakguard.model.events import Caveats, Kind, Prediction, Train
+
+UNKNOWN_PICKS = Interned[Cut, Place]()  # where rows were picked by a key that is not understood
 
 
 def train(
@@ -46,11 +49,12 @@ def train(
         watched,
         RowFacts(m, features),
         labels and LabelFacts(m, labels),
+        features.caveats | (labels.caveats if labels else frozenset()),
     )
     if features.rows is not NOWHERE and not (labels and _is_trend_line(features, labels)):
         m.log.trains.append(event)
     elif features.rows is NOWHERE:
-        m.gap(f"{name} is trained on rows that could not be followed", site)
+        m.gap(f"{name} is trained on rows that could not be followed", site, evaluates=True)
     return event
 
 
@@ -85,7 +89,12 @@ def presumed_training(m: Machine, name: str, site: Place, features: Table) -> Tr
             ):
                 break
             event = Train(name, site, split.train, split.lineage, split.label, facts=split.facts)
-            m.assume(f"the model was trained on the training side of {split.name}", site)
+            event.caveats = frozenset(
+                {
+                    m.gap("the fit of the model that predicts here cannot be seen", site),
+                    m.assume(f"the model was trained on the training side of {split.name}", site),
+                }
+            )
             m.log.trains.append(event)
             return event
     return None
@@ -97,9 +106,18 @@ def predict(
     marks = features.all_marks()
     prediction = Prediction(site, event, features.rows, lineage(marks))
     prediction.guess = symbolic(event.rows).named_apart(features.rows)
+    prediction.caveats = features.caveats
     if prediction.guess:
-        m.assume(prediction.guess, site)
+        prediction.caveats |= {m.assume(prediction.guess, site)}
+    elif features.rows.overlaps(event.rows) is None:
+        prediction.caveats |= _unknown_picks(m, features.rows, symbolic(event.rows))
     m.log.predictions.append(prediction)
     name = new_symbol()
     column = Column(choices_in(settings | marks) | {prediction}, frozenset({name}), form)
     return features.only(name, column).replace(array=True, grain=None, marks=NO_MARKS)
+
+
+def _unknown_picks(m: Machine, one: RowSet, other: RowSet) -> Caveats:
+    """The places that make it unknown whether two sets of rows overlap."""
+    sites = filter(None, (UNKNOWN_PICKS.get(m, cut) for cut in one.cuts ^ other.cuts))
+    return frozenset(m.gap("which rows are picked here cannot be told", site) for site in sites)

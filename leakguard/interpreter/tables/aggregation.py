@@ -148,7 +148,7 @@ def summary(
 ) -> Table:
     result = Table(table.rows, columns, rest, grain=keys)
     result.dropped, result.certainty, result.dialect = table.dropped, table.certainty, table.dialect
-    result.hints = one_row_each(m, table, keys)
+    result.hints, result.caveats = one_row_each(m, table, keys), table.caveats
     return result
 
 

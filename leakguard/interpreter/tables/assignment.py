@@ -49,7 +49,10 @@ def put_at(m: Machine, table: Table, key: Value, value: Value, *, by_label: bool
 
 def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
     """Whole columns replaced or added."""
+    unseen = isinstance(value, Unknown) and not value.became
     origin = value.known_table() or (value.table(m) if isinstance(value, Seq | Unknown) else None)
+    if origin and unseen and table.rows is not NOWHERE:
+        origin = origin.replace(caveats=frozenset())  # it is computed from no rows in sight
     if table.rows is NOWHERE and origin and origin.rows is not NOWHERE:
         table = origin.replace(
             columns=table.columns, rest=None, dropped=frozenset(), row_scope=False
@@ -76,6 +79,7 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
     result = table.assign({name: column_for(name) for name in names})
     if origin:
         result.hints = table.hints.plus(origin.hints)
+        result.caveats |= origin.caveats
         result.marks |= (
             of_kind(origin.marks, Kind.SELECTION) if origin.name is None else frozenset()
         )
@@ -126,6 +130,7 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
         )
     if origin:
         result.hints = table.hints.plus(origin.hints)
+        result.caveats |= origin.caveats
     return result
 
 

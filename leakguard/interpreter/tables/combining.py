@@ -140,6 +140,7 @@ def widened(m: Machine, table: Table, other: Table, keys: frozenset[str]) -> Tab
         ),
         marks=table.marks | (other.marks if other.grain == table.grain else NO_MARKS),
         hints=table.hints.plus(other.hints),
+        caveats=table.caveats | other.caveats,
     )
 
 

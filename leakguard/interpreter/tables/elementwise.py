@@ -109,6 +109,7 @@ def combine(m: Machine, table: Table, other: Value, *, keep_bases: bool = False)
         if name and not keep_bases and len(result.columns[name].bases) > 1 and table.grain is None:
             result = result.only(new_symbol(), result.columns[name])
     result.hints = table.hints.plus(origin.hints)
+    result.caveats |= origin.caveats
     return result
 
 

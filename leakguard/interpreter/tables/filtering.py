@@ -11,8 +11,9 @@ from leakguard.interpreter.domain.symbols import is_known, tick
 from leakguard.interpreter.domain.table import Certainty, Form, RowHints, Table
 from leakguard.interpreter.domain.unknowns import Mask, Number
 from leakguard.interpreter.domain.values import UNSET, Machine, SliceValue, Value, constant, is_none
+from leakguard.interpreter.events.training import UNKNOWN_PICKS
 from leakguard.interpreter.tables.masks import AMONG, test_of
-from leakguard.model.events import Basis, Evidence, Kind, Trait
+from leakguard.model.events import Assumption, Basis, Evidence, Kind, Trait
 
 _SMALLEST_PART = 50  # a smaller bound takes a few rows, and is no border between two files
 _TRIM = 2  # dropping this few rows at an end aligns series; it holds nothing out
@@ -27,8 +28,9 @@ def cut(m: Machine, table: Table, name: str, *cuts: Cut, site: Place | None = No
 
 def unknown_rows(m: Machine, table: Table, key: Value | None = None, by: By = By.OPAQUE) -> Table:
     """Some of the rows; which, cannot be told."""
-    m.gap("which rows are picked here cannot be told")
-    return table.narrowed(table.rows.cut(side(by, key.text() if key else tick())))
+    unknown = side(by, key.text() if key else tick())
+    UNKNOWN_PICKS.setdefault(m, unknown, m.here)
+    return table.narrowed(table.rows.cut(unknown))
 
 
 def pick(m: Machine, table: Table, key: Value) -> Table:
@@ -117,8 +119,9 @@ def remove(m: Machine, table: Table, rows: RowSet) -> Table:
 
 
 def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
-    if parts := _stacked_parts(m, table, key):
-        return table.narrowed(parts)
+    guesses: list[Assumption] = []
+    if parts := _stacked_parts(m, table, key, guesses):
+        return table.narrowed(parts).with_caveats(*guesses)
     bounds = [(">=", key.lower), ("<", key.upper)]
     bounds = [(operator, bound) for operator, bound in bounds if not _trims(table, operator, bound)]
     by = By.CHANCE if table.hints.shuffled else By.POSITION
@@ -172,7 +175,9 @@ def _place(bound: Value) -> object:
     return bound.text() if value is UNSET else value
 
 
-def _stacked_parts(m: Machine, table: Table, key: SliceValue) -> RowSet | None:
+def _stacked_parts(
+    m: Machine, table: Table, key: SliceValue, guesses: list[Assumption]
+) -> RowSet | None:
     """A stack that is cut where its parts meet gives them back."""
     parts = table.parts
     if len(parts) < 2 or table.hints.shuffled:
@@ -195,7 +200,7 @@ def _stacked_parts(m: Machine, table: Table, key: SliceValue) -> RowSet | None:
         unseen = value is UNSET and not isinstance(bound, Number)
         if not (two_files and (literal or unseen)):
             return None
-        m.assume("the slice cuts the stacked tables where they meet")
+        guesses.append(m.assume("the slice cuts the stacked tables where they meet"))
         return 1
 
     start, end = border(key.lower, 0), border(key.upper, len(parts))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from leakguard.evidence.names import suggests_modelling
+from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.journal import Store
 from leakguard.interpreter.domain.marks import Marks, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE
 from leakguard.interpreter.domain.table import Certainty, Table
-from leakguard.interpreter.domain.unknowns import Tabular, Unknown, opaque_result
+from leakguard.interpreter.domain.unknowns import Tabular, Unknown, opaque_result, through_unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Method, Value
 from leakguard.interpreter.tables import arithmetic, assignment, elementwise, indexing, projection
 from leakguard.interpreter.tables.combining import concat_rows
@@ -73,8 +75,11 @@ class Frame(Tabular):
             return handler(self, call)
         if self.now.grain is not None or self.now.row_scope:
             return Frame(elementwise.combine_all(call.m, self.now, call.values()))
-        call.m.gap(f"the rows go into the method `{name}`, which is not known", call.site)
-        return self.invoke(call)
+        if suggests_modelling(name):  # what an unknown call gave back for some rows was a model
+            return call.unknown(self.all_marks(), receiver=self)
+        if any(isinstance(value, Estimator) for value in call.values()):
+            call.unknown(receiver=self)
+        return Frame(through_unknown(call, self.now, self.all_marks() | call.marks(), f".{name}"))
 
     def invoke(self, call: Call) -> Value:
         return Frame(opaque_result(self.now, self.all_marks() | call.marks()))

@@ -122,8 +122,8 @@ def columns(m: Machine, table: Table, key: Value) -> Table:
     if others is None:
         picked = table.select(names)
         if not names:
-            m.assume("a list of columns that cannot be seen may name any of them")
-            picked = table.uncertain()
+            guess = m.assume("a list of columns that cannot be seen may name any of them")
+            picked = table.uncertain().with_caveats(guess)
         elif certain:  # a list that is spelled out overrides whatever ranked the columns before
             picked.marks = without_kind(picked.marks, Kind.SELECTION)
         else:

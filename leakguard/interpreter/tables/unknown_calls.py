@@ -2,27 +2,55 @@
 
 from __future__ import annotations
 
+from leakguard.evidence.names import suggests_modelling
+from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import Marks
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.unknowns import Unknown, opaque_result
+from leakguard.interpreter.domain.unknowns import Unknown, through_unknown
 from leakguard.interpreter.domain.values import Call, Value
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.model.roles import MODELS, Role
 
 
-def unknown_call(call: Call, marks: Marks, name: str | None) -> Value:
+def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | None) -> Value:
     """Rows and marks pass through, but which rows and columns come out is no longer certain."""
-    m, name = call.m, name or call.name
-    if scored := scoring.unknown_use(call):
+    m, name = call.m, name or _method_name(call, receiver)
+    if scored := scoring.unknown_use(call, name):
         return scored
     marks |= call.marks()
-    if table := next(filter(None, (value.row_table() for value in call.values())), None):
-        m.gap(f"the rows go into `{name}`, which is not known", call.site, name)
-        return Frame(opaque_result(table, marks))
+    table = next(filter(None, (value.row_table() for value in call.values())), None)
+    if _evaluates(call, receiver, given_rows=table is not None):
+        reason = f"`{name}` is not known, and seems to train or score a model"
+        m.gap(reason, call.site, name, evaluates=True)
+    if table is not None:
+        return Frame(through_unknown(call, table, marks, name))
     result = Unknown(marks)
-    result.origin = call.site, name
+    result.origin = receiver.origin if isinstance(receiver, Unknown) else None
+    result.origin = result.origin or (call.site, name)
     result.one_sample = tick() if m.loop_starts else 0
     result.from_file = m.libraries.reads_one_sample(call.name) or any(
         isinstance(value, Unknown) and value.from_file for value in call.args
     )
     return result
+
+
+def _method_name(call: Call, receiver: Value | None) -> str:
+    if isinstance(receiver, Estimator) and receiver.unknown_class:
+        return f"{receiver.unknown_class}.{call.name}"
+    return f"{call.subject}.{call.name}" if call.subject else call.name
+
+
+def _evaluates(call: Call, receiver: Value | None, *, given_rows: bool) -> bool:
+    """Whether the call has data in reach, and is named for training or gets an untrained model."""
+    held = receiver.parameters().values() if isinstance(receiver, Estimator) else ()
+    has_rows = given_rows or any(value.row_table() for value in held) or isinstance(receiver, Frame)
+    if suggests_modelling(call.name):
+        return has_rows or receiver is not None or any(isinstance(v, Unknown) for v in call.args)
+    return has_rows and any(
+        isinstance(value, Estimator) and value.role in _TRAINABLE and value.train is None
+        for value in call.values()
+    )
+
+
+_TRAINABLE = (*MODELS, Role.PIPELINE, Role.SEARCH)

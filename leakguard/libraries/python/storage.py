@@ -56,10 +56,16 @@ def load(call: Call) -> Value:
         return snapshot(written)
     if path.endswith(".npy"):
         return Frame(Table.of(call.m.files.source(call.m, path)).replace(array=True))
-    return Archive(name=path) if path.endswith(".npz") else Unknown(name=path)
+    loaded = Archive(name=path) if path.endswith(".npz") else Unknown(name=path)
+    loaded.from_file = True
+    return loaded
 
 
-SPEC.function("scipy h5py", "loadmat File")(lambda call: Archive())
+@SPEC.function("scipy h5py", "loadmat File")
+def _archive(call: Call) -> Value:
+    archive = Archive()
+    archive.from_file = True
+    return archive
 
 
 SPEC.function("pickle dill cloudpickle", "dumps")(lambda call: snapshot(call.arg(0) or NONE))

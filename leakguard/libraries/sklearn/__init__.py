@@ -214,9 +214,10 @@ SPEC = LibrarySpec(
         "SearchCV": Role.SEARCH,
     },
     triggers=(
-        r"fit(?:(?<=\.fit) ?\(|_transform|_generator|(?<=partial_fit))",
+        r"fit(?:(?<=\.fit)\w* ?\(|_transform|_generator|(?<=partial_fit))",
         r"plit(?:(?<=_test_split)|(?<=ShuffleSplit)|(?<=SeriesSplit)|(?<=random_split)|(?<=randomSplit))",
-        "sklearn",
+        r"learn(?:(?<=sklearn)|(?<=\.learn)\w*\()",
+        r"train(?<!\wtrain)\w*\(",
         "KFold",
         "cross_val",
         r"_score\(",

@@ -9,7 +9,7 @@ from leakguard.interpreter.domain.rows import RowSet
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Certainty, Table
-from leakguard.interpreter.domain.unknowns import Unknown, opaque_result
+from leakguard.interpreter.domain.unknowns import Unknown, through_unknown
 from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.tables import elementwise
@@ -66,7 +66,7 @@ def step_of(
         traits |= Trait.IMPURITY
     marks = call.m.learn(kind, estimator.name, rows, call.site, traits)
     for use in marks:
-        use.step.subject = call.subject
+        use.step.subject, use.step.guess = call.subject, estimator.guess
     return marks
 
 
@@ -83,7 +83,8 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
         ):
             marks = NO_MARKS
     if estimator.role is None:
-        return Frame(opaque_result(table, table.all_marks()).replace(rows=table.rows))
+        name = estimator.unknown_class or f"{call.subject or ''}.{call.name}"
+        return Frame(through_unknown(call, table, table.all_marks(), name).replace(rows=table.rows))
     if estimator.role is Role.IMPUTER:
         marks |= m.learn(Kind.FILL, estimator.name, table.rows, call.site)
     if (

@@ -12,6 +12,7 @@ from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Value
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import keep_checkpoint
+from leakguard.interpreter.python.objects import Instance
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python.containers import of_many_types
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
@@ -36,7 +37,20 @@ SPEC.method(
     Frame, "cpu cuda to detach float long double int unsqueeze permute contiguous type view"
 )(lambda tensor, call: Frame(tensor.now))
 SPEC.method(Unknown, "to")(of_many_types)
-SPEC.method(Estimator, "to cuda cpu train eval double float")(lambda network, call: network)
+SPEC.method(Estimator, "to cuda cpu eval double float")(lambda network, call: network)
+
+
+@SPEC.method(Estimator, "train")
+def _training_mode(network: Estimator, call: Call) -> Value:
+    """Other libraries' `train` takes data, or belongs to an object that was given some."""
+    given = (*call.values(), *network.parameters().values())
+    if network.role is not Role.NETWORK and any(_may_be_data(value) for value in given):
+        return call.unknown(receiver=network)
+    return network
+
+
+def _may_be_data(value: Value) -> bool:
+    return isinstance(value, Bundle | Instance | Unknown) or value.known_table() is not None
 
 
 @SPEC.function("torch", "TensorDataset")

@@ -1,0 +1,104 @@
+"""Which evaluations a log holds, and which of them were followed from source to score."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from leakguard.model.events import Assumption, Caveats, Gap, Kind, Site, Train
+from leakguard.rules.holdouts import Holdout, Holdouts, Scoring
+
+
+class Evaluation(NamedTuple):
+    """A model and its scores. Without `train`, a score or an unknown call that stands alone."""
+
+    train: Train | None
+    site: Site
+    name: str
+    holdouts: tuple[Holdout, ...] = ()
+    scorings: tuple[Scoring, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+
+    @property
+    def followed(self) -> bool:
+        return not self.gaps
+
+
+class Coverage(Holdouts):
+    @cached_property
+    def evaluations(self) -> list[Evaluation]:
+        """A fit whose rows are known, and that is neither scored nor behind a split, is none."""
+        holdouts: dict[Train | None, list[Holdout]] = defaultdict(list)
+        for holdout in self.holdouts:
+            holdouts[holdout.train].append(holdout)
+        found = [self._of_model(train, holdouts[train]) for train in self.log.trains]
+        found = [each for each in found if each.scorings or each.holdouts or each.gaps]
+        found += self._unconnected_scores()
+        known = {gap.site for each in found for gap in each.gaps}
+        return found + [
+            Evaluation(None, gap.site, gap.name or "A model", gaps=(gap,))
+            for gap in self.log.gaps
+            if gap.evaluates and gap.site not in known
+        ]
+
+    def _of_model(self, train: Train, holdouts: list[Holdout]) -> Evaluation:
+        scorings = self.scorings_of[train]
+        caveats = train.caveats.union(*(s.prediction.caveats for s in scorings))
+        caveats |= {c for s in scorings for c in s.score.caveats if isinstance(c, Assumption)}
+        gaps, assumptions = self._in_order(caveats)
+        gaps = gaps or tuple(islice(_undecided(train, holdouts, scorings), 1))
+        return Evaluation(
+            train, train.site, train.name, tuple(holdouts), tuple(scorings), gaps, assumptions
+        )
+
+    def _unconnected_scores(self) -> list[Evaluation]:
+        """Several metrics of the same labels are one evaluation."""
+        found: dict[object, Evaluation] = {}
+        for score in self.log.scores:
+            if not (score.predictions or score.internal):
+                gaps, assumptions = self._in_order(score.caveats)
+                own = Gap(score.site, f"the model that {score.name} scores cannot be seen")
+                lost = Evaluation(
+                    None, score.site, score.name, (), (), gaps[-1:] or (own,), assumptions
+                )
+                found.setdefault(score.rows or score.site, lost)
+        return list(found.values())
+
+    @cached_property
+    def _places(self) -> dict[Gap | Assumption, int]:
+        caveats: list[Gap | Assumption] = [*self.log.gaps, *self.log.assumptions]
+        return {caveat: place for place, caveat in enumerate(caveats)}
+
+    def _in_order(self, caveats: Caveats) -> tuple[tuple[Gap, ...], tuple[Assumption, ...]]:
+        ordered = sorted(caveats, key=self._places.__getitem__)
+        return (
+            tuple(caveat for caveat in ordered if isinstance(caveat, Gap)),
+            tuple(caveat for caveat in ordered if isinstance(caveat, Assumption)),
+        )
+
+
+def _undecided(train: Train, holdouts: list[Holdout], scorings: list[Scoring]) -> Iterator[Gap]:
+    """The questions about rows that the rules would ask, and that have no answer."""
+    for score, prediction, seen in scorings:
+        if seen is None and not score.internal:
+            yield Gap(
+                prediction.site, f"whether {train.name} was trained on these rows cannot be told"
+            )
+    for holdout in holdouts:
+        steps = [use.step for use in train.lineage if use.step.kind in _LEARNING]
+        for step in sorted(steps, key=lambda step: step.serial):
+            if step.rows.overlaps(holdout.rows) is None:
+                yield Gap(step.site, f"whether {step.name} saw held-out rows cannot be told")
+
+
+_LEARNING = (
+    Kind.TRANSFORMER,
+    Kind.STATISTIC,
+    Kind.SELECTION,
+    Kind.TARGET_ENCODING,
+    Kind.OVERSAMPLING,
+)
