@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,6 +17,7 @@ from leakguard.interpreter.domain.values import Call, Machine, Scope, Value, is_
 from leakguard.interpreter.events.splitting import log_implicit_splits
 from leakguard.interpreter.machine import Interpreter
 from leakguard.interpreter.python.objects import Class, Function
+from leakguard.interpreter.python.unit_tests import tests_and_helpers
 from leakguard.interpreter.spec import LibrarySpec
 from leakguard.model.events import Log
 
@@ -122,7 +122,10 @@ def _uncalled(
     m: Machine, scope: Scope, called_elsewhere: frozenset[str]
 ) -> Iterator[tuple[str, Callable[[], object]]]:
     """Callers tend to stand below what they call, so the last definition goes first."""
+    tests = tests_and_helpers(scope)
     for value in reversed(list(scope.names.values())):
+        if value in tests:
+            continue
         if isinstance(value, Function) and value.scope is scope:
             if value.key not in called_elsewhere:
                 yield value.key, partial(_call_unseen, m, scope, value, value)
@@ -145,20 +148,11 @@ def _call_unseen(m: Machine, scope: Scope, function: Function, callee: Value) ->
     given_model = not own and len(m.log.scores) > scores
     if (
         given_model
-        or _is_unit_test(function)
         or any(value.known_table() for value in handed_back)
         or (given_rows and (function.owner or not is_none(result)))
     ):
         m.log.complete = False
     return result
-
-
-def _is_unit_test(function: Function) -> bool:
-    """It checks that the code runs; the model's real evaluation is elsewhere."""
-    file = os.path.basename(function.scope.module.path)
-    return function.name.startswith("test") and (
-        file.startswith("test") or file.endswith("_test.py")
-    )
 
 
 def _use_class(m: Machine, scope: Scope, cls: Class, methods: list[Function]) -> None:

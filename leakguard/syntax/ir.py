@@ -245,12 +245,23 @@ class Try(Statement):
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class Suite:
+    block: Block
+    generator: bool
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class FunctionDef(Statement):
     name: str
     parameters: tuple[Parameter, ...]
     decorators: tuple[Expr, ...]
-    body: Block
-    generator: bool
+    suite: Suite | Callable[[], Suite]
+    text: str | None = None  # of a body that is lowered on demand, without comments and docstrings
+
+    def lowered(self) -> Suite:
+        if callable(self.suite):
+            self.suite = self.suite()
+        return self.suite
 
 
 @dataclass(slots=True, eq=False, repr=False)

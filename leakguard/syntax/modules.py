@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from leakguard.config.settings import Settings
     from leakguard.syntax import ir
 
-_KEPT_CODE = 1_000_000  # characters; a lowered module takes about 40 times its text
+_KEPT_CODE = 5_000_000  # characters; a function takes about 40 times its text once it is lowered
 
 
 class Project:

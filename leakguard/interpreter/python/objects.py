@@ -12,6 +12,8 @@ from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import ANY_NAME, NONE, Call, Const, Machine, Scope, Value
 from leakguard.interpreter.events.scoring import own_metric
+from leakguard.interpreter.python.imports import Library
+from leakguard.interpreter.python.own_estimators import FITTING, inside_fit, is_estimator
 from leakguard.syntax import ir
 
 _DEEPEST_CALL = 200
@@ -41,6 +43,20 @@ class Function(Value):
         return Const(self.name) if name == "__name__" else Unknown()
 
     def invoke(self, call: Call) -> Value:
+        if self.name in FITTING and self._fits_an_estimator(call):
+            with inside_fit(call):
+                return self._run(call)
+        return self._run(call)
+
+    def _fits_an_estimator(self, call: Call) -> bool:
+        instance = call.arg(0)
+        if not (self.owner and isinstance(instance, Instance)):
+            return False
+        bases = [base.name for base in instance.cls.foreign if isinstance(base, Library)]
+        parameters = [parameter.name for parameter in self.node.parameters[1:]]
+        return is_estimator(instance.cls.name, bases, parameters)
+
+    def _run(self, call: Call) -> Value:
         m, node = call.m, self.node
         if (
             self.binding == "step"
@@ -66,13 +82,14 @@ class Function(Value):
         try:
             if isinstance(node, ir.Lambda):
                 return m.evaluate(node.value)
-            if not m.run_body(node.body) and not node.generator:
+            suite = node.lowered()
+            if not m.run_body(suite.block) and not suite.generator:
                 scope.results.append(NONE)
             rejoin(m, scope.early_returns)
         finally:
             m.stack.pop()
             m.scope, m.statement = caller
-        if node.generator:
+        if suite.generator:
             return Seq(scope.results, exact=False)
         result = one_of(m, scope.results) if scope.results else NONE
         table = result.known_table()

@@ -21,6 +21,7 @@ from leakguard.interpreter.python.objects import Bound, Class, Function
 from leakguard.interpreter.python.operators import update
 from leakguard.interpreter.python.targets import assign, name_sides
 from leakguard.syntax import ir
+from leakguard.syntax.unit_tests import EXPECTING_ERRORS
 
 
 class Exit(Enum):
@@ -86,7 +87,7 @@ def _delete(m: Machine, node: ir.Delete) -> None:
 def _return(m: Machine, node: ir.Return) -> Exit:
     value = evaluate(m, node.value) if node.value else NONE
     function = m.stack[-1] if m.stack else None
-    if not (isinstance(function, ir.FunctionDef) and function.generator):
+    if not (isinstance(function, ir.FunctionDef) and function.lowered().generator):
         m.scope.results.append(value.marked(m.control))
     return Exit.RETURN
 
@@ -166,6 +167,11 @@ def _while(m: Machine, node: ir.While) -> None:
 
 def _with(m: Machine, node: ir.With) -> Exit | None:
     for manager, target in node.items:
+        match manager:
+            case ir.CallExpr(function=ir.Attribute(name=name) | ir.Name(id=name)) if (
+                name in EXPECTING_ERRORS
+            ):
+                return None  # the block is meant to fail, so it evaluates nothing
         value = evaluate(m, manager)
         if target:
             assign(m, target, value)

@@ -10,6 +10,7 @@ from itertools import accumulate
 from leakguard.libraries.triggers import may_model
 from leakguard.project.scheduling.file_stems import ANY_BUT_CSV, ANY_FILE, stem
 from leakguard.syntax.layout import LIBRARIES, added_paths
+from leakguard.syntax.unit_tests import holds_only_tests
 
 _FORMATS = "csv|parquet|feather|pickle|json|excel|hdf|table|ipc|orc|stata|sas|spss|fwf"
 # Each starts with plain text, for which `re` searches many times faster.
@@ -103,6 +104,7 @@ def _files(verbs: tuple[str, ...], code: str, writing: bool) -> list[str]:
 
 FACTS: dict[str, Callable[[str], object]] = {
     "size": len,
+    "only_tests": holds_only_tests,
     "may_suppress": may_suppress,
     "imports": imports,
     "added_paths": added_paths,

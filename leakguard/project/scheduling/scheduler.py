@@ -9,6 +9,7 @@ from leakguard.model.findings import Finding
 from leakguard.project.execution.jobs import Job, JobResult, file_not_checked, identity
 from leakguard.project.scheduling.file_index import FileIndex
 from leakguard.project.scheduling.graph import waves
+from leakguard.syntax.unit_tests import is_named_as_test
 
 T = TypeVar("T")
 Steps = Generator[list[Job], list[JobResult], T]  # asks for jobs that can run side by side
@@ -19,6 +20,7 @@ class Scheduler:
         """`files` are all of the project's; findings are wanted for `given`, a part of them."""
         self._index = index
         self._files = files
+        self._entries = files  # without the unit tests, once they are known
         self._given = given
         self._skip = skip
         self._alone: dict[str, JobResult] = {}
@@ -27,10 +29,12 @@ class Scheduler:
 
     def findings(self) -> Steps[list[Finding]]:
         index, given = self._index, self._given
-        index.follow_imports(self._files)
+        tests = (path for path in self._files if is_named_as_test(path))
+        entries = self._entries = self._files - {it for it in tests if index.fact(it, "only_tests")}
+        index.follow_imports(entries)
         modelling = (path for path in index.imports if index.fact(path, "matters"))
-        relevant = index.with_importers(modelling) & self._files if self._skip else self._files
-        touched = index.with_importers(given) & self._files
+        relevant = index.with_importers(modelling) & entries if self._skip else entries
+        touched = index.with_importers(given) & entries
         yield from self._run_alone(touched & relevant)
         yield from self._run_stages(touched, relevant)
         findings = [
@@ -63,8 +67,8 @@ class Scheduler:
 
     def _run_alone(self, entries: set[str]) -> Steps[None]:
         """Importers go first: a function that they call is not run again with unknown arguments."""
-        new = (self._index.with_importers(entries) & self._files) - self._alone.keys()
-        passed_over = self._index.with_importers(new) - self._files
+        new = (self._index.with_importers(entries) & self._entries) - self._alone.keys()
+        passed_over = self._index.with_importers(new) - self._entries
         for wave in waves(new | passed_over, self._index.imports):
             jobs = [self._job([entry]) for entry in wave if entry in new]
             for job, result in zip(jobs, (yield jobs), strict=True):
@@ -79,7 +83,7 @@ class Scheduler:
             return
         from leakguard.project.scheduling.stages import Stages
 
-        stages = Stages(self._index, self._files, self._alone, self._skip)
+        stages = Stages(self._index, self._entries, self._alone, self._skip)
         starts = touched & relevant
         if self._given != self._files:  # a stage with no ML in it may feed one that has
             starts |= touched & stages.writers()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 import libcst as cst
@@ -13,9 +14,10 @@ from leakguard.syntax import ir
 from leakguard.syntax.diagnosis import diagnose
 from leakguard.syntax.document import Document
 from leakguard.syntax.lines import logical_lines
+from leakguard.syntax.lowering.deferral import cut_bodies, python_accepts, text_of
 from leakguard.syntax.lowering.libcst_internals import parse_code
 from leakguard.syntax.lowering.positions import locate
-from leakguard.syntax.lowering.statements import Statements
+from leakguard.syntax.lowering.statements import Deferred, Statements
 from leakguard.syntax.magics import Body, body_of
 from leakguard.syntax.nesting import BrokenCode
 from leakguard.syntax.source import CellSource, Line
@@ -26,26 +28,51 @@ _CLAUSES = ("elif", "else", "except", "finally")
 
 def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
     body: list[ir.Statement] = []
-    problems = []
+    problems: list[tuple[Span, str]] = []
     for cell in document.cells:
         kind = body_of(cell.text) if document.notebook else Body.PYTHON
         if kind is Body.OTHER:
             continue
         source = CellSource(document.path, cell)
         try:
-            block = tuple(chain.from_iterable(map(_lower, _portions(logical_lines(source)))))
+            block = _lower_cell(logical_lines(source), None if document.notebook else problems)
         except BrokenCode as error:
             if kind is not Body.UNKNOWN:
                 problems.append(diagnose(source, error))
             continue
         if kind is Body.SCRIPT and block:  # as a function that nothing calls, it keeps its names
-            block = (
-                ir.FunctionDef(block[0].origin, f"<cell {cell.number}>", (), (), block, False),
-            )
+            suite = ir.Suite(block, generator=False)
+            block = (ir.FunctionDef(block[0].origin, f"<cell {cell.number}>", (), (), suite),)
         body += block
     return ir.Module(
         document.path, tuple(body), document.notebook, locate, bool(problems)
     ), problems
+
+
+def _lower_cell(lines: list[Line], problems: list[tuple[Span, str]] | None) -> ir.Block:
+    """With a list for the `problems` that may turn up later, functions are lowered on demand."""
+    deferred: Deferred = {}
+    if problems is not None:
+        outside, bodies = cut_bodies(lines)
+        if bodies and all(python_accepts(text_of(portion)) for portion in _portions(lines)):
+            lines = outside
+            deferred = {
+                header: (partial(_lower_body, body, problems), text_of(body))
+                for header, body in bodies.items()
+            }
+    portions = (_lower(portion, deferred) for portion in _portions(lines))
+    return tuple(chain.from_iterable(portions))
+
+
+def _lower_body(lines: list[Line], problems: list[tuple[Span, str]]) -> ir.Suite:
+    header = Line(lines[0].source, "", lines[0].start, lines[0].start, "def _():")
+    try:
+        (function,) = _lower([header, *lines], {})
+    except BrokenCode as error:  # libcst refuses what Python took
+        problems.append(diagnose(header.source, error))
+        return ir.Suite((), generator=False)
+    assert isinstance(function, ir.FunctionDef)
+    return function.lowered()
 
 
 def _portions(lines: list[Line]) -> Iterator[list[Line]]:
@@ -62,15 +89,15 @@ def _portions(lines: list[Line]) -> Iterator[list[Line]]:
         yield lines[start:]
 
 
-def _lower(lines: list[Line]) -> ir.Block:
-    code = "".join([f"{line.indent}{line.code}\n" for line in lines])
+def _lower(lines: list[Line], deferred: Deferred) -> ir.Block:
+    code = "".join([f"{line.indent}{line.code}{'0' * (line in deferred)}\n" for line in lines])
     try:
         module = parse_code(code)
     except cst.ParserSyntaxError as error:
         raise _syntax_error(lines, code, (error.raw_line, error.raw_column)) from error
     except (SyntaxError, UnicodeError) as error:
         raise _syntax_error(lines, code, (1, 0)) from error
-    return Statements(lines).block(module.body)
+    return Statements(lines, deferred).block(module.body)
 
 
 def _syntax_error(lines: list[Line], code: str, place: tuple[int, int]) -> BrokenCode:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import libcst as cst
 
@@ -12,14 +12,17 @@ from leakguard.syntax.source import Line
 
 _SUBJECT = "<subject of match>"
 _Small = cst.BaseSmallStatement
+# By a function's header, what lowers its body, and the body's text.
+Deferred = Mapping[Line, tuple[Callable[[], ir.Suite], str]]
 
 
 class Statements(Expressions):
     """A statement's origin is its logical line. Where it shares that line, the origin is the line
     and its rank among the line's `parts`, with -1 for the header."""
 
-    def __init__(self, lines: Sequence[Line]) -> None:
+    def __init__(self, lines: Sequence[Line], deferred: Deferred | None = None) -> None:
         super().__init__(lines[0])
+        self._deferred = deferred or {}
         self._lines = iter(lines)
         self.parts: Sequence[_Small] = ()
 
@@ -156,13 +159,15 @@ class Statements(Expressions):
 
     def _function(self, node: cst.FunctionDef) -> ir.Statement:
         decorators, origin = self._decorators(node.decorators), self._header(node.body)
-        parameters = self.parameters(node.params)
+        name, parameters = identifier(node.name), self.parameters(node.params)
+        if self.line in self._deferred:
+            return ir.FunctionDef(
+                self.line, name, parameters, decorators, *self._deferred[self.line]
+            )
         outer_yields, self.yields = self.yields, False
         body = self._suite(node.body)
         generator, self.yields = self.yields, outer_yields
-        return ir.FunctionDef(
-            origin, identifier(node.name), parameters, decorators, body, generator
-        )
+        return ir.FunctionDef(origin, name, parameters, decorators, ir.Suite(body, generator))
 
     def _match(self, node: cst.Match) -> ir.Block:
         self.next_line()

@@ -1,0 +1,52 @@
+"""What an estimator does inside its `fit` is its own business, also if the project wrote it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from leakguard.interpreter.domain.rows import RowSet, side_named
+from leakguard.interpreter.domain.values import Call
+from leakguard.model.events import Rows
+
+FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict", "fit_resample")
+_DATA = {"X", "x", "y", "Y"}
+_PROGRAMS = ("Trainer", "Pipeline", "Experiment", "Runner", "Workflow", "Evaluator", "Benchmark")
+
+
+def is_estimator(name: str, bases: list[str], parameters: list[str]) -> bool:
+    """Whether a class, by its name, its library bases and the parameters of its `fit`, learns
+    from the rows that it is given. A trainer is given the sides of a split, or finds its own."""
+    if not parameters:
+        return False
+    if any(base.endswith(("BaseEstimator", "Mixin")) for base in bases):
+        return True
+    return not (
+        _DATA.isdisjoint(parameters) or any(map(side_named, parameters)) or name.endswith(_PROGRAMS)
+    )
+
+
+@contextmanager
+def inside_fit(call: Call) -> Iterator[None]:
+    """Take back the splits, predictions and scores that are made of the given rows. The models
+    stay, since the program's own scores judge them."""
+    m, log = call.m, call.m.log
+    given_rows = any(value.known_table() for value in call.values())
+
+    def loaded_inside(rows: Rows | None) -> bool:
+        sources = rows.sources if isinstance(rows, RowSet) else ()
+        return not given_rows and not all(source.opaque for source in sources)
+
+    splits, predictions, scores = len(log.splits), len(log.predictions), len(log.scores)
+    cuts = len(m.cuts)
+    yield
+    log.splits[splits:] = [it for it in log.splits[splits:] if loaded_inside(it.train)]
+    log.predictions[predictions:] = [
+        it for it in log.predictions[predictions:] if loaded_inside(it.rows)
+    ]
+    log.scores[scores:] = [
+        it for it in log.scores[scores:] if any(loaded_inside(p.rows) for p in it.predictions)
+    ]
+    for cut in list(m.cuts)[cuts:]:
+        if not loaded_inside(m.cuts[cut].table.rows):
+            del m.cuts[cut]
