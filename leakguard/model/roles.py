@@ -2,8 +2,6 @@
 
 from enum import StrEnum
 
-from leakguard.model.events import Kind
-
 
 class Role(StrEnum):
     # Classes with `fit`, or functions that fit and transform in one call.
@@ -41,15 +39,3 @@ class Role(StrEnum):
 
 
 MODELS = (Role.CLASSIFIER, Role.REGRESSOR, Role.MODEL, Role.NETWORK)
-
-
-STEP_KINDS = {
-    Role.TRANSFORMER: Kind.TRANSFORMER,
-    Role.IMPUTER: Kind.TRANSFORMER,
-    Role.CLUSTERER: Kind.TRANSFORMER,
-    Role.SELECTOR: Kind.SELECTION,
-    Role.TARGET_ENCODER: Kind.TARGET_ENCODING,
-    Role.CROSS_FITTED_ENCODER: Kind.TARGET_ENCODING,
-    Role.OVERSAMPLER: Kind.OVERSAMPLING,
-    Role.UNDERSAMPLER: Kind.UNDERSAMPLING,
-}

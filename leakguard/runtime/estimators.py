@@ -14,8 +14,8 @@ import numpy as np
 
 from leakguard.libraries import role_of
 from leakguard.model.events import Kind, Metric, Trait
-from leakguard.model.metrics import METRICS
-from leakguard.model.roles import MODELS, STEP_KINDS, Role
+from leakguard.model.role_events import METRICS, STEP_KINDS
+from leakguard.model.roles import MODELS, Role
 from leakguard.runtime import sklearn_internals
 from leakguard.runtime.fingerprints.hashing import Fingerprints, library_of
 

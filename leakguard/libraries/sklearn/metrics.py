@@ -12,7 +12,7 @@ from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Function
 from leakguard.libraries.sklearn import SPEC
 from leakguard.model.events import Metric
-from leakguard.model.metrics import METRICS
+from leakguard.model.role_events import METRICS
 from leakguard.model.roles import Role
 
 _DISPLAYS = {

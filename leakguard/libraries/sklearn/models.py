@@ -35,7 +35,8 @@ from leakguard.libraries.sklearn.transformers import (
     transform,
 )
 from leakguard.model.events import Kind, Metric, Trait
-from leakguard.model.roles import MODELS, STEP_KINDS, Role
+from leakguard.model.role_events import STEP_KINDS
+from leakguard.model.roles import MODELS, Role
 
 
 class Validation(NamedTuple):

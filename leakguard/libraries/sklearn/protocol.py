@@ -22,7 +22,8 @@ from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
 from leakguard.model.events import Kind
-from leakguard.model.roles import MODELS, STEP_KINDS, Role
+from leakguard.model.role_events import STEP_KINDS
+from leakguard.model.roles import MODELS, Role
 
 _WEIGHTS = (
     "class_weight",

@@ -19,7 +19,8 @@ from leakguard.libraries.sklearn.bundles import Bundle
 from leakguard.libraries.sklearn.protocol import SAMPLERS, construct, fit_and_apply, takes_data
 from leakguard.libraries.sklearn.state import BEST_MODEL, FITTED_ON
 from leakguard.model.events import Kind, Trait, Use
-from leakguard.model.roles import STEP_KINDS, Role
+from leakguard.model.role_events import STEP_KINDS
+from leakguard.model.roles import Role
 
 
 @SPEC.role_function(Role.STATELESS)
