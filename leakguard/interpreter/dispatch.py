@@ -33,6 +33,7 @@ class Dispatcher(RoleIndex):
         self._functions = _disjoint_union(spec.functions for spec in specs)
         self._role_functions = _disjoint_union(spec.role_functions for spec in specs)
         self._silent = {package for spec in specs for package in spec.silent}
+        self._exhaustive = {package for spec in specs for package in spec.exhaustive}
         self._sample_readers = {name for spec in specs for name in spec.sample_readers}
         self._methods = _by_dialect(specs, lambda spec: spec.methods)
         self._attributes = _by_dialect(specs, lambda spec: spec.attributes)
@@ -68,6 +69,9 @@ class Dispatcher(RoleIndex):
 
     def is_silent(self, dotted: str) -> bool:
         return dotted.partition(".")[0] in self._silent
+
+    def is_exhaustive(self, dotted: str) -> bool:
+        return dotted.partition(".")[0] in self._exhaustive
 
     def reads_one_sample(self, name: str) -> bool:
         return name in self._sample_readers

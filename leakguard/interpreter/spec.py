@@ -44,6 +44,7 @@ class LibrarySpec:
         triggers: tuple[str | tuple[str, ...], ...] = (),
         well_known: Mapping[str, str] | None = None,
         too_common: str = "",
+        exhaustive: str = "",
         silent: str = "",
         sample_readers: str = "",
         runtime_hooks: Mapping[str, Mapping[str, str]] | None = None,
@@ -64,6 +65,8 @@ class LibrarySpec:
         # What a name means if it is never imported or defined, and names that say too little.
         self.well_known = well_known or {}
         self.too_common = too_common.split()
+        # Packages of which every function that trains or scores is known.
+        self.exhaustive = exhaustive.split()
         # Packages that draw, print or log, and hand no rows back.
         self.silent = silent.split()
         # Functions that load one sample from a file, in any package.

@@ -17,6 +17,7 @@ _KINDS = {
     Reduction.EXTREME: "min max nanmax",
     Reduction.PLACE_OF_MAXIMUM: "argmax idxmax nanargmax",
     Reduction.PLACE_OF_MINIMUM: "argmin idxmin",
+    Reduction.QUANTILE: "quantile percentile nanquantile nanpercentile",
     Reduction.LOGICAL: "any all",
     Reduction.PICK: "first last unique",
 }

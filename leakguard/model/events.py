@@ -72,6 +72,7 @@ class Gap:
     site: Site
     reason: str
     name: str | None = None  # of the call, as `describe` takes it
+    no_caller: bool = False  # the rows are a parameter of a function that nothing in sight calls
     evaluates: bool = False  # the call seems to train or score a model out of sight
 
 

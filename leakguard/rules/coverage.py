@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from leakguard.model.events import Assumption, Caveats, Gap, Kind, Site, Train
+from leakguard.model.events import Assumption, Caveats, Gap, Kind, Score, Site, Train
 from leakguard.rules.holdouts import Holdout, Holdouts, Scoring
 
 
@@ -59,7 +59,7 @@ class Coverage(Holdouts):
         """Several metrics of the same labels are one evaluation."""
         found: dict[object, Evaluation] = {}
         for score in self.log.scores:
-            if not (score.predictions or score.internal):
+            if not (score.predictions or score.internal or _only_defined(score)):
                 gaps, assumptions = self._in_order(score.caveats)
                 own = Gap(score.site, f"the model that {score.name} scores cannot be seen")
                 lost = Evaluation(
@@ -102,3 +102,9 @@ _LEARNING = (
     Kind.TARGET_ENCODING,
     Kind.OVERSAMPLING,
 )
+
+
+def _only_defined(score: Score) -> bool:
+    """A function that scores its own parameters, and that nothing calls, only defines a metric."""
+    gaps = [caveat for caveat in score.caveats if isinstance(caveat, Gap)]
+    return bool(gaps) and all(gap.no_caller for gap in gaps)

@@ -61,10 +61,12 @@ class Seq(Value):
         exact: bool = True,
         marks: Marks = NO_MARKS,
         fixed: bool = False,
-        since: int = 0,
+        since: int | None = None,
     ) -> None:
         self.store = Store(contents=Contents(tuple(items)[:_MOST_ITEMS], exact, marks))
-        self.since = since  # the tick at which the program began to fill it
+        self.since = (
+            self.store.born if since is None else since
+        )  # the tick at which the program began to fill it
         self.fixed = fixed  # a tuple: each place has a meaning of its own
 
     @property

@@ -115,12 +115,13 @@ class State(ABC):
         site: Place | None = None,
         name: str | None = None,
         *,
+        no_caller: bool = False,
         evaluates: bool = False,
     ) -> Gap:
         """Log that the analysis gives up on something here."""
         key = site or self.here, reason
         if key not in self._gaps:
-            self._gaps[key] = Gap(*key, name, evaluates)
+            self._gaps[key] = Gap(*key, name, no_caller, evaluates)
             self.log.gaps.append(self._gaps[key])
         return self._gaps[key]
 

@@ -25,6 +25,7 @@ from leakguard.model.events import (
 EVERY_COLUMN = frozenset({"\0*\0"})  # what a step reads when it is taken of each unnamed column
 EVERY_PAIR = frozenset({"\0**\0"})  # what correlations read until one column's are picked
 DUMMIES = "\0dummies\0"  # among the dropped, it stands for columns that dummies have replaced
+IS_MISSING = "\0missing\0"  # ends the name of a raw column of which only the gaps are read
 _MOST_UNNAMED = 48
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, Source, side, side_named
 from leakguard.interpreter.domain.state import Place
@@ -15,6 +17,14 @@ class Tabular(Value):
     """A value that has the methods of a frame or an array."""
 
 
+class Origin(NamedTuple):
+    """The unknown call that returned a value, or the function whose parameter it is."""
+
+    site: Place
+    name: str
+    is_parameter: bool = False
+
+
 class Unknown(Value):
     """It becomes a table or an estimator when the program uses it as one."""
 
@@ -26,7 +36,7 @@ class Unknown(Value):
         self.parent: tuple[Unknown, str] | None = None  # it is `parent[text]`
         self.one_sample = 0  # the tick at which one round of a loop loaded it
         self.from_file = False
-        self.origin: tuple[Place, str] | None = None  # the unknown call that returned it
+        self.origin: Origin | None = None
         self.state: dict[object, Value] = {}  # shared with marked copies
 
     @property
@@ -53,8 +63,15 @@ class Unknown(Value):
         if self.origin is None:
             rows = f"`{self.name}`" if self.name.isidentifier() else "these rows"
             return [m.gap(f"the origin of {rows} cannot be seen")]
-        site, name = self.origin
+        site, name, is_parameter = self.origin
+        if is_parameter:
+            return [m.gap(f"the rows that `{name}` is given cannot be seen", site, no_caller=True)]
         return [m.gap(f"the rows come from `{name}`, which is not known", site, name)]
+
+    def something(self, m: Machine) -> Value:
+        part = Unknown(self.all_marks())
+        part.origin, part.from_file = self.origin, self.from_file and not self.one_sample
+        return part
 
     def with_table(self, table: Table) -> Value:
         assert self.became
@@ -101,7 +118,11 @@ class Unknown(Value):
             return self.became.item(m, key)
         if self.marks and not key.all_marks():
             return Unknown(self.marks)
-        if not isinstance(key, Const | Unknown | Number) or key.known_table():
+        if (
+            not isinstance(key, Const | Unknown | Number)
+            or isinstance(key, Mask)
+            or key.known_table()
+        ):
             return self.as_frame(m).item(m, key)
         child = self._child(("item", key.text()), key.text() if is_known(key.text()) else "")
         column = self.columnar and isinstance(constant(key), str) and not side_named(key.text())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakguard.interpreter.domain.marks import lineage, of_kind
 from leakguard.interpreter.domain.rows import By
 from leakguard.interpreter.domain.symbols import is_known, place_of
-from leakguard.interpreter.domain.table import DUMMIES, Certainty, Table
+from leakguard.interpreter.domain.table import DUMMIES, IS_MISSING, Certainty, Table
 from leakguard.model.events import Kind
 
 
@@ -17,12 +17,15 @@ def label_leak(features: Table, labels: Table) -> str | None:
     bases = labels.columns[name].bases
     same_source = not set(features.rows.sources).isdisjoint(labels.rows.sources)
     called = f"the label `{name}`" if is_known(name) else "the label"
+    deciding = frozenset(base.removesuffix(IS_MISSING) for base in bases)
     for own, column in features.columns.items():
         encoded = lineage(of_kind(column.marks, Kind.TARGET_ENCODING))  # the more specific fault
+        if deciding != bases and column.bases >= deciding and same_source and len(bases) == 1:
+            return f"{called} and {_feature(own)} both come from {_column(min(deciding))}"
         if column.bases >= bases and (same_source or own == name) and not encoded:
             if own == name:
                 return f"{called} is among the features"
-            feature = f"`{own}`" if is_known(own) else "a feature"
+            feature = _feature(own)
             if column.bases == bases and own in bases:
                 return f"{called} is computed from the feature {feature}"
             return f"{feature} is computed from the same row's label"
@@ -68,3 +71,11 @@ def _among_the_rest(base: str, features: Table) -> bool:
     return spelling not in gone and not (
         DUMMIES in features.dropped and any(own.startswith(spelling) for own in gone)
     )
+
+
+def _feature(name: str) -> str:
+    return f"`{name}`" if is_known(name) else "a feature"
+
+
+def _column(name: str) -> str:
+    return f"`{name}`" if is_known(name) else "one column"

@@ -21,6 +21,7 @@ from leakguard.interpreter.events.label_leakage import label_leak
 from leakguard.interpreter.events.scoring import rescaling
 from leakguard.model.events import Caveats, Kind, Prediction, Train
 
+INPUT_COLUMNS = Interned[Train, frozenset[str]]()  # the raw columns behind a model's features
 UNKNOWN_PICKS = Interned[Cut, Place]()  # where rows were picked by a key that is not understood
 
 
@@ -51,6 +52,8 @@ def train(
         labels and LabelFacts(m, labels),
         features.caveats | (labels.caveats if labels else frozenset()),
     )
+    if features.name is None:
+        INPUT_COLUMNS.setdefault(m, event, features.merged().bases)
     if features.rows is not NOWHERE and not (labels and _is_trend_line(features, labels)):
         m.log.trains.append(event)
     elif features.rows is NOWHERE:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.journal import Store
 from leakguard.interpreter.domain.merging import one_of, rejoin
-from leakguard.interpreter.domain.state import PastLimitError
+from leakguard.interpreter.domain.state import PastLimitError, Place
 from leakguard.interpreter.domain.table import Table
-from leakguard.interpreter.domain.unknowns import Number, Unknown
+from leakguard.interpreter.domain.unknowns import Number, Origin, Unknown
 from leakguard.interpreter.domain.values import ANY_NAME, NONE, Call, Const, Machine, Scope, Value
 from leakguard.interpreter.events.scoring import own_metric
 from leakguard.interpreter.python.imports import Library
@@ -119,7 +119,13 @@ class Function(Value):
         """A default still names a likely file or column when the caller cannot be seen."""
         default = self.defaults.get(name)
         plain = isinstance(default, Const) and not isinstance(default.value, str)
-        return Unknown(name=name) if default is None or plain else default
+        if default is not None and not plain:
+            return default
+        unseen = Unknown(name=name)
+        unseen.origin = Origin(
+            Place(self.scope.module, self.statement), self.name, is_parameter=True
+        )
+        return unseen
 
 
 class Bound(Value):

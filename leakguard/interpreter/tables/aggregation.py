@@ -36,6 +36,7 @@ class Reduction(Enum):
     EXTREME = auto()
     PLACE_OF_MAXIMUM = auto()
     PLACE_OF_MINIMUM = auto()
+    QUANTILE = auto()
     LOGICAL = auto()  # whether any or all values are true
     PICK = auto()  # one of the values, or the distinct ones
     OTHER = auto()
@@ -112,7 +113,10 @@ def _is_time(name: str | None, column: Column) -> bool:
 
 def reduce(m: Machine, table: Table, statistic: Aggregate, keys: tuple[str, ...] = ()) -> Table:
     """The statistic of each column."""
-    if scored := scoring.hand_written_score(m, table):
+    # A quantile of errors is the width of an interval or an outlier's limit, and no score.
+    if statistic.kind is not Reduction.QUANTILE and (
+        scored := scoring.hand_written_score(m, table)
+    ):
         return scored
     if table.row_scope:
         return across(table, statistic)

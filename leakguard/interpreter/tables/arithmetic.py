@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from leakguard.interpreter.domain.marks import predictions_in
 from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.values import Machine, Value
-from leakguard.interpreter.tables import masks
+from leakguard.interpreter.events import training
+from leakguard.interpreter.tables import filtering, masks
 from leakguard.interpreter.tables.elementwise import combine, predicts, unsigned
 from leakguard.model.events import Prediction
 
@@ -23,8 +25,10 @@ def operate(
     result = combine(m, table, other)
     if result.grain is not None:
         return result
-    if origin and origin.grain is None and _measures_error(operator, table, origin):
+    if origin and origin.grain is None and _measures_error(m, operator, table, origin):
         return result.computed(form=Form.RESIDUALS)
+    if origin and table.merged().form is Form.POSITIONS:
+        return filtering.unknown_rows(m, result)  # these are the positions of other rows
     forms = [side.merged().form for side in (table, origin) if side]
     if operator == "**" or (operator == "*" and forms == [Form.RESIDUALS] * 2):
         return unsigned(result)
@@ -36,12 +40,25 @@ def operate(
     return result
 
 
-def _measures_error(operator: str, one: Table, other: Table) -> bool:
+def _measures_error(m: Machine, operator: str, one: Table, other: Table) -> bool:
     if operator not in ("-", "/") or predicts(one) == predicts(other):
         return False
     predicted, truth = (one, other) if predicts(one) else (other, one)
-    labels = [mark.train.label for mark in predicted.merged().marks if isinstance(mark, Prediction)]
+    predictions = predictions_in(predicted.merged().marks)
+    if all(_is_no_label(m, truth, prediction) for prediction in predictions):
+        return False
     return operator == "-" or any(
         label & truth.identity() or truth.name is None or not any(map(is_known, label))
-        for label in labels
+        for label in (prediction.train.label for prediction in predictions)
     )
+
+
+def _is_no_label(m: Machine, table: Table, prediction: Prediction) -> bool:
+    """On training rows, the distance to the model's input or to another column is a result."""
+    train, names = prediction.train, table.identity()
+    if prediction.rows.overlaps(train.rows) is not True:
+        return False
+    if table.merged().bases == training.INPUT_COLUMNS.get(m, train):
+        return True
+    named = all(any(map(is_known, each)) for each in (names, train.label))
+    return named and names.isdisjoint(train.label)

@@ -49,10 +49,9 @@ def put_at(m: Machine, table: Table, key: Value, value: Value, *, by_label: bool
 
 def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
     """Whole columns replaced or added."""
-    unseen = isinstance(value, Unknown) and not value.became
     origin = value.known_table() or (value.table(m) if isinstance(value, Seq | Unknown) else None)
-    if origin and unseen and table.rows is not NOWHERE:
-        origin = origin.replace(caveats=frozenset())  # it is computed from no rows in sight
+    if origin and table.rows is not NOWHERE and _apart_and_unseen(origin, table):
+        origin = origin.replace(caveats=frozenset())
     if table.rows is NOWHERE and origin and origin.rows is not NOWHERE:
         table = origin.replace(
             columns=table.columns, rest=None, dropped=frozenset(), row_scope=False
@@ -151,3 +150,9 @@ def _flags(table: Table, target: Table, value: Value) -> tuple[tuple[RowSet, obj
     if folds and isinstance(value, Number) and value.counter:
         return ((target.rows, folds[0]),)
     return () if constant(value) is UNSET else ((target.rows, SetAt(constant(value))),)
+
+
+def _apart_and_unseen(column: Table, table: Table) -> bool:
+    """Such a column is most often a constant, and is computed from no rows in sight."""
+    own = table.rows.sources
+    return all(source.opaque and source not in own for source in column.rows.sources)

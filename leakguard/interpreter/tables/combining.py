@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks, of_kind
-from leakguard.interpreter.domain.rows import NOWHERE, By, counts_from_end, union
+from leakguard.interpreter.domain.rows import NOWHERE, By, RowSet, counts_from_end, union
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.table import (
@@ -84,6 +84,7 @@ def _copies(m: Machine, tables: list[Table], site: Place) -> Marks:
         for other in tables[:place]:
             one_class = filtering.class_of(table.rows)
             again = table.rows == other.rows or (one_class and table.rows.within(other.rows))
+            again = again or _ranges_overlap(table.rows, other.rows)
             if any(source.synthetic for source in table.rows.sources):
                 again = again and table.merged().bases == other.merged().bases
             if again and (table.array or _same_columns(table, other)):
@@ -147,3 +148,11 @@ def widened(m: Machine, table: Table, other: Table, keys: frozenset[str]) -> Tab
 def _named(table: Table, name: str) -> bool:
     """Whether the column is one of the source's own, rather than one that a summary made."""
     return name not in table.dropped and any(name in s.mentioned for s in table.rows.sources)
+
+
+def _ranges_overlap(one: RowSet, other: RowSet) -> bool:
+    """Whether both are ranges of one column, or of positions, that are known to share rows."""
+    own, theirs = one.cuts - other.cuts, other.cuts - one.cuts
+    axes = {cut[:2] for cut in own | theirs}
+    literal = all(is_known(str(cut.bound)) and cut.operator[0] in "<>" for cut in own | theirs)
+    return bool(own and theirs) and len(axes) == 1 and literal and one.overlaps(other) is True

@@ -233,8 +233,8 @@ def sample(
     reads = frozenset({column} if column else ())
     if replace and not (common and matched):
         traits = Trait.NONE if column else Trait.BOOTSTRAP
-        marks: Marks = m.learn(Kind.OVERSAMPLING, name, table.rows, site, traits, reads)
         drawn = table if column else cut(m, table, name, side(By.CHANCE, tick()), site=site)
+        marks: Marks = m.learn(Kind.OVERSAMPLING, name, drawn.rows, site, traits, reads)
     else:
         drawn = cut(m, table, name, side(By.CHANCE, tick()), site=site)
         in_proportion = not one_class and size is None  # the same share of each group

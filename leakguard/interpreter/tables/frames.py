@@ -12,7 +12,14 @@ from leakguard.interpreter.domain.rows import NOWHERE
 from leakguard.interpreter.domain.table import Certainty, Table
 from leakguard.interpreter.domain.unknowns import Tabular, Unknown, opaque_result, through_unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Method, Value
-from leakguard.interpreter.tables import arithmetic, assignment, elementwise, indexing, projection
+from leakguard.interpreter.tables import (
+    arithmetic,
+    assignment,
+    elementwise,
+    filtering,
+    indexing,
+    projection,
+)
 from leakguard.interpreter.tables.combining import concat_rows
 from leakguard.model.events import Kind, Use
 
@@ -140,6 +147,8 @@ class ColumnList(Frame):
     ) -> Value | None:
         if operator == "+" and other is not None and not self.now.row_scope:
             return ColumnList(self._with(m, other))
+        if operator == "-" and isinstance(other, ColumnList):  # only sets have a difference
+            return ColumnList(filtering.remove(m, self.now, other.now.rows))
         return super().operator(m, operator, other, swapped)
 
     def method(self, call: Call) -> Value:

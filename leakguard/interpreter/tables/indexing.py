@@ -19,6 +19,10 @@ def names_columns(table: Table, key: Value) -> bool:
     if isinstance(key, Const):
         return isinstance(key.value, str)
     if isinstance(key, Seq):
+        if table.dialect and not (
+            table.array or table.name or any(i.row_table() for i in key.items)
+        ):
+            return True  # a list picks a frame's columns, whatever it holds
         return not any(
             isinstance(item, Number) or item.row_table()
             for item in key.items
@@ -48,7 +52,9 @@ def get(m: Machine, table: Table, key: Value) -> Table:
         return columns(m, table, key)
     if isinstance(constant(key), int) and _as_read(table):
         return by_position(m, table, key)  # a file without a header numbers its columns
-    return filtering.pick(m, table, key)
+    picked = filtering.pick(m, table, key)
+    may_name_columns = not (table.array or isinstance(key, SliceValue) or key.row_table())
+    return picked.uncertain() if may_name_columns else picked
 
 
 def _as_read(table: Table) -> bool:

@@ -11,7 +11,7 @@ from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.marks import counts_in
 from leakguard.interpreter.domain.rows import By, Cut, RowSet, side, union
 from leakguard.interpreter.domain.symbols import is_known, tick
-from leakguard.interpreter.domain.table import Column, Form, Table
+from leakguard.interpreter.domain.table import IS_MISSING, Column, Form, Table
 from leakguard.interpreter.domain.values import UNSET, Machine, Value, constant
 from leakguard.interpreter.events.facts import SKEWED_DRAWS
 from leakguard.interpreter.tables.elementwise import combine, granularity, predicts
@@ -132,7 +132,7 @@ def _where_missing(table: Table, *, present: bool) -> Table:
     test = (
         among(parts) if parts else side(By.VALUE, ("gaps", table.name or frozenset(table.columns)))
     )
-    marked = table.map(lambda column: Column(column.marks))
+    marked = table.map(lambda c: Column(c.marks, frozenset(b + IS_MISSING for b in c.bases)))
     return _with_test(marked, (test.opposite() if present else test,))
 
 

@@ -6,7 +6,7 @@ from leakguard.evidence.names import suggests_modelling
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import Marks
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.unknowns import Unknown, through_unknown
+from leakguard.interpreter.domain.unknowns import Origin, Unknown, through_unknown
 from leakguard.interpreter.domain.values import Call, Value
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables.frames import Frame
@@ -16,18 +16,19 @@ from leakguard.model.roles import MODELS, Role
 def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | None) -> Value:
     """Rows and marks pass through, but which rows and columns come out is no longer certain."""
     m, name = call.m, name or _method_name(call, receiver)
-    if scored := scoring.unknown_use(call, name):
+    may_evaluate = not m.libraries.is_exhaustive(name)
+    if may_evaluate and (scored := scoring.unknown_use(call, name)):
         return scored
     marks |= call.marks()
     table = next(filter(None, (value.row_table() for value in call.values())), None)
-    if _evaluates(call, receiver, given_rows=table is not None):
+    if may_evaluate and _evaluates(call, receiver, given_rows=table is not None):
         reason = f"`{name}` is not known, and seems to train or score a model"
         m.gap(reason, call.site, name, evaluates=True)
     if table is not None:
         return Frame(through_unknown(call, table, marks, name))
     result = Unknown(marks)
     result.origin = receiver.origin if isinstance(receiver, Unknown) else None
-    result.origin = result.origin or (call.site, name)
+    result.origin = result.origin or Origin(call.site, name)
     result.one_sample = tick() if m.loop_starts else 0
     result.from_file = m.libraries.reads_one_sample(call.name) or any(
         isinstance(value, Unknown) and value.from_file for value in call.args

@@ -19,6 +19,7 @@ SPEC = LibrarySpec(
     "numpy",
     roles=ROLES,
     packages="scipy",
+    exhaustive="numpy scipy",
     extends="sklearn",
     well_known={"np": "numpy"},
     runtime_hooks={

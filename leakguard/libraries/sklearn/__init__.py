@@ -205,6 +205,7 @@ ROLES = {
 SPEC = LibrarySpec(
     "sklearn",
     roles=ROLES,
+    exhaustive="sklearn",
     renamed={"cuml": "sklearn"},
     class_suffixes={
         "Classifier": Role.CLASSIFIER,

@@ -108,7 +108,7 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
         and len(pair.items) == 2
     ):
         train, test = (part.known_table() for part in pair.items)
-        if train and test:
+        if train and test and train.rows.overlaps(test.rows) is False:
             rows = features.rows.at(train.rows), features.rows.at(test.rows)
             return splitting.log_split(
                 m, name, call.site, features, labels, *rows, guard=guard, folds=True

@@ -8,6 +8,7 @@ from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import LEARNED, Estimator
 from leakguard.interpreter.domain.journal import Field
 from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Value
 from leakguard.interpreter.events import splitting
@@ -31,6 +32,7 @@ class ForwardPass(NamedTuple):
 
 
 _LAST_FORWARD = Field[ForwardPass | None](None)
+_LAST_OUTPUT = Field[Value](NONE)  # the two arguments of the last loss
 _LAST_TARGET = Field[Value](NONE)
 
 SPEC.method(
@@ -144,6 +146,7 @@ def _forward(network: Estimator, call: Call) -> Value:
     "cross_entropy mse_loss l1_loss nll_loss binary_cross_entropy binary_cross_entropy_with_logits",
 )
 def _loss(call: Call) -> Value:
+    _LAST_OUTPUT.put(call.m, call.m, call.arg(0, "input") or NONE)
     _LAST_TARGET.put(call.m, call.m, call.arg(1, "target") or NONE)
     swapped = call.forwarded("the loss", *call.args[1::-1])
     return Unknown(metric_call(swapped, Metric.LOSS))
@@ -158,8 +161,10 @@ def _backward(loss: Value, call: Call) -> Value:
             *m.log.scores[forward.scores :],
         ]
         m.log.amendments += [Amendment(event, Purpose.TRAINING) for event in events]
-        forward.network.method(call.forwarded("fit", forward.features, _LAST_TARGET.of(m)))
+        features = _behind(loss.known_table() or _LAST_OUTPUT.of(m).known_table(), forward.features)
+        forward.network.method(call.forwarded("fit", features, _LAST_TARGET.of(m)))
         _LAST_FORWARD.put(m, m, None)
+        _LAST_OUTPUT.put(m, m, NONE)
         _LAST_TARGET.put(m, m, NONE)
     return NONE
 
@@ -177,3 +182,14 @@ def _state(network: Estimator, call: Call) -> Value:
 
 
 SPEC.method(Estimator, "parameters zero_grad step")(lambda network, call: Unknown())
+
+
+def _behind(loss: Table | None, features: Value) -> Value:
+    """A network learns only from the rows that its loss covers, and from the columns it reads."""
+    table = features.known_table()
+    if table is None:
+        return features
+    if loss and loss.rows != table.rows and loss.rows.within(table.rows):
+        table = table.narrowed(loss.rows)
+    # A tensor has no fields, so this is a batch object, of which `forward` may read any part.
+    return Frame(table if table.array else table.uncertain())
