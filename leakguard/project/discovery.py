@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from leakguard.config.lookup import CONFIG_NAMES
 from leakguard.config.settings import Settings
 from leakguard.project.cache import FOLDER, Cache
 from leakguard.syntax.disk import stamp
-from leakguard.syntax.document import SUFFIXES
+from leakguard.syntax.document import SUFFIXES, Unreadable, read_bytes
 from leakguard.syntax.layout import is_inside
+
+_Lists = tuple[tuple[str, str], ...]  # the folder and the path of each file of ignore patterns
 
 _MARKERS = (*CONFIG_NAMES, ".git")
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
@@ -28,6 +31,7 @@ class Listing(NamedTuple):
     projects: list[str]  # nested in this one, and not walked
     unreadable: list[tuple[str, str]]  # each folder and the cause
     links: list[str]  # to folders; they are not followed
+    notes: list[str]
 
 
 def ancestors(folder: str) -> Iterator[str]:
@@ -64,11 +68,11 @@ def is_excluded(path: str, root: str, settings: Settings) -> bool:
 
 def walk(start: str, root: str, settings: Settings, cache: Cache, deep: bool = True) -> Listing:
     """The files below `start`. It was asked for, so a pattern that covers it does not count."""
-    listing = Listing([], [], [], [])
-    rules = _Rules(start, settings, cache)
-    pending = [(start, _ignore_files_above(start, root))]
+    listing = Listing([], [], [], [], [])
+    rules = _Rules(start, root, settings, cache, listing.notes)
+    pending = [(start, rules.lists_above(), False)]
     while pending:
-        folder, ignore_files = pending.pop()
+        folder, lists, below_ignored = pending.pop()
         try:
             with os.scandir(folder) as scan:
                 entries = {entry.name: entry for entry in scan}
@@ -81,16 +85,19 @@ def walk(start: str, root: str, settings: Settings, cache: Cache, deep: bool = T
             listing.projects.append(folder)
             continue
         if ".gitignore" in entries:
-            ignore_files = (*ignore_files, entries[".gitignore"].path)
+            lists = (*lists, (folder, entries[".gitignore"].path))
         names = sorted(filter(None, map(_candidate, entries.values())))
-        for name in rules.kept(folder, names, ignore_files):
+        for name, matched in rules.judged(folder, names, lists).items():
             entry = entries[name.removesuffix("/")]
+            ignored = matched or below_ignored
+            if ignored and not rules.is_tracked(entry.path):
+                continue
             if not name.endswith("/"):
                 listing.files.append(entry.path)
             elif entry.is_symlink():
                 listing.links.append(entry.path)
             elif deep:
-                pending.append((entry.path, ignore_files))
+                pending.append((entry.path, lists, ignored))
     return listing
 
 
@@ -104,34 +111,84 @@ def _candidate(entry: os.DirEntry[str]) -> str | None:
 
 
 class _Rules:
-    """`.gitignore` and `exclude`. The answers are cached, since pathspec is slow to import."""
+    """`.gitignore` and `exclude`. The answers are cached, since pathspec and git take time."""
 
-    def __init__(self, start: str, settings: Settings, cache: Cache) -> None:
+    def __init__(
+        self, start: str, root: str, settings: Settings, cache: Cache, notes: list[str]
+    ) -> None:
         self._start = start
         self._settings = settings
         self._cache = cache
+        self._notes = notes
+        self._top = next((each for each in ancestors(start) if _holds_any(each, (".git",))), root)
+        self._git_folder = _followed(os.path.join(self._top, ".git"))
+        self._tracked: set[str] | None = None
 
-    def kept(self, folder: str, names: list[str], ignore_files: tuple[str, ...]) -> list[str]:
-        if not names or not (ignore_files or self._settings.exclude):
-            return names
+    def lists_above(self) -> _Lists:
+        """Those from the top of the repository, or else of the project, to the start's parent."""
+        folders = list(ancestors(self._start))
+        shared = os.path.join(self._git_folder, "commondir")  # a worktree has no list of its own
+        shared = _followed(shared) if os.path.isfile(shared) else self._git_folder
+        lists = [(self._top, os.path.join(shared, "info", "exclude"))]
+        above = folders[folders.index(self._top) : 0 : -1]
+        lists += [(folder, os.path.join(folder, ".gitignore")) for folder in above]
+        return tuple((folder, path) for folder, path in lists if os.path.isfile(path))
+
+    def judged(self, folder: str, names: list[str], lists: _Lists) -> dict[str, bool]:
+        """The names that are not excluded, and whether a pattern of git's ignores each."""
+        if not names or not (lists or self._settings.exclude):
+            return dict.fromkeys(names, False)
         key = f"{folder}\0{self._start}"
-        inputs = [self._settings.base, [stamp(path) for path in ignore_files], names]
+        inputs = [self._settings.base, [stamp(path) for _, path in lists], names]
         known = self._cache.get("folders", key)
         if known is None or known[0] != inputs:
-            from leakguard.project.gitignore import without_ignored
+            self._cache.put("folders", key, known := [inputs, self._judge(folder, names, lists)])
+        return dict(known[1])
 
-            kept = without_ignored(folder, names, self._start, ignore_files, self._settings)
-            self._cache.put("folders", key, known := [inputs, kept])
+    def _judge(self, folder: str, names: list[str], lists: _Lists) -> dict[str, bool]:
+        from leakguard.config.gitignore import ignoring
+
+        settings, start = self._settings, self._start
+        is_ignored = ignoring(lists, start)
+        excluding = start == settings.base or not settings.excludes(start, is_folder=True)
+        verdicts = {}
+        for name in names:
+            path, is_folder = os.path.join(folder, name.removesuffix("/")), name.endswith("/")
+            if not (excluding and settings.excludes(path, is_folder=is_folder)):
+                verdicts[name] = is_ignored(path, is_folder)
+        return verdicts
+
+    def is_tracked(self, path: str) -> bool:
+        """Whether git tracks this script or notebook, or one below this folder."""
+        if self._tracked is None:
+            self._tracked = set(files := self._tracked_files())
+            for folder in set(map(os.path.dirname, files)):
+                self._tracked.update(ancestors(folder))
+        return path in self._tracked
+
+    def _tracked_files(self) -> list[str]:
+        index = stamp(os.path.join(self._git_folder, "index"))
+        if not index:
+            return []
+        known = self._cache.get("tracked", self._top)
+        if known is None or known[0] != index:
+            from leakguard.config.gitignore import tracked_files
+
+            try:
+                files = tracked_files(self._top, *(f":(icase)*{suffix}" for suffix in SUFFIXES))
+            except OSError as error:
+                self._notes.append(f"files that git ignores are skipped even if tracked: {error}")
+                return []
+            self._cache.put("tracked", self._top, known := [index, files])
         return list(known[1])
 
 
-def _ignore_files_above(start: str, root: str) -> tuple[str, ...]:
-    """Those from the top of the repository, or else of the project, down to `start`'s parent."""
-    folders = list(ancestors(start))
-    top = next((folder for folder in folders if _holds_any(folder, (".git",))), root)
-    paths = [os.path.join(top, ".git", "info", "exclude")]
-    paths += [os.path.join(folder, ".gitignore") for folder in folders[folders.index(top) : 0 : -1]]
-    return tuple(path for path in paths if os.path.isfile(path))
+def _followed(path: str) -> str:
+    """In a worktree or a submodule, git keeps a file that names a folder in the folder's place."""
+    with suppress(Unreadable):
+        named = os.fsdecode(read_bytes(path)).removeprefix("gitdir:").strip()
+        return os.path.join(os.path.dirname(path), named)
+    return path
 
 
 def _holds_any(folder: str, names: tuple[str, ...]) -> bool:

@@ -83,4 +83,5 @@ class TargetCollector:
         self._walked.add(folder)
         listing = walk(folder, target.root, target.settings, target.cache, deep)
         target.files.update(listing.files)
+        target.notes.extend(listing.notes)
         return listing
