@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
+Impact = Literal["high", "low"]
 Role = Literal["step", "use", "split", "train", "score", "evidence"]
 
 
@@ -52,12 +53,21 @@ class Finding(NamedTuple):
     provisional: bool = False  # more of the program could still clear it
     fix: Fix | None = None
 
+    @property
+    def impact(self) -> Impact:
+        return impact_of(self.code)
+
 
 class Caveat(NamedTuple):
     """A statement at which the analysis gave up (a gap) or guessed (an assumption)."""
 
     span: Span  # without its `lines`
     reason: str
+
+
+def impact_of(code: str) -> Impact:
+    """Low for the advice, and for steps that read no label, which seldom move a score by much."""
+    return "low" if code.startswith(("LG101", "LG102", "LG107", "LG5")) else "high"
 
 
 def position(finding: Finding) -> tuple[str, int, int, int, str]:

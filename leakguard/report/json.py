@@ -27,6 +27,7 @@ def as_dict(finding: Finding) -> dict[str, object]:
         "code": finding.code,
         "name": finding.name,
         "severity": finding.severity,
+        "impact": finding.impact,
         "message": finding.message,
         **_position(finding.span),
         "trace": [

@@ -9,6 +9,7 @@ from leakguard import rules
 from leakguard.model.codes import DEFAULT, NAMES
 from leakguard.model.display.style import Style
 from leakguard.model.display.text import BOLD, GREEN, RED, paint, paint_code, wrap
+from leakguard.model.findings import impact_of
 
 _FAMILIES = {
     "LG1": "Steps that learn from held-out rows",
@@ -31,6 +32,9 @@ each fold of a cross-validation or a search, or a separately loaded test set tha
 
 LG107, the advice, and a finding whose only evidence is a name are warnings; the rest are errors.
 Both fail a check unless you pass `--fail-on error`. `--extend-select LG5` turns the advice on.
+
+A rule's **impact** is low if its fault seldom moves a score by much: LG101, LG102, LG107 and the
+advice. `--fail-on high` reports those and lets them pass.
 """
 
 
@@ -50,7 +54,7 @@ def index(style: Style) -> str:
 
 def explain(code: str, style: Style) -> str:
     rule = rules.load(code)
-    blocks = [f"{paint(f'{code} {rule.name}', BOLD, style)} ({_state(code)})"]
+    blocks = [f"{paint(f'{code} {rule.name}', BOLD, style)} ({_state(code)}, {_impact(code)})"]
     for title, prose in (("What it finds", rule.what), ("Why it matters", rule.why)):
         lines = paint_code(wrap(prose, style.prose_width - 4), style)
         blocks.append(paint(title, BOLD, style) + "\n" + indent("\n".join(lines), "    "))
@@ -63,7 +67,7 @@ def markdown(code: str) -> str:
     rule = rules.load(code)
     blocks = [
         f"## {code} {rule.name}",
-        _filled(f"{rule.what} It is {_state(code)}.", Style().prose_width),
+        _filled(f"{rule.what} It is {_state(code)}, with {_impact(code)}.", Style().prose_width),
         _filled(f"**Why it matters.** {rule.why}", Style().prose_width),
     ]
     for title, example in (("Bad", rule.bad), ("Good", rule.good)):
@@ -74,10 +78,11 @@ def markdown(code: str) -> str:
 def page() -> str:
     codes = [code for prefix in _FAMILIES for code in _family(prefix)]
     rows = [
-        f"| [{code}](#{code.lower()}-{NAMES[code]}) | {NAMES[code]} | {summary(code)} |"
+        f"| [{code}](#{code.lower()}-{NAMES[code]}) | {NAMES[code]} | {impact_of(code)} "
+        f"| {summary(code)} |"
         for code in codes
     ]
-    table = "\n".join(["| Code | Name | Finds |", "| --- | --- | --- |", *rows, ""])
+    table = "\n".join(["| Code | Name | Impact | Finds |", "| --- | --- | --- | --- |", *rows, ""])
     return "\n".join([_INTRODUCTION, table, *map(markdown, codes)])
 
 
@@ -87,6 +92,10 @@ def _family(prefix: str) -> list[str]:
 
 def _state(code: str) -> str:
     return "on by default" if code in DEFAULT else "off by default"
+
+
+def _impact(code: str) -> str:
+    return f"{impact_of(code)} impact"
 
 
 def _filled(prose: str, width: int) -> str:

@@ -45,6 +45,7 @@ def test_json_has_the_documented_fields(project):
         "code": "LG101",
         "name": "fit-before-split",
         "severity": "error",
+        "impact": "low",
         "filename": str(project.root / "prices.ipynb"),
         "cell": 3,
         "location": {"row": 3, "column": 5},

@@ -28,7 +28,7 @@ def test_the_page_of_rules_is_current(project):
 def test_a_rule_is_explained_by_code_or_name(project):
     done = project.run("rule", "lg202")
     assert done == project.run("rule", "group-overlap")
-    assert done.out.startswith("LG202 group-overlap (on by default)")
+    assert done.out.startswith("LG202 group-overlap (on by default, high impact)")
     rule = rules.load("LG202")
     for part in (rule.what, rule.why, rule.bad, rule.good):
         assert " ".join(part.split()) in " ".join(done.out.split())

@@ -8,6 +8,7 @@ import os
 from leakguard.frontends.cli import output
 from leakguard.frontends.cli.console import Progress, complain
 from leakguard.model.display.text import counted, relative_path
+from leakguard.model.priority import urgency
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def report(checked: Checked, args: argparse.Namespace) -> int:
         unchecked = sum(finding.code == "LG001" for finding in checked.accepted)
         among = f", {unchecked:,} of them for code that was not checked" if unchecked else ""
         remarks.append(f"The baseline hides {counted(accepted, 'finding')}{among}.")
-    leaks = (finding.code for finding in checked.findings if not finding.code.startswith("LG0"))
+    leaks = (it.code for it in sorted(checked.findings, key=urgency) if it.code[:3] != "LG0")
     if args.output_format == "full" and (code := next(leaks, None)):
         remarks.append(
             f"`leakguard rule {code}` explains a rule; "

@@ -44,10 +44,10 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     group.add_argument("-q", "--quiet", action="store_true", help="print only the findings")
     group.add_argument(
         "--fail-on",
-        choices=("warning", "error"),
+        choices=("warning", "error", "high"),
         default="warning",
-        metavar="SEVERITY",
-        help="the mildest severity that exits with 1: warning (default) or error",
+        metavar="LEVEL",
+        help="what exits with 1: warning (any finding; the default), error, or high (by impact)",
     )
     group.add_argument("-e", "--exit-zero", action="store_true", help="exit with 0 on findings")
 

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from leakguard.config.settings import UsageError
 from leakguard.frontends.cli.console import style_for
 from leakguard.model.display.style import Style
-from leakguard.model.display.text import BOLD, GREEN, RED, counted, paint
+from leakguard.model.display.text import BOLD, GREEN, RED, counted, line_of, paint
 from leakguard.model.findings import Finding
+from leakguard.model.priority import by_cause, urgency
 from leakguard.report import TEXT_FORMATS, render
 from leakguard.syntax.document import SUFFIXES
 
@@ -47,7 +48,7 @@ def publish(
 
 
 def exit_code(findings: Sequence[Finding], args: argparse.Namespace) -> int:
-    failed = any(args.fail_on == "warning" or found.severity == "error" for found in findings)
+    failed = any(args.fail_on in ("warning", found.severity, found.impact) for found in findings)
     return int(failed and not args.exit_zero)
 
 
@@ -67,6 +68,10 @@ def _summary(findings: Sequence[Finding], scope: str, style: Style) -> str:
     severities = Counter(finding.severity for finding in findings)
     totals = " and ".join(counted(count, name) for name, count in sorted(severities.items()))
     lines = [f"Checked {scope}: {paint(totals, BOLD, style)}."]
+    if len(by_cause(findings)) > 1:
+        first = min(findings, key=urgency)
+        where = line_of(first.span, style.encoding)
+        lines.append(f"Start with {first.code} ({first.name}) at {where}.")
     if unchecked := {finding.span.filename for finding in findings if finding.code == "LG001"}:
         lines.append(f"{counted(len(unchecked), 'file')} could not be checked in full (LG001).")
     if fixable := sum(finding.fix is not None for finding in findings):

@@ -10,6 +10,7 @@ from leakguard.config.selection import parse_selectors
 from leakguard.config.settings import RuleSelection
 from leakguard.frontends.cli.console import style_for
 from leakguard.model.codes import DEFAULT
+from leakguard.model.findings import impact_of
 from leakguard.report import manual
 from leakguard.report.json import dump
 
@@ -41,4 +42,4 @@ def execute(args: argparse.Namespace) -> int:
 def _record(code: str) -> dict[str, object]:
     rule = rules.load(code)
     texts = {part: getattr(rule, part) for part in ("code", "name", "what", "why", "bad", "good")}
-    return texts | {"default": code in DEFAULT}
+    return texts | {"default": code in DEFAULT, "impact": impact_of(code)}

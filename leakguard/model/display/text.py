@@ -95,5 +95,10 @@ def place(span: Span, encoding: str = "utf-8") -> str:
     return f"{path}:{cell}{span.row}:{span.column}"
 
 
+def line_of(span: Span, encoding: str = "utf-8") -> str:
+    """`train.py:3`, or `churn.ipynb:cell 2:3`."""
+    return place(span, encoding).rpartition(":")[0]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
