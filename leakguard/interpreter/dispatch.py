@@ -35,8 +35,32 @@ class Dispatcher(RoleIndex):
         self._silent = {package for spec in specs for package in spec.silent}
         self._exhaustive = {package for spec in specs for package in spec.exhaustive}
         self._sample_readers = {name for spec in specs for name in spec.sample_readers}
-        self._methods = _by_dialect(specs, lambda spec: spec.methods)
+        self._signatures = {
+            self._signature_key(dotted): names.split()
+            for spec in specs
+            for dotted, names in spec.signatures.items()
+        }
+        self._methods = _by_dialect(specs, self._methods_of)
         self._attributes = _by_dialect(specs, lambda spec: spec.attributes)
+
+    def _signature_key(self, dotted: str) -> tuple[str, str]:
+        owner = dotted.rpartition(".")[0].rpartition(".")[2]
+        return self.short_name(dotted), owner if owner[:1].isupper() else ""
+
+    def signature(self, dotted: str) -> Sequence[str]:
+        return self._signatures.get(self._signature_key(dotted), ())
+
+    def _methods_of(self, spec: LibrarySpec) -> dict[tuple[type, str], MethodHandler[Any]]:
+        """A frame's library may be unknown, so its methods carry their signatures along."""
+
+        def named(handler: MethodHandler[Frame], names: Sequence[str]) -> MethodHandler[Frame]:
+            return lambda frame, call: handler(frame, call.with_names(names))
+
+        return spec.methods | {
+            (receiver, name): named(handler, names)
+            for (receiver, name), handler in spec.methods.items()
+            if receiver is Frame and (names := self.signature(f"{spec.name}.DataFrame.{name}"))
+        }
 
     def guessed_role(self, class_name: str) -> Role | None:
         suffixes = (entry for spec in self._specs for entry in spec.class_suffixes.items())

@@ -40,6 +40,8 @@ class LibrarySpec:
         renamed: Mapping[str, str] | None = None,
         extends: str = "",
         roles: Mapping[str, Mapping[Role, str]] | None = None,
+        variants: Mapping[str, tuple[Role, Mapping[str, tuple[object, ...]]]] | None = None,
+        signatures: Mapping[str, str] | None = None,
         class_suffixes: Mapping[str, Role] | None = None,
         triggers: tuple[str | tuple[str, ...], ...] = (),
         well_known: Mapping[str, str] | None = None,
@@ -58,6 +60,12 @@ class LibrarySpec:
         self.extends = extends.split()
         # By module, then by role, the public names.
         self.roles = roles or {}
+        # By class name, the role that it has instead if each of these parameters has one of these
+        # values. None stands for the default.
+        self.variants = variants or {}
+        # By dotted name, the first parameters of a function, class or method, in order. A handler
+        # finds them by name however they were passed. `DataFrame` stands for columns too.
+        self.signatures = signatures or {}
         # The role of an unknown class whose name ends in this way.
         self.class_suffixes = class_suffixes or {}
         # Regular expressions that make a file worth parsing; of a tuple, all must match.

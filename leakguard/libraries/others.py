@@ -32,4 +32,9 @@ ROLES = {
     },
 }
 
-SPEC = LibrarySpec("others", roles=ROLES, too_common="KNN")
+SPEC = LibrarySpec(
+    "others",
+    roles=ROLES,
+    signatures={"mlxtend.preprocessing.standardize": "array columns ddof return_params params"},
+    too_common="KNN",
+)

@@ -40,7 +40,7 @@ class Estimator(Value):
         return estimator
 
     def parameter(self, place: int | None, *names: str) -> Value | None:
-        return next((self.store[key] for key in (str(place), *names) if key in self.store), None)
+        return next((self.store[key] for key in (*names, str(place)) if key in self.store), None)
 
     def parameters(self) -> dict[str, Value]:
         return {key: value for key, value in self.store.items() if isinstance(key, str)}
@@ -81,6 +81,7 @@ class Estimator(Value):
 
     def method(self, call: Call) -> Value:
         libraries, name = call.m.libraries, call.name
+        call = call.with_names(libraries.signature(f"{self.package}.{self.name}.{name}"))
         handler = libraries.method(Estimator, name, self.package) or libraries.method(Value, name)
         return handler(self, call) if handler else call.unknown(self.marks, receiver=self)
 

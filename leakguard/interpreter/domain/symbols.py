@@ -58,3 +58,13 @@ def place_name(place: object) -> str:
 def place_of(name: str) -> int | None:
     found = re.fullmatch(r"\0place (-?\d+)\0", name)
     return int(found[1]) if found else None
+
+
+def moved_name(name: str, move: str) -> str:
+    """The name of a column's values in other rows, which `move` tells from one another."""
+    return "{}\0@{}\0".format(name, move.replace("\0", "#"))
+
+
+def moves_of(name: str) -> str:
+    """What `moved_name` has added to a name."""
+    return "".join(name.partition("\0@")[1:])

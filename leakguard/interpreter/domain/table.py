@@ -9,7 +9,14 @@ from typing import Any, NamedTuple, final
 
 from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks
 from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, Source, symbolic
-from leakguard.interpreter.domain.symbols import is_blank, is_known, may_equal, new_symbol, tick
+from leakguard.interpreter.domain.symbols import (
+    is_blank,
+    is_known,
+    may_equal,
+    moves_of,
+    new_symbol,
+    tick,
+)
 from leakguard.model.events import (
     Assumption,
     Caveats,
@@ -78,13 +85,30 @@ def merge_columns(columns: Iterable[Column]) -> Column:
     )
 
 
+class Order(Enum):
+    """How the rows stand in time."""
+
+    AS_GIVEN = auto()  # taken to be oldest first
+    OLDEST_FIRST = auto()
+    NEWEST_FIRST = auto()
+    UNKNOWN = auto()
+
+    def reversed(self) -> Order:
+        """A file is often reversed because it starts with the newest row, so that shows nothing."""
+        for pair in ((Order.AS_GIVEN, Order.UNKNOWN), (Order.OLDEST_FIRST, Order.NEWEST_FIRST)):
+            if self in pair:
+                return pair[self is pair[0]]
+        return self
+
+
 class RowHints(NamedTuple):
     """What the code has shown about a table's rows."""
 
     time: Evidence | None = None
     entities: Evidence | None = None
     shuffled: bool = False
-    newest_first: bool = False
+    order: Order = Order.AS_GIVEN
+    time_index: bool = False
     joined: bool = False  # to the rows of another source
     unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
 
@@ -203,7 +227,10 @@ class Table:
         bases = frozenset({name})
         if self.rest is not None:
             marks = frozenset(_reading(mark, bases) for mark in self.rest.marks)
+            bases = frozenset(name + moves_of(base) for base in self.rest.bases) or bases
             return Column(marks, bases, self.rest.form)
+        if self.name and self.name == name + moves_of(self.name):
+            return self.columns[self.name]
         # An encoder's or an aggregation's output is named after its input.
         akin = [column for other, column in self.columns.items() if other and other in name]
         found = merge_columns(akin or self.columns.values() if len(self.columns) < 2 else akin)

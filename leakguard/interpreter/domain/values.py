@@ -216,6 +216,14 @@ class Call:
         call.subject = self.subject
         return call
 
+    def with_names(self, parameters: Sequence[str]) -> Call:
+        """The same call, with its first positional arguments under these names too."""
+        if not (parameters and self.args):
+            return self
+        call = copy(self)
+        call.kwargs = dict(zip(parameters, self.args, strict=False)) | self.kwargs
+        return call
+
     def arg(self, position: int | None, *names: str) -> Value | None:
         if position is not None and position < len(self.args):
             return self.args[position]
@@ -315,6 +323,8 @@ class Libraries(Protocol):
     def attribute(
         self, receiver: type[Receiver], name: str, dialect: str = ""
     ) -> AttributeHandler[Receiver] | None: ...
+
+    def signature(self, dotted: str) -> Sequence[str]: ...
 
     def well_known(self, name: str) -> str | None: ...
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.marks import lineage, of_kind
 from leakguard.interpreter.domain.rows import By
-from leakguard.interpreter.domain.symbols import is_known, place_of
-from leakguard.interpreter.domain.table import DUMMIES, IS_MISSING, Certainty, Table
+from leakguard.interpreter.domain.symbols import is_known, moves_of, place_of
+from leakguard.interpreter.domain.table import DUMMIES, IS_MISSING, Certainty, Column, Table
 from leakguard.model.events import Kind
 
 
@@ -29,7 +29,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
             if column.bases == bases and own in bases:
                 return f"{called} is computed from the feature {feature}"
             return f"{feature} is computed from the same row's label"
-    named = {min(c.bases): own for own, c in features.columns.items() if len(c.bases) == 1}
+    named = {raw: own for own, c in features.columns.items() if (raw := _raw_column(c))}
     if not (
         same_source and all(base in named or _among_the_rest(base, features) for base in bases)
     ):
@@ -38,6 +38,14 @@ def label_leak(features: Table, labels: Table) -> str | None:
         return f"{called} is among the features"
     shown = [f"`{own}`" for own in sorted(named.get(base, base) for base in bases) if is_known(own)]
     return f"{called} is computed from the features {', '.join(shown)}".rstrip()
+
+
+def _raw_column(column: Column) -> str | None:
+    """The one column that it is computed from, in its own row and perhaps in others."""
+    raw = min(column.bases, key=len, default="")
+    return (
+        raw if all(base == raw or base.startswith(f"{raw}\0@") for base in column.bases) else None
+    )
 
 
 def _comparable(features: Table, labels: Table, name: str) -> bool:
@@ -60,6 +68,8 @@ def _comparable(features: Table, labels: Table, name: str) -> bool:
 def _among_the_rest(base: str, features: Table) -> bool:
     """Whether a raw column is one of those that the features have kept without naming them."""
     if features.rest is None or features.certainty is not Certainty.ALL or base in features.columns:
+        return False
+    if features.rest.bases and all(map(moves_of, features.rest.bases)):
         return False
     if place_of(base) is not None:
         return not features.dropped and not features.columns

@@ -38,6 +38,7 @@ class Library(Value):
 
     def invoke(self, call: Call) -> Value:
         call.name = self.name
+        call = call.with_names(call.m.libraries.signature(self.dotted))
         described = self.dotted in call.m.project.settings.described
         if not described and (handler := call.m.libraries.function(self.dotted)):
             return handler(call)

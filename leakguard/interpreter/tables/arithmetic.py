@@ -7,7 +7,7 @@ from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.values import Machine, Value
 from leakguard.interpreter.events import training
-from leakguard.interpreter.tables import filtering, masks
+from leakguard.interpreter.tables import filtering, masks, windows
 from leakguard.interpreter.tables.elementwise import combine, predicts, unsigned
 from leakguard.model.events import Prediction
 
@@ -25,6 +25,8 @@ def operate(
     result = combine(m, table, other)
     if result.grain is not None:
         return result
+    if origin:
+        result = windows.own_row_taken_off(result, operator, table, origin)
     if origin and origin.grain is None and _measures_error(m, operator, table, origin):
         return result.computed(form=Form.RESIDUALS)
     if origin and table.merged().form is Form.POSITIONS:

@@ -38,7 +38,7 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
         return table
     if isinstance(key, SliceValue):
         if constant(key.step) == -1:
-            table = table.replace(parts=()).with_hints(newest_first=not table.hints.newest_first)
+            table = table.replace(parts=()).with_hints(order=table.hints.order.reversed())
         elif constant(key.step) not in (None, 1):
             start = constant(key.lower) or 0
             every = Cut(

@@ -92,6 +92,8 @@ class Frame(Tabular):
         return Frame(opaque_result(self.now, self.all_marks() | call.marks()))
 
     def item(self, m: Machine, key: Value) -> Value:
+        if key.is_lazy:
+            key = key.invoke(Call(m, m.here, "", [self], {}))
         table = indexing.get(m, self.now, key)
         if (isinstance(key, Const) and isinstance(key.value, str)) or table.name == key.text():
             return ColumnView(table, self, key)

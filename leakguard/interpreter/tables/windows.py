@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from enum import Flag, auto
 
 from leakguard.evidence.names import (
     describes_entity,
@@ -13,12 +14,20 @@ from leakguard.evidence.names import (
 )
 from leakguard.interpreter.domain.marks import without_kind
 from leakguard.interpreter.domain.state import Place
-from leakguard.interpreter.domain.symbols import is_known, tick
-from leakguard.interpreter.domain.table import Column, Form, Table
+from leakguard.interpreter.domain.symbols import is_known, moved_name, tick
+from leakguard.interpreter.domain.table import Column, Form, Order, Table
 from leakguard.interpreter.domain.unknowns import Number
 from leakguard.interpreter.domain.values import Machine, Value, constant
 from leakguard.interpreter.events.choices import ranked
 from leakguard.model.events import Basis, Evidence, Kind
+
+
+class Reach(Flag):
+    """The rows that a value is computed from, by their place in the table."""
+
+    OWN = auto()
+    ABOVE = auto()
+    BELOW = auto()
 
 
 def is_negative(periods: Value | None) -> bool:
@@ -63,14 +72,21 @@ def per_entity(table: Table, text: str, site: Place) -> Table:
     )
 
 
+def _time_among(table: Table, keys: list[str]) -> str | None:
+    time = next((key for key in keys if holds_times(table, key)), None)
+    if time is None and (entity_in(keys) or len(keys) > 1):
+        return next((key for key in keys if is_known(key) and may_hold_times(key)), None)
+    return time
+
+
 def ordered_by(table: Table, keys: list[str], verb: str, site: Place) -> Table:
     """Sorted or indexed by `keys`."""
     table.mention(keys)
-    table = table.replace(parts=()).with_hints(shuffled=False) if verb == "sorted" else table
-    entity = entity_in(keys)
-    time = next((key for key in keys if holds_times(table, key)), None)
-    if time is None and (entity or len(keys) > 1):
-        time = next((key for key in keys if is_known(key) and may_hold_times(key)), None)
+    entity, time = entity_in(keys), _time_among(table, keys)
+    if verb == "sorted":
+        table = table.replace(parts=()).with_hints(shuffled=False)
+    else:
+        table = table.with_hints(time_index=time is not None)
     if time is None:
         return table
     named = f"`{time}`" if is_known(time) else "a time column"
@@ -93,12 +109,12 @@ def from_other_rows(table: Table, offset: str, *, own_row_too: bool) -> Table:
     """Each value now comes from other rows, so it no longer is its own row's raw column."""
 
     def moved(column: Column) -> Column:
-        others = frozenset(f"{base}\0{offset}\0" for base in column.bases)
+        others = frozenset(moved_name(base, offset) for base in column.bases)
         return Column(column.marks, column.bases | others if own_row_too else others)
 
     result = table.map(moved)
     name = result.name
-    return result.only(f"{name}\0{offset}\0", result.columns[name]) if name else result
+    return result.only(moved_name(name, offset), result.columns[name]) if name else result
 
 
 def looking_ahead(m: Machine, table: Table, name: str, site: Place) -> Table:
@@ -106,11 +122,45 @@ def looking_ahead(m: Machine, table: Table, name: str, site: Place) -> Table:
     return table.computed(marks)
 
 
-def sorted_by(m: Machine, table: Table, keys: list[str], site: Place, *, descending: bool) -> Table:
-    """`descending` is the direction of the last key."""
+def reads_later(table: Table, reach: Reach) -> bool:
+    if Reach.ABOVE | Reach.BELOW in reach:
+        return True
+    order = table.hints.order
+    later = Reach.ABOVE if order is Order.NEWEST_FIRST else Reach.BELOW
+    return later in reach and order is not Order.UNKNOWN
+
+
+def _reaching(m: Machine, table: Table, name: str, site: Place, reach: Reach) -> Table:
+    if not reads_later(table, reach):
+        return table
+    if Reach.BELOW not in reach:
+        name += " on rows that are sorted newest first"
+    return looking_ahead(m, table, name, site)
+
+
+def sorted_by(
+    m: Machine,
+    table: Table,
+    keys: list[str],
+    site: Place,
+    descending: Sequence[bool | None],
+    *,
+    by_index: bool = False,
+) -> Table:
+    """`descending` has a direction for each key, or one for all; None if it is not known."""
     table = ranked_by(m, table, keys)
+    time = _time_among(table, keys)
     table = ordered_by(table, keys, "sorted", site) if keys else table
-    return table.with_hints(newest_first=descending)
+    by_time = time is not None or (by_index and table.hints.time_index)
+    down = descending[keys.index(time) if time and len(descending) == len(keys) else -1]
+    if down is None:
+        order = Order.UNKNOWN
+    elif by_time:
+        order = Order.NEWEST_FIRST if down else Order.OLDEST_FIRST
+    else:  # rows with equal keys may keep the order that they had
+        was_reversed = not by_index and table.hints.order in (Order.NEWEST_FIRST, Order.UNKNOWN)
+        order = Order.UNKNOWN if down or was_reversed else Order.AS_GIVEN
+    return table.with_hints(order=order)
 
 
 def ranked_by(m: Machine, table: Table, keys: list[str]) -> Table:
@@ -126,34 +176,53 @@ def lag(
     """The value from `periods` rows before, or with `own_row_too` the change since then."""
     if table.row_scope:
         return table.computed()
+    if constant(periods) == 0:
+        return table.computed()
     offset = periods.text() if periods else "1"
     table = from_other_rows(along(table, name, site), offset, own_row_too=own_row_too)
-    if is_negative(periods) and not table.hints.newest_first:
-        return looking_ahead(m, table, f"`{name}({offset if is_known(offset) else '-n'})`", site)
+    reach = Reach.BELOW if is_negative(periods) else Reach.ABOVE
+    # A number of unknown sign may well be negative, to suit the order of the rows.
+    if reads_later(table, reach) and (reach is Reach.BELOW or not periods or is_known(offset)):
+        return _reaching(m, table, f"`{name}({offset if is_known(offset) else '-n'})`", site, reach)
     if own_row_too:
         return table
     # A lag may well take back all that the column looked ahead.
     return table.map(lambda c: c._replace(marks=without_kind(c.marks, Kind.LOOK_AHEAD)))
 
 
-def cumulative(table: Table, name: str, site: Place) -> Table:
-    return from_other_rows(along(table, name, site, shows_time=False), name, own_row_too=False)
-
-
 def window(
-    m: Machine,
-    table: Table,
-    name: str,
-    site: Place,
-    *,
-    own_row_too: bool,
-    centred: bool,
-    shows_time: bool = True,
+    m: Machine, table: Table, name: str, site: Place, reach: Reach, *, undone_by: str = ""
 ) -> Table:
-    table = along(table, name, site, shows_time=shows_time)
-    table = from_other_rows(table, f"window {tick()}", own_row_too=own_row_too)
-    return looking_ahead(m, table, "a centred window", site) if centred else table
+    """`undone_by` is the operator that takes one row out again: "-" for a sum."""
+    table = from_other_rows(table, f"window {tick()}{undone_by}", own_row_too=Reach.OWN in reach)
+    centred = Reach.ABOVE | Reach.BELOW in reach
+    return _reaching(m, table, "a centred window" if centred else f"`{name}`", site, reach)
 
 
-def filled_backwards(m: Machine, table: Table, site: Place) -> Table:
-    return table if table.hints.newest_first else looking_ahead(m, table, "a backward fill", site)
+def cumulative(
+    m: Machine, table: Table, name: str, site: Place, reach: Reach, *, undone_by: str = ""
+) -> Table:
+    """A running total. Things other than times are added up too, so it shows no time order."""
+    if table.row_scope or table.grain == ():
+        return table.computed()
+    table = along(table, name, site, shows_time=False)
+    return window(m, table, name, site, reach, undone_by=undone_by)
+
+
+def own_row_taken_off(result: Table, operator: str, one: Table, other: Table) -> Table:
+    """`result` of a total and the column that it adds up: `y.cumsum() - y` is of other rows."""
+    if operator not in ("-", "/"):
+        return result
+    own, total = sorted((one.merged().bases, other.merged().bases), key=len)
+    end = f"{operator}\0"
+    cancels = own < total and all(
+        any(name.startswith(f"{base}\0@window") and name.endswith(end) for name in total)
+        for base in own
+    )
+    return result.map(lambda c: c._replace(bases=c.bases - own)) if cancels else result
+
+
+def filled(m: Machine, table: Table, site: Place, source: Reach) -> Table:
+    """Gaps take the nearest value above, or below."""
+    name = "a backward fill" if source is Reach.BELOW else "a forward fill"
+    return _reaching(m, table, name, site, source)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.estimators import TRAINED, Estimator
 from leakguard.interpreter.domain.merging import options_of
@@ -27,7 +29,9 @@ def _data_set(call: Call) -> Value:
 
 @SPEC.function("xgboost lightgbm", "early_stopping EarlyStopping")
 def _early_stopping(call: Call) -> Value:
-    return Estimator("EarlyStopping", None, {})
+    if call.constant(None, "stopping_rounds") == 0:
+        return Unknown()
+    return Estimator("EarlyStopping", None, {"data_name": call.arg(None, "data_name") or NONE})
 
 
 def callbacks(*lists: Value | None) -> list[Estimator]:
@@ -62,33 +66,64 @@ def _watched(model: Estimator, call: Call) -> Validation:
     given = call.given(None, "eval_set", "evals", "valid_sets", "eval_X")
     if given is None:
         return Validation()
+    if "eval_X" in call.kwargs and isinstance(given, Seq):
+        given = Seq(given.items)  # several tables, and no pair of features and labels
     sets = _evaluation_sets(call.m, given)
     if metric := settings.get("eval_metric") or settings.get("metric"):
         MONITORED.put(call.m, model, metrics_in(call.m, metric))
-    stops = any(constant(settings.get(name)) not in (None, 0, False) for name in _PATIENCE) or any(
-        callback.name == "EarlyStopping" for callback in callbacks(settings.get("callbacks"))
+    stoppers = [c for c in callbacks(settings.get("callbacks")) if c.name == "EarlyStopping"]
+    stops = bool(stoppers) or any(
+        constant(settings.get(name)) not in (None, 0, False) for name in _PATIENCE
     )
-    if model.package in ("catboost", "pytorch_tabnet"):
+    if model.package == "catboost":
         stops = stops or constant(settings.get("use_best_model")) is not False
+    elif model.package == "pytorch_tabnet":
+        stops = constant(settings.get("patience")) != 0
     dart = any(
         constant(settings.get(name)) == "dart" for name in ("boosting", "boosting_type", "boost")
     )
     if not stops or dart:  # LightGBM ignores early stopping when it drops trees
         return Validation(logged=sets)
-    return Validation(sets) if model.package == "lightgbm" else Validation(sets[-1:], sets[:-1])
+    if model.package == "lightgbm":
+        return Validation(sets)
+    place = _place_of(
+        stoppers[0].parameter(None, "data_name") if stoppers else None, given, len(sets)
+    )
+    return Validation(
+        [bundle for at, bundle in enumerate(sets) if at == place],
+        [bundle for at, bundle in enumerate(sets) if at != place],
+    )
+
+
+def _place_of(data_name: Value | None, given: Value, count: int) -> int | None:
+    """Which of XGBoost's evaluation sets has this name; without one, the last decides."""
+    name = constant(data_name)
+    if name is None:
+        return count - 1
+    entries = given.items if isinstance(given, Seq) else ()
+    for place, entry in enumerate(entries):
+        own = constant(entry.items[-1]) if isinstance(entry, Seq) and entry.items else None
+        if name == (own if isinstance(own, str) else f"validation_{place}"):
+            return place
+    return None
 
 
 WATCHERS.append(_watched)
 
 
+_NAMES = {"xgboost": "XGBoost", "lightgbm": "LightGBM", "catboost": "CatBoost"}
+
+
+def _data(call: Call, package: str) -> Value | None:
+    return call.given(0 if package == "catboost" else 1, "pool", "dtrain", "train_set")
+
+
 def _booster(call: Call, package: str) -> Estimator:
-    given = call.arg(0, "params") or NONE
+    given = call.arg(None if package == "catboost" else 0, "params") or NONE
     parameters = (
         {str(key): value for key, value in given.store.items()} if isinstance(given, Dict) else {}
     )
-    model = Estimator(
-        {"xgboost": "XGBoost", "lightgbm": "LightGBM"}[package], Role.MODEL, parameters
-    )
+    model = Estimator(_NAMES[package], Role.MODEL, parameters)
     model.package = package
     note_imbalance(model, call, parameters)
     model.marks = given.all_marks() | (call.arg(2, "num_boost_round") or NONE).all_marks()
@@ -97,31 +132,27 @@ def _booster(call: Call, package: str) -> Estimator:
 
 def _train(call: Call, package: str) -> Value:
     model = _booster(call, package)
-    fit = call.forwarded("fit", call.arg(1, "dtrain", "train_set") or NONE, **call.kwargs)
-    if watched := call.given(3):
+    fit = call.forwarded("fit", _data(call, package) or NONE, **call.kwargs)
+    if package == "xgboost" and (watched := call.given(3)):  # before release 2
         fit.kwargs["evals"] = watched
     return model.method(fit)
 
 
 def _cv(call: Call, package: str) -> Value:
-    data = bundle_of(call.m, call.arg(1, "dtrain", "train_set"))
+    data = bundle_of(call.m, _data(call, package))
     if data is None:
         return Unknown()
-    labels = data.labels
-    fitted, features, answers = one_fold(
-        call,
-        _booster(call, package),
-        data.features,
-        labels,
-        call.given(None, "folds") or call.given(None, "nfold"),
-    )
+    folds = call.given(None, "folds") or call.given(None, "nfold", "fold_count")
+    if call.constant(None, "type") == "TimeSeries" and not call.given(None, "folds"):
+        folds = Estimator("CatBoost's time series folds", Role.TIME_SPLITTER, {})
+    model = _booster(call, package)
+    fitted, features, answers = one_fold(call, model, data.features, data.labels, folds)
     return Unknown(fold_scores(call, fitted, features, answers, Const("loss"), internal=True))
 
 
-SPEC.function("xgboost", "train")(lambda call: _train(call, "xgboost"))
-SPEC.function("lightgbm", "train")(lambda call: _train(call, "lightgbm"))
-SPEC.function("xgboost", "cv")(lambda call: _cv(call, "xgboost"))
-SPEC.function("lightgbm", "cv")(lambda call: _cv(call, "lightgbm"))
+for _package in _NAMES:
+    SPEC.function(_package, "train")(partial(_train, package=_package))
+    SPEC.function(_package, "cv")(partial(_cv, package=_package))
 SPEC.function("xgboost lightgbm", "plot_importance plot_tree plot_metric")(lambda call: Unknown())
 
 

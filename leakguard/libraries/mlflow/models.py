@@ -5,12 +5,22 @@ from __future__ import annotations
 import os
 
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Value
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.events import scoring
+from leakguard.interpreter.python.objects import Function
+from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.mlflow import SPEC
 from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.python.storage import write_file
 from leakguard.model.events import Metric
+
+
+class LoggedModel(Value):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        return Const(self.name) if name == "model_uri" else Unknown()
 
 
 @SPEC.function("mlflow", "log_model save_model")
@@ -18,7 +28,7 @@ def _log_model(call: Call) -> Value:
     model = call.arg(0, "sk_model", "xgb_model", "lgb_model", "cb_model", "model") or NONE
     name = (call.arg(1, "artifact_path", "name", "path") or Value()).text()
     write_file(call.m, _model_file(name), snapshot(model))
-    return Unknown()
+    return LoggedModel(name)
 
 
 @SPEC.function("mlflow", "load_model")
@@ -34,4 +44,17 @@ def _model_file(uri: str) -> str:
 
 @SPEC.function("mlflow", "evaluate")
 def _evaluate(call: Call) -> Value:
-    return Unknown(scoring.compare(call, Metric.OTHER, None, None))
+    m, model, data = call.m, call.given(0, "model"), call.table(1, "data")
+    targets = call.given(None, "targets")
+    if not (model and data and targets):
+        return Unknown(scoring.compare(call, Metric.OTHER, None, None))
+    if isinstance(model, Const):
+        model = _load_model(call.forwarded("load_model", model))
+    labels = targets.known_table()
+    if labels is None:
+        data, labels = data.drop([targets.text()]), data.select([targets.text()])
+    if isinstance(model, Function):
+        predicted = model.invoke(call.forwarded("", Frame(data)))
+    else:
+        predicted = model.method(call.forwarded("predict", Frame(data)))
+    return Unknown(scoring.compare(call, Metric.OTHER, labels, predicted.table(m)))

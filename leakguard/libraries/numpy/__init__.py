@@ -21,6 +21,11 @@ SPEC = LibrarySpec(
     packages="scipy",
     exhaustive="numpy scipy",
     extends="sklearn",
+    signatures={
+        "numpy.average": "a axis weights",
+        "scipy.stats.mstats.winsorize": "a limits inclusive inplace axis",
+        "scipy.stats.zscore": "a axis",
+    },
     well_known={"np": "numpy"},
     runtime_hooks={
         "scipy.stats": {},

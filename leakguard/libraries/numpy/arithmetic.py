@@ -14,6 +14,7 @@ from leakguard.interpreter.tables import aggregation, elementwise, filtering, ma
 from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.aggregates import aggregate, reduce_list
+from leakguard.libraries.expressions import Expression, with_values
 from leakguard.libraries.numpy import SPEC
 from leakguard.model.events import Kind
 
@@ -59,6 +60,8 @@ def _array(call: Call) -> Value:
     "interp take reciprocal logical_not",
 )
 def _elementwise(call: Call) -> Value:
+    if call.args and isinstance(lazy := call.args[0], Expression):
+        return lazy.derived(lambda table: _elementwise(with_values(call, table)))
     table = max(
         (table for place in range(len(call.args)) if (table := data_in(call, place))),
         key=elementwise.granularity,

@@ -149,12 +149,22 @@ def _windows(call: Call) -> Value:
     )
 
 
-@SPEC.function("numpy", "roll diff gradient cumsum repeat tile")
+@SPEC.function("numpy", "roll diff gradient repeat tile")
 def _along(call: Call) -> Value:
     table = data_in(call)
     if table is None:
         return Unknown(call.marks())
     return Frame(windows.from_other_rows(table, call.name, own_row_too=False))
+
+
+@SPEC.function("numpy", "cumsum cumprod")
+def _cumulative(call: Call) -> Value:
+    table = data_in(call)
+    if table is None:
+        return Unknown(call.marks())
+    return Frame(table.replace(dialect="")).method(
+        call.forwarded(call.name, *call.args[1:], **call.kwargs)
+    )
 
 
 SPEC.method(Frame, "flatten reshape toarray todense tocsr tocsc tocoo getnnz log log1p sqrt exp")(

@@ -6,6 +6,15 @@ SPEC = LibrarySpec(
     "pandas",
     packages="dask cudf modin",
     extends="numpy torch",
+    signatures={
+        "pandas.cut": "x bins right labels retbins",
+        "pandas.qcut": "x q labels retbins",
+        "pandas.DataFrame.asfreq": "freq method",
+        "pandas.DataFrame.diff": "periods axis",
+        "pandas.DataFrame.rank": "axis",
+        "pandas.DataFrame.rolling": "window min_periods center win_type on closed",
+        "pandas.DataFrame.shift": "periods freq axis",
+    },
     # Together, these two cut a test set out by hand.
     triggers=((r"\.sample\([^)]{0,200}frac", r"\.drop\("),),
     well_known={"pd": "pandas", "DataFrame": "pandas.DataFrame", "read_csv": "pandas.read_csv"},

@@ -12,7 +12,6 @@ from leakguard.interpreter.domain.table import Certainty, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.events import splitting
-from leakguard.interpreter.python.objects import Function
 from leakguard.interpreter.tables import (
     aggregation,
     assignment,
@@ -25,9 +24,11 @@ from leakguard.interpreter.tables import (
 )
 from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
 from leakguard.interpreter.tables.frames import Frame, in_dialect
+from leakguard.libraries.expressions import Expression
 from leakguard.libraries.numpy.shapes import Shape, by_columns
 from leakguard.libraries.pandas import SPEC
-from leakguard.libraries.pandas.conventions import result_of
+from leakguard.libraries.pandas.conventions import evaluated, result_of
+from leakguard.libraries.pandas.windows import filled_by
 
 
 class Locator(Value):
@@ -35,9 +36,11 @@ class Locator(Value):
         self.frame, self.by_label = frame, by_label
 
     def item(self, m: Machine, key: Value) -> Value:
+        key = evaluated(m, self.frame, key)
         return Frame(indexing.at(m, self.frame.now, key, by_label=self.by_label))
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
+        key = evaluated(m, self.frame, key)
         table = assignment.put_at(m, self.frame.now, key, value, by_label=self.by_label)
         self.frame.overwrite(m, table)
 
@@ -78,7 +81,8 @@ def _set_index_attribute(frame: Frame, call: Call) -> Value:
     keys = call.args[0].known_table()
     if keys and keys.name and windows.holds_times(keys, keys.name):
         text = "the rows are indexed by time"
-        frame.change(call.m, windows.in_time(frame.now, text, call.site, keys.name))
+        table = windows.in_time(frame.now, text, call.site, keys.name)
+        frame.change(call.m, table.with_hints(time_index=True))
     return NONE
 
 
@@ -161,12 +165,17 @@ def _get(frame: Frame, call: Call) -> Value:
     return Frame(elementwise.combine(call.m, table, default)) if default and table else found
 
 
+@SPEC.function("pandas", "col")
+def _col(call: Call) -> Value:
+    name = (call.arg(0, "col_name") or Unknown()).text()
+    return Expression(lambda table: Frame(table.select([name])), name, SPEC.name)
+
+
 @SPEC.method(Frame, "assign")
 def _assign(frame: Frame, call: Call) -> Value:
     table = frame.now
     for name, value in call.kwargs.items():
-        if isinstance(value, Function):
-            value = value.invoke(call.forwarded(name, Frame(table)))
+        value = evaluated(call.m, Frame(table), value)
         table = assignment.assigned(call.m, table, Const(name), value)
     return Frame(table)
 
@@ -223,7 +232,7 @@ def _rename(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "to_frame reset_index")
 def _name_column(frame: Frame, call: Call) -> Value:
-    table = frame.now
+    table = frame.now.with_hints(time_index=False) if call.name == "reset_index" else frame.now
     name = call.given(None if call.name == "reset_index" else 0, "name")
     return result_of(frame, call, table.only(name.text(), table.merged()) if name else table)
 
@@ -251,9 +260,8 @@ def _reindex(frame: Frame, call: Call) -> Value:
     rows = call.table(0, "index")
     if rows and rows.hints.shuffled:
         return Frame(frame.now.with_hints(shuffled=True))
-    return Frame(
-        frame.now if frame.now.grain is not None else filtering.unknown_rows(call.m, frame.now)
-    )
+    table = filled_by(call, frame.now, call.constant(None, "method"))
+    return Frame(table if table.grain is not None else filtering.unknown_rows(call.m, table))
 
 
 @SPEC.function("pandas", "get_dummies")

@@ -15,6 +15,7 @@ from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.aggregates import aggregate
 from leakguard.libraries.pandas import SPEC
 from leakguard.libraries.pandas.values import STATISTICS, call_on
+from leakguard.libraries.pandas.windows import filled_by, in_time_order
 from leakguard.libraries.sklearn.metrics import metric_call
 from leakguard.model.events import Metric
 
@@ -142,7 +143,7 @@ def _groupby(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "resample")
 def resample_in_time(frame: Frame, call: Call) -> Value:
-    return Periods(windows.along(frame.now, call.name, call.site))
+    return Periods(in_time_order(windows.along(frame.now, call.name, call.site)))
 
 
 class Periods(Value):
@@ -160,6 +161,9 @@ class Periods(Value):
     def method(self, call: Call) -> Value:
         if call.name in ("interpolate", "bfill", "backfill"):
             return Frame(self.of).method(call)
+        if call.name in ("nearest", "fillna"):
+            method = call.constant(0, "method") if call.name == "fillna" else call.name
+            return Frame(filled_by(call, self.of, method))
         return Frame(
             self.of.computed().with_hints(unique=self.of.group, entities=None).replace(group=())
         )

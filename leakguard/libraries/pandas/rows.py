@@ -14,7 +14,6 @@ from leakguard.interpreter.domain.values import (
     Machine,
     SliceValue,
     Value,
-    constant,
 )
 from leakguard.interpreter.python.operators import unary
 from leakguard.interpreter.tables import filtering, masks, windows
@@ -29,13 +28,19 @@ _QUERY = re.compile(
 )
 
 
+def flags(call: Call, name: str, *, default: bool) -> list[bool | None]:
+    """An argument that is one flag or a list of them; None for each that is not known."""
+    given = call.arg(None, name)
+    items = given.items if isinstance(given, Seq) and given.items else [given]
+    return [item.truth() if item else default for item in items]
+
+
 @SPEC.method(Frame, "sort_values sort_index")
 def _sort(frame: Frame, call: Call) -> Value:
     by = call.given(0, "by") if call.name == "sort_values" else None
-    order = call.arg(None, "ascending")
-    last = order.items[-1] if isinstance(order, Seq) and order.items else order
-    keys, descending = names_in(by)[0] if by else [], constant(last) is False
-    table = windows.sorted_by(call.m, frame.now, keys, call.site, descending=descending)
+    descending = [up if up is None else not up for up in flags(call, "ascending", default=True)]
+    keys, by_index = names_in(by)[0] if by else [], call.name == "sort_index"
+    table = windows.sorted_by(call.m, frame.now, keys, call.site, descending, by_index=by_index)
     return result_of(frame, call, table)
 
 

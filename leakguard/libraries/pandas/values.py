@@ -16,8 +16,8 @@ from leakguard.interpreter.tables.frames import ColumnList, Frame
 from leakguard.libraries.aggregates import aggregate
 from leakguard.libraries.numpy.shapes import by_columns
 from leakguard.libraries.pandas import SPEC
-from leakguard.libraries.pandas.conventions import result_of
-from leakguard.libraries.pandas.windows import fill_backwards
+from leakguard.libraries.pandas.conventions import evaluated, result_of
+from leakguard.libraries.pandas.windows import filled_by
 from leakguard.model.events import Kind
 
 STATISTICS = (
@@ -32,7 +32,7 @@ OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">
 @SPEC.method(
     Frame,
     "copy astype convert_dtypes infer_objects squeeze ravel to_dict to_series to_pandas compute "
-    "ffill pad item tz_localize tz_convert to_period to_timestamp keys set_output",
+    "item tz_localize tz_convert to_period to_timestamp keys set_output",
 )
 def _same(frame: Frame, call: Call) -> Value:
     return result_of(frame, call, frame.now)
@@ -153,8 +153,8 @@ def _between(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "fillna combine_first")
 def _fill(frame: Frame, call: Call) -> Value:
-    if call.constant(1, "method") in ("bfill", "backfill"):
-        return fill_backwards(frame, call)
+    if call.given(1, "method"):
+        return result_of(frame, call, filled_by(call, frame.now, call.constant(1, "method")))
     value = call.given(0, "value", "other")
     return result_of(frame, call, elementwise.filled(call.m, frame.now, value, call.name))
 
@@ -178,10 +178,10 @@ def _clip(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "where mask")
 def _where(frame: Frame, call: Call) -> Value:
-    mask = call.table(0, "cond") or frame.now
-    return result_of(
-        frame, call, elementwise.choose(call.m, mask, frame, call.arg(1, "other") or NONE)
-    )
+    condition = evaluated(call.m, frame, call.arg(0, "cond") or frame)
+    other = evaluated(call.m, frame, call.arg(1, "other") or NONE)
+    mask = condition.table(call.m) or frame.now
+    return result_of(frame, call, elementwise.choose(call.m, mask, frame, other))
 
 
 @SPEC.method(Frame, "update")

@@ -1,4 +1,4 @@
-"""polars: expressions are kept, and replayed on the frame that they are given to."""
+"""polars: expressions, and the methods that take them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from leakguard.interpreter.domain.containers import Seq, names_in
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
-from leakguard.interpreter.python import operators
 from leakguard.interpreter.tables import (
     aggregation,
     assignment,
@@ -19,76 +18,55 @@ from leakguard.interpreter.tables import (
 )
 from leakguard.interpreter.tables.aggregation import ROW_COUNT
 from leakguard.interpreter.tables.frames import Frame
-from leakguard.interpreter.tables.masks import SWAPPED
+from leakguard.libraries.expressions import Expression, value_in, with_values
 from leakguard.libraries.pandas.groups import keys_in
 from leakguard.libraries.polars import SPEC
+from leakguard.libraries.polars.windows import over_period, sorted_by
 
 
-class Expression(Value):
-    is_lazy = True
-    dialect = SPEC.name
-
-    def __init__(self, compute: Callable[[Table], Value], name: str | None) -> None:
-        self._compute = compute
-        self.name = name  # of the column that it gives; None if it gives several
-
-    def compute(self, table: Table) -> Value:
-        return self._compute(table.replace(dialect=SPEC.name))
+class PolarsExpression(Expression):
+    def __init__(
+        self, compute: Callable[[Table], Value], name: str | None, dialect: str = SPEC.name
+    ) -> None:
+        super().__init__(compute, name, dialect)
 
     def attribute(self, m: Machine, name: str) -> Value:
-        if name == "name":
-            return self
-        return Expression(lambda table: self.compute(table).attribute(m, name), self.name)
+        return self if name == "name" else super().attribute(m, name)
 
     def method(self, call: Call) -> Value:
         name, first = call.name, call.arg(0) or NONE
         if name == "alias":
-            return Expression(self.compute, first.text())
+            return PolarsExpression(self.compute, first.text())
         if name in ("prefix", "suffix"):
             own = self.name or new_symbol()
-            return Expression(
+            return PolarsExpression(
                 self.compute, first.text() + own if name == "prefix" else own + first.text()
             )
         if name == "exclude":
-            return Expression(
+            return PolarsExpression(
                 lambda table: self.compute(projection.dropped(table, Seq(call.args))), None
             )
         if name == "over":
-            keys = keys_in(first if len(call.args) == 1 else Seq(call.args))
-            return Expression(lambda table: _over(call, self, table, keys), self.name)
-
-        def compute(table: Table) -> Value:
-            forwarded = call.forwarded(name, *(_value(arg, table) for arg in call.args))
-            forwarded.kwargs = {key: _value(arg, table) for key, arg in call.kwargs.items()}
-            if name in ("then", "otherwise", "when"):
-                own = self.compute(table).known_table()
-                return (
-                    Frame(elementwise.combine(call.m, own, forwarded.arg(0) or NONE))
-                    if own
-                    else NONE
-                )
-            return self.compute(table).method(forwarded)
-
-        return Expression(compute, self.name)
-
-    def operator(self, m: Machine, operator: str, other: Value | None, swapped: bool) -> Value:
-        def compute(table: Table) -> Value:
-            m.spend()
-            own = self.compute(table)
-            if other is None:
-                return operators.unary(m, operator, own)
-            sides = (_value(other, table), own) if swapped else (own, _value(other, table))
-            action = operators.compare if operator in SWAPPED else operators.binary
-            return action(m, operator, *sides)
-
-        return Expression(compute, self.name)
+            return self.derived(lambda table: _over(call, self, table))
+        if name == "rolling":
+            return self.derived(lambda table: over_period(call, table, self.compute))
+        if name in ("then", "otherwise", "when"):
+            return self.derived(
+                lambda table: _branch(with_values(call, table), self.compute(table))
+            )
+        return super().method(call)
 
 
-def _value(value: Value, table: Table) -> Value:
-    return value.compute(table) if isinstance(value, Expression) else value
+def _branch(call: Call, so_far: Value) -> Value:
+    table = so_far.known_table()
+    return Frame(elementwise.combine(call.m, table, call.arg(0) or NONE)) if table else NONE
 
 
-def _over(call: Call, expression: Expression, table: Table, keys: tuple[str, ...]) -> Value:
+def _over(call: Call, expression: PolarsExpression, table: Table) -> Value:
+    by = Seq(call.args) if len(call.args) > 1 else call.given(0, "partition_by")
+    keys, order = keys_in(by) if by else (), table.hints.order
+    if order_by := call.given(None, "order_by"):
+        table = sorted_by(call, table, order_by)
     table.mention(keys)
     grouped = table.replace(group=keys)
     result = expression.compute(grouped).known_table()
@@ -97,7 +75,7 @@ def _over(call: Call, expression: Expression, table: Table, keys: tuple[str, ...
     result = windows.per_entity(
         aggregation.broadcast(call.m, grouped, result), "`over` is computed", call.site
     )
-    return Frame(result.replace(group=()))
+    return Frame(result.replace(group=()).with_hints(order=order))
 
 
 @SPEC.function("polars", "col exclude all numeric")
@@ -105,12 +83,12 @@ def _col(call: Call) -> Value:
     m, key = call.m, Seq(call.args)
     names = names_in(key)[0]
     if call.name == "exclude":
-        return Expression(lambda table: Frame(projection.dropped(table, key)), None)
+        return PolarsExpression(lambda table: Frame(projection.dropped(table, key)), None)
     if not names or names == ["*"]:
-        return Expression(
+        return PolarsExpression(
             lambda table: Frame(table if call.name != "numeric" else table.uncertain()), None
         )
-    return Expression(
+    return PolarsExpression(
         lambda table: Frame(projection.columns(m, table, key)),
         names[0] if len(names) == 1 else None,
     )
@@ -119,7 +97,7 @@ def _col(call: Call) -> Value:
 @SPEC.function("polars", "mean median std var min max sum count len")
 def _statistic(call: Call) -> Value:
     if not call.args:
-        return Expression(
+        return PolarsExpression(
             lambda table: Frame(aggregation.reduce(call.m, table.collapsed(), ROW_COUNT)), call.name
         )
     return _col(call.forwarded("col", *call.args)).method(call.forwarded(call.name))
@@ -128,7 +106,7 @@ def _statistic(call: Call) -> Value:
 @SPEC.function("polars", "lit when")
 def _literal(call: Call) -> Value:
     value = call.arg(0) or NONE
-    return Expression(lambda table: _value(value, table), "literal")
+    return PolarsExpression(lambda table: value_in(table, value), "literal")
 
 
 @SPEC.function("polars", "mean_horizontal sum_horizontal min_horizontal max_horizontal coalesce")
@@ -136,7 +114,7 @@ def _horizontal(call: Call) -> Value:
     def compute(table: Table) -> Value:
         return Frame(table.replace(columns=computed_columns(call, table), rest=None).collapsed())
 
-    return Expression(compute, new_symbol())
+    return PolarsExpression(compute, new_symbol())
 
 
 def _results(call: Call, table: Table) -> list[tuple[str | None, Value]]:
@@ -207,5 +185,5 @@ def _select(frame: Frame, call: Call) -> Value:
 def _filter(frame: Frame, call: Call) -> Value:
     table = frame.now.replace(dialect=SPEC.name)
     for condition in call.args:
-        table = filtering.pick(call.m, table, _value(condition, table))
+        table = filtering.pick(call.m, table, value_in(table, condition))
     return Frame(table)

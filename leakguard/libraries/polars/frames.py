@@ -18,7 +18,6 @@ from leakguard.interpreter.tables import (
     joins,
     masks,
     projection,
-    windows,
 )
 from leakguard.interpreter.tables.frames import Frame, in_dialect
 from leakguard.libraries import pandas
@@ -29,6 +28,7 @@ from leakguard.libraries.pandas.storage import query, read_frame, write_frame
 from leakguard.libraries.pandas.values import OPERATORS, STATISTICS
 from leakguard.libraries.polars import SPEC
 from leakguard.libraries.polars.expressions import computed_columns
+from leakguard.libraries.polars.windows import over_period
 from leakguard.libraries.python.builtins import length_of
 
 SPEC.share(
@@ -41,7 +41,7 @@ SPEC.share(
     explode transpose unstack append
     """,
 )
-SPEC.method(Frame, "clone cast lazy collect forward_fill shrink_dtype rechunk drop_nulls")(
+SPEC.method(Frame, "clone cast lazy collect set_sorted shrink_dtype rechunk drop_nulls")(
     lambda frame, call: Frame(frame.now)
 )
 SPEC.method(Frame, "to_pandas")(lambda frame, call: in_dialect(frame, pandas.SPEC.name))
@@ -81,14 +81,6 @@ def _dummies(frame: Frame, call: Call) -> Value:
     return Frame(projection.dummies(frame.now, call.given(0, "columns")))
 
 
-@SPEC.method(Frame, "sort")
-def _sort(frame: Frame, call: Call) -> Value:
-    by = call.given(0, "by")
-    keys = names_in(Seq([by, *call.args[1:]]))[0] if by else []
-    descending = call.constant(None, "descending") is True
-    return Frame(windows.sorted_by(call.m, frame.now, keys, call.site, descending=descending))
-
-
 @SPEC.method(Frame, "sample")
 def _sample(frame: Frame, call: Call) -> Value:
     size, fraction = call.arg(0, "n"), call.constant(None, "fraction")
@@ -119,33 +111,33 @@ def _is_between(frame: Frame, call: Call) -> Value:
     return Frame(masks.between(call.m, frame.now, low, high))
 
 
-@SPEC.method(Frame, "fill_null fill_nan backward_fill")
+@SPEC.method(Frame, "fill_null fill_nan")
 def _fill(frame: Frame, call: Call) -> Value:
     m, table, strategy = call.m, frame.now, call.constant(1, "strategy")
-    if strategy == "backward" or call.name == "backward_fill":
-        return Frame(windows.filled_backwards(m, table, call.site))
+    if strategy in ("forward", "backward"):
+        return frame.method(call.forwarded(f"{strategy}_fill"))
     value = call.given(0, "value")
     if strategy in ("mean", "min", "max"):
         value = Frame(aggregation.reduce(m, table, aggregate(strategy)))
     return Frame(elementwise.filled(m, table, value, call.name))
 
 
-@SPEC.method(Frame, "cum_sum cum_count cum_max cum_min")
-def _cumulative(frame: Frame, call: Call) -> Value:
-    return Frame(windows.cumulative(frame.now, call.name, call.site))
+class RollingGroups(Value):
+    """A group for each row: the rows of its period."""
+
+    def __init__(self, table: Table, made_by: Call) -> None:
+        keys = made_by.given(None, "group_by", "by")
+        self.of, self.made_by = table.replace(group=keys_in(keys) if keys else ()), made_by
+
+    def method(self, call: Call) -> Value:
+        def aggregated(table: Table) -> Value:
+            return Frame(table.replace(columns=computed_columns(call, table), rest=None))
+
+        result = over_period(self.made_by, self.of, aggregated).known_table()
+        return Frame(result.replace(group=())) if result else Unknown()
 
 
-@SPEC.method(
-    Frame, "rolling_mean rolling_sum rolling_std rolling_min rolling_max rolling_median ewm_mean"
-)
-def _window(frame: Frame, call: Call) -> Value:
-    own_row = call.constant(None, "closed") not in ("left", "none")
-    centred = call.constant(None, "center") is True
-    return Frame(
-        windows.window(
-            call.m, frame.now, call.name, call.site, own_row_too=own_row, centred=centred
-        )
-    )
+SPEC.method(Frame, "rolling")(lambda frame, call: RollingGroups(frame.now, call))
 
 
 @SPEC.function("polars", "concat")

@@ -206,6 +206,11 @@ SPEC = LibrarySpec(
     "sklearn",
     roles=ROLES,
     exhaustive="sklearn",
+    variants={
+        "RobustScaler": (Role.STATELESS, {"with_centering": (False,), "with_scaling": (False,)}),
+        "StandardScaler": (Role.STATELESS, {"with_mean": (False,), "with_std": (False,)}),
+        "TfidfTransformer": (Role.STATELESS, {"use_idf": (False,)}),
+    },
     renamed={"cuml": "sklearn"},
     class_suffixes={
         "Classifier": Role.CLASSIFIER,

@@ -41,6 +41,10 @@ class Bundle(Value):
     def method(self, call: Call) -> Value:
         if call.name == "get_label":
             return Frame(self.labels) if self.labels else Unknown()
+        if call.name == "create_valid":
+            return bundle_of(call.m, call.arg(0, "data"), call.given(1, "label")) or Unknown()
+        if call.name in ("subset", "slice"):
+            return self.rows_at(call.m, call.arg(0, "used_indices", "rindex") or Unknown())
         if call.name in ("take", "skip"):
             count = call.arg(0) or Const(0)
             lower, upper = (NONE, count) if call.name == "take" else (count, NONE)

@@ -69,7 +69,9 @@ class OfClasses(Library):
 @SPEC.function("sklearn", "make_scorer get_scorer")
 def _scorer(call: Call) -> Value:
     metric = call.arg(0, "score_func") or NONE
-    asks_for_scores = call.kwargs.keys() & {"response_method", "needs_proba", "needs_threshold"}
+    asks_for_scores = call.constant(None, "response_method") not in (None, "predict") or any(
+        call.constant(None, name) for name in ("needs_proba", "needs_threshold")
+    )
     plain = call.name == "make_scorer" and not asks_for_scores and not call.has_unknown_arguments
     return OfClasses(metric.dotted) if plain and isinstance(metric, Library) else metric
 

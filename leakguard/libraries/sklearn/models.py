@@ -25,8 +25,15 @@ from leakguard.interpreter.tables import elementwise
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.bundles import Bundle
-from leakguard.libraries.sklearn.protocol import SAMPLERS, note_imbalance, takes_data
-from leakguard.libraries.sklearn.state import FOLDS_MADE_AT, MONITORED, OWN_SCORES
+from leakguard.libraries.sklearn.metrics import metrics_in
+from leakguard.libraries.sklearn.protocol import SAMPLERS, Frozen, clone, note_imbalance, takes_data
+from leakguard.libraries.sklearn.state import (
+    BEST_MODEL,
+    FOLDS_MADE_AT,
+    LAST_FIT,
+    MONITORED,
+    OWN_SCORES,
+)
 from leakguard.libraries.sklearn.transformers import (
     fit_step,
     resample,
@@ -53,11 +60,32 @@ WATCHERS: list[Callable[[Estimator, Call], Validation]] = []
 
 def fit(estimator: Estimator, call: Call, data: Bundle) -> Value:
     role = role_given(estimator, data)
-    if role in MODELS or (role is None and data.labels):
+    if estimator.name.startswith(("FixedThreshold", "Voting")) and (
+        bases := _learned_parts(estimator)
+    ):
+        TRAINED.put(call.m, estimator, bases[0].train)
+    elif role in MODELS or (role is None and data.labels):
         train(estimator, call, data)
     elif role in STEP_KINDS and role not in SAMPLERS:
         fit_step(estimator, call, data.features, STEP_KINDS[role])
+        if estimator.name in ("RFE", "RFECV"):
+            LAST_FIT.put(
+                call.m,
+                estimator,
+                call.forwarded(
+                    "fit", Frame(data.features), Frame(data.labels) if data.labels else NONE
+                ),
+            )
     return estimator
+
+
+def _final_model(selector: Estimator, m: Machine) -> Value | None:
+    """The model that a selector predicts with. Its fit is logged only once it is used."""
+    if fitted := LAST_FIT.of(selector):
+        model = clone(selector.parameter(0, "estimator") or Unknown())
+        BEST_MODEL.put(m, selector, model.marked(selector.marks).method(fitted))
+        LAST_FIT.put(m, selector, None)
+    return BEST_MODEL.of(selector)
 
 
 def train(estimator: Estimator, call: Call, data: Bundle) -> None:
@@ -75,7 +103,7 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
         features = features.computed(m.applied(_adapted_layers(estimator), features.rows))
         features = features.replace(rows=_ever_trained_on(m, estimator, features.rows))
     bases = _prefitted(estimator)
-    if bases and "Threshold" not in estimator.name:  # a threshold is no meta-model
+    if bases and _is_meta_model(estimator):
         scores = [base.method(call.forwarded("predict_proba", Frame(features))) for base in bases]
         features = elementwise.combine_all(m, features, scores)
     watched = tuple(bundle.features.rows for bundle in steering)
@@ -122,17 +150,27 @@ def _adapted_layers(network: Estimator) -> Marks:
     return of_kind(NO_MARKS.union(*marks), Kind.TRANSFORMER)
 
 
-def _prefitted(estimator: Estimator) -> list[Value]:
-    """The fitted models that a calibrator or a stack builds on without refitting them."""
+def _members(estimator: Estimator) -> list[Value]:
     inner = estimator.parameter(0, "estimator", "base_estimator", "estimators") or NONE
-    if estimator.name == "FixedThresholdClassifier":  # it learns nothing itself
-        return []
-    if isinstance(inner, Estimator) and "frozen" in inner.store:
-        return [inner]
-    if constant(estimator.parameter(None, "cv")) != "prefit":
-        return []
     members = inner.items if isinstance(inner, Seq) else [inner]
     return [pair.items[-1] if isinstance(pair, Seq) and pair.items else pair for pair in members]
+
+
+def _learned_parts(estimator: Estimator) -> list[Frozen]:
+    """Its members if all are frozen, so that fitting them learns nothing."""
+    members = _members(estimator)
+    frozen = [member for member in members if isinstance(member, Frozen)]
+    return frozen if len(frozen) == len(members) else []
+
+
+def _is_meta_model(estimator: Estimator) -> bool:
+    return "Threshold" not in estimator.name and "Voting" not in estimator.name
+
+
+def _prefitted(estimator: Estimator) -> list[Value]:
+    """The fitted models that a calibrator or a stack builds on without refitting them."""
+    prefit = constant(estimator.parameter(None, "cv")) == "prefit"
+    return [member for member in _members(estimator) if prefit or isinstance(member, Frozen)]
 
 
 def _ever_trained_on(m: Machine, network: Estimator, rows: RowSet) -> RowSet:
@@ -165,15 +203,16 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
     m = call.m
     if estimator.role is Role.CLUSTERER:
         return transform(estimator, call, data)
-    if "frozen" in estimator.store and (inner := estimator.parameter(0, "estimator")):
-        return inner.method(call)
+    if estimator.role is Role.SELECTOR and (model := _final_model(estimator, m)):
+        return model.method(call)
     if "Threshold" in estimator.name and call.name != "predict":
         for base in _prefitted(estimator):  # a threshold leaves the scores as they are
             return base.method(call)
     classes = call.name == "predict_classes" or (
         call.name == "predict" and estimator.role is Role.CLASSIFIER
     )
-    if call.kwargs.keys() & {"prediction_type", "output_margin", "raw_score"}:
+    margins = call.constant(None, "output_margin", "raw_score", default=False) is not False
+    if margins or call.constant(None, "prediction_type") not in (None, "Class"):
         classes = False
     scores = call.name != "predict" or estimator.role in (Role.NETWORK, Role.MODEL)
     form = Form.CLASSES if classes else Form.SCORES if scores else Form.PLAIN
@@ -197,11 +236,16 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
 def score(estimator: Estimator, call: Call, data: Bundle) -> Value:
     if estimator.role is Role.CLUSTERER or (data.labels is None and call.name == "score"):
         return Unknown()
+    if estimator.role is Role.SELECTOR and (model := _final_model(estimator, call.m)):
+        return model.method(call)
     predicted = predict(
         estimator, call.forwarded("predict", Frame(data.features)), data
     ).known_table()
     default = {Role.CLASSIFIER: Metric.ACCURACY, Role.REGRESSOR: Metric.REGRESSION}
     metrics = MONITORED.of(estimator) if call.name != "score" else None
+    how = estimator.parameter(None, "scoring") if estimator.name == "LogisticRegressionCV" else None
+    if how and constant(how) is not None:
+        metrics = metrics_in(call.m, how)
     marks = NO_MARKS
     for metric in metrics or [default.get(estimator.role or Role.MODEL, Metric.OTHER)]:
         column = predicted.merged().computed(form=Form.PLAIN) if predicted else Column()

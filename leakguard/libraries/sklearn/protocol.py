@@ -14,14 +14,24 @@ from leakguard.interpreter.domain.rows import union
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import EVERY_PAIR
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, TRUE, Call, Const, Value, constant
+from leakguard.interpreter.domain.values import (
+    NONE,
+    TRUE,
+    Call,
+    Const,
+    Machine,
+    Method,
+    Value,
+    constant,
+)
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Instance
 from leakguard.interpreter.tables import elementwise, filtering
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.numpy.shapes import by_columns
 from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
-from leakguard.model.events import Kind
+from leakguard.model.events import Kind, Train
 from leakguard.model.role_events import STEP_KINDS
 from leakguard.model.roles import MODELS, Role
 
@@ -55,7 +65,7 @@ SPEC.role_function(*MODELS, *STEP_KINDS, Role.PIPELINE, Role.UNION, Role.SEARCH)
 
 def fit_and_apply(library: Library, role: Role, call: Call) -> Value:
     """A function that learns from its argument and changes it in one call."""
-    m, table = call.m, call.table(0, "X", "a", "x")
+    m, table = call.m, call.table(0, "X", "a", "x", "array")
     if table is None:
         return Unknown()
     if role is Role.SELECTOR:
@@ -66,16 +76,20 @@ def fit_and_apply(library: Library, role: Role, call: Call) -> Value:
         if paired and other and (one_class := filtering.class_of(rows)):  # a test between classes
             rows, reads = union([rows, other.rows]), frozenset({str(one_class.axis)})
         return Unknown(m.learn(Kind.SELECTION, library.name, rows, m.here, reads=reads))
-    fixed = library.name in ("boxcox", "yeojohnson") and call.given(1, "lmbda")
-    if fixed or call.constant(None, "axis") == 1 or table.row_scope or elementwise.predicts(table):
-        return Frame(elementwise.combine_all(m, table.computed(), call.args[1:]))
+    powers = library.name in ("boxcox", "yeojohnson")
+    fixed = call.given(1, "lmbda") if powers else call.given(None, "params")
+    if fixed or by_columns(call) or table.row_scope or elementwise.predicts(table):
+        return Frame(elementwise.combine(m, table.computed(), fixed or NONE))
     if library.name == "boxcox_normmax":
         return Unknown(m.learn(Kind.TRANSFORMER, library.name, table.rows, call.site))
     estimator = Estimator(library.name, role, {})
     result = estimator.method(
-        call.forwarded("fit_resample" if role in SAMPLERS else "fit_transform", *call.args[:2])
+        call.forwarded(
+            "fit_resample" if role in SAMPLERS else "fit_transform",
+            *(call.args[:2] or [Frame(table)]),
+        )
     )
-    if library.name in ("boxcox", "yeojohnson"):
+    if powers or call.constant(None, "return_params") is True:
         return Seq([result, Unknown(LEARNED.of(estimator) or NO_MARKS)], fixed=True)
     return result
 
@@ -103,11 +117,31 @@ def _clone(call: Call) -> Value:
     return clone(call.arg(0, "estimator") or NONE)
 
 
-@SPEC.function("sklearn", "FrozenEstimator")
-def _frozen(call: Call) -> Value:
-    frozen = Estimator.made_by(call, None)
-    frozen.store["frozen"] = Const(True)
-    return frozen
+class Frozen(Estimator):
+    """A fitted estimator that no fit and no clone changes."""
+
+    def __init__(self, inner: Value) -> None:
+        super().__init__("FrozenEstimator", None, {"estimator": inner})
+        self.inner = inner
+
+    @property
+    def train(self) -> Train | None:
+        return self.inner.train if isinstance(self.inner, Estimator) else None
+
+    def attribute(self, m: Machine, name: str) -> Value:
+        if name == "estimator":
+            return self.inner
+        return Method(self, name) if name.startswith("fit") else self.inner.attribute(m, name)
+
+    def method(self, call: Call) -> Value:
+        if call.name == "fit":
+            return self
+        if call.name.startswith("fit_"):
+            call = call.forwarded(call.name.removeprefix("fit_"), call.arg(0, "X") or NONE)
+        return self.inner.marked(self.marks).method(call)
+
+
+SPEC.function("sklearn", "FrozenEstimator")(lambda call: Frozen(call.arg(0, "estimator") or NONE))
 
 
 def inputs(call: Call) -> Bundle | None:
@@ -170,14 +204,14 @@ def _validated(call: Call) -> Value:
     return Seq([features, labels], fixed=True) if labels else features
 
 
-SPEC.function("feature_engine", "SklearnTransformerWrapper")(
-    lambda call: call.arg(0, "transformer") or NONE
+SPEC.function("feature_engine category_encoders", "SklearnTransformerWrapper PolynomialWrapper")(
+    lambda call: call.arg(0, "transformer", "feature_encoder") or NONE
 )
 
 
 def clone(value: Value, depth: int = 0) -> Value:
     """The same set-up, not fitted."""
-    if depth > 8:
+    if depth > 8 or isinstance(value, Frozen):
         return value
     if isinstance(value, Alternatives):
         return Alternatives([clone(option, depth + 1) for option in value.options])

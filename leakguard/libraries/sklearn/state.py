@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from leakguard.interpreter.domain.journal import Field, Mapped
 from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.table import Table
-from leakguard.interpreter.domain.values import Value
+from leakguard.interpreter.domain.values import Call, Value
 from leakguard.model.events import Metric
 
 FITTED_ON = Field[Table | None](None)
@@ -17,3 +17,4 @@ OWN_SCORES = Field(NO_MARKS)  # of a search's folds, or of the rows that a fit w
 BEST_MODEL = Field[Value | None](None)
 BEST_PARAMETERS = Field(NO_MARKS)
 FOLDS_MADE_AT = Mapped[Hashable, int]()  # the tick at which each set of folds was cut
+LAST_FIT = Field[Call | None](None)  # of a selector that can predict

@@ -2,25 +2,38 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import LEARNED, Estimator
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks
-from leakguard.interpreter.domain.rows import RowSet
+from leakguard.interpreter.domain.rows import RowSet, union
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
-from leakguard.interpreter.domain.table import Certainty, Table
+from leakguard.interpreter.domain.table import Certainty, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown, through_unknown
-from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
+from leakguard.interpreter.domain.values import UNSET, Call, Const, Machine, Value, constant
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.tables import elementwise
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries import descriptions
 from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.bundles import Bundle
-from leakguard.libraries.sklearn.protocol import SAMPLERS, construct, fit_and_apply, takes_data
+from leakguard.libraries.sklearn.protocol import (
+    SAMPLERS,
+    Frozen,
+    construct,
+    fit_and_apply,
+    takes_data,
+)
 from leakguard.libraries.sklearn.state import BEST_MODEL, FITTED_ON
 from leakguard.model.events import Kind, Trait, Use
 from leakguard.model.role_events import STEP_KINDS
 from leakguard.model.roles import Role
+
+# By package and class, what a transformer does to a table besides computing on each column.
+RESHAPERS: dict[tuple[str, str], Callable[[Estimator, Call, Table], Table]] = {}
+_DETECTORS = "EllipticEnvelope IsolationForest LocalOutlierFactor OneClassSVM SGDOneClassSVM"
 
 
 @SPEC.role_function(Role.STATELESS)
@@ -35,19 +48,34 @@ def _stateless(library: Library, role: Role, call: Call) -> Value:
 
 def _learns_nothing(estimator: Estimator) -> bool:
     constant_fill = constant(estimator.parameter(None, "strategy")) == "constant"
-    given = estimator.parameter(None, "vocabulary") and estimator.name == "CountVectorizer"
+    counts = estimator.name == "CountVectorizer" or (
+        constant(estimator.parameter(None, "use_idf")) is False
+    )
+    given = counts and constant(estimator.parameter(None, "vocabulary")) is not None
     knots = estimator.parameter(None, "knots")
-    return constant_fill or bool(given) or (knots is not None and not isinstance(knots, Const))
+    return constant_fill or given or (knots is not None and not isinstance(knots, Const))
 
 
 def role_given(estimator: Estimator, data: Bundle) -> Role | None:
-    by_label = constant(estimator.parameter(0, "encoding_method"), "ordered") == "ordered"
-    if (estimator.package, estimator.name) == ("feature_engine", "OrdinalEncoder") and by_label:
-        return Role.TARGET_ENCODER if data.labels else estimator.role
+    """Its role with the parameters that it has."""
+    for spec in descriptions():
+        if estimator.package in spec.packages and estimator.name in spec.variants:
+            role, wanted = spec.variants[estimator.name]
+            absent = UNSET if estimator.has_unknown_arguments else None
+            if all(
+                constant(estimator.parameter(None, name), absent) in values
+                for name, values in wanted.items()
+            ) and (data.labels or role is not Role.TARGET_ENCODER):
+                return role
     return estimator.role
 
 
 def fit_step(estimator: Estimator, call: Call, table: Table, kind: Kind) -> None:
+    prefit = constant(estimator.parameter(None, "prefit")) is True
+    if estimator.name == "SelectFromModel" and (
+        prefit or isinstance(estimator.parameter(0, "estimator"), Frozen)
+    ):
+        return  # it goes by what its model has learned already
     harmless = _learns_nothing(estimator) or table.row_scope or elementwise.predicts(table)
     marks = frozenset() if harmless else step_of(estimator, call, kind, table.rows)
     for use in marks if kind is Kind.TRANSFORMER else ():
@@ -82,11 +110,11 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
             and data.labels
             and estimator.package != "sklearn"
         ):
-            marks = NO_MARKS
+            marks = _encoded_with_labels(estimator, call, table.rows)
     if estimator.role is None:
         name = estimator.unknown_class or f"{call.subject or ''}.{call.name}"
         return Frame(through_unknown(call, table, table.all_marks(), name).replace(rows=table.rows))
-    if estimator.role is Role.IMPUTER:
+    if role_given(estimator, data) is Role.IMPUTER:
         marks |= m.learn(Kind.FILL, estimator.name, table.rows, call.site)
     if (
         constant(estimator.parameter(None, "add_indicator")) is True
@@ -97,10 +125,14 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
     result = table.computed(m.applied(marks, table.rows))
     if estimator.role is Role.CLUSTERER and call.name != "transform":
         result = result.collapsed()
+        if call.name == "predict" and estimator.name in _DETECTORS.split():
+            result = result.computed(form=Form.CLASSES)
     elif estimator.role is Role.STATELESS or estimator.name.endswith("Vectorizer"):
         result = result.uncertain(Certainty.NAMED)
     if estimator.role in (Role.TARGET_ENCODER, Role.CROSS_FITTED_ENCODER):
         result = result.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
+    if reshape := RESHAPERS.get((estimator.package, estimator.name)):
+        result = reshape(estimator, call, result)
     source = call.arg(0, "X")
     original = source and source.table(m)
     result.row_scope = original.row_scope if original else 0
@@ -118,12 +150,24 @@ def transform(estimator: Estimator, call: Call, data: Bundle, marks: Marks | Non
     return Frame(result).marked(choice)
 
 
+def _encoded_with_labels(encoder: Estimator, call: Call, rows: RowSet) -> Marks:
+    """`transform(X, y)` encodes each row with the labels of the others, fitted on or given now."""
+    site = call.site
+    for use in learned(encoder, call.m):
+        if isinstance(use, Use) and isinstance(use.step.rows, RowSet):
+            if rows.within(use.step.rows) is not False and isinstance(use.step.site, Place):
+                rows, site = use.step.rows, use.step.site
+            else:
+                rows = union([use.step.rows, rows])
+    return call.m.learn(Kind.TARGET_ENCODING, encoder.name, rows, site, Trait.CROSS_FITTED)
+
+
 def learned(estimator: Estimator, m: Machine) -> Marks:
     """The mark of what the last fit learned. A model's is its ranking of the features."""
     inner = estimator.parameter(0, "estimator")
     if (
         LEARNED.of(estimator) is None
-        and estimator.role is Role.SELECTOR
+        and (estimator.role is Role.SELECTOR or isinstance(estimator, Frozen))
         and isinstance(inner, Estimator)
     ):
         return learned(inner, m)

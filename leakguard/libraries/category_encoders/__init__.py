@@ -17,6 +17,7 @@ ROLES = {
             RankHotEncoder SumEncoder
         """,
     },
+    "category_encoders.wrapper": {Role.CROSS_FITTED_ENCODER: "NestedCVWrapper"},
 }
 
 SPEC = LibrarySpec("category_encoders", roles=ROLES, extends="sklearn")
