@@ -47,6 +47,7 @@ _NOT_EVENTS = _vocabulary(
     "termination cancel cancellation churn exit end start first last latest earliest next "
     "previous prev min max update updated modified since until to is has days num n count mean avg"
 )
+_PAST = _vocabulary("lag lagged prev previous prior yesterday last")
 _ZONES = _vocabulary("utc gmt local")
 _CLOCK_ONLY = frozenset({"time"})
 
@@ -168,3 +169,13 @@ def suggests_modelling(function: str) -> bool:
 
 def suggests_metric(function: str) -> bool:
     return not _METRICS.isdisjoint(words(function))
+
+
+def says_past(column: str) -> bool:
+    """Whether the column is named as an earlier value of something, as `sales_lag_1` is."""
+    return not _PAST.isdisjoint(words(column))
+
+
+def says_row_number(column: str) -> bool:
+    """Whether the column is named as a row's number. pandas calls a saved index "Unnamed: 0"."""
+    return not (_IDS | {"unnamed", "index", "row", "rownames"}).isdisjoint(words(column))
