@@ -25,6 +25,13 @@ class Site(Protocol):
     def statement(self) -> Span: ...
 
 
+class Origin(NamedTuple):
+    """A file, data set or variable that rows come from."""
+
+    name: str
+    site: Site | None
+
+
 class Rows(Protocol):
     """A hashable set of rows. An answer of None means unknown, and unknown means silent."""
 
@@ -34,6 +41,8 @@ class Rows(Protocol):
 
     def count_shared(self, other: Any) -> int | None:
         """How many of these rows are in `other` too, where rows can be counted."""
+
+    def origins(self) -> list[Origin]: ...
 
 
 class Basis(Enum):
@@ -248,6 +257,11 @@ class Log:
     gaps: list[Gap] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
     amendments: list[Amendment] = field(default_factory=list)
+
+    @property
+    def empty(self) -> bool:
+        """Whether no rule could have anything to say."""
+        return not (self.splits or self.trains or self.scores or self.gaps)
 
     def amended(self) -> Log:
         """The log as the rules should read it."""

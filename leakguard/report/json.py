@@ -29,9 +29,9 @@ def as_dict(finding: Finding) -> dict[str, object]:
         "severity": finding.severity,
         "impact": finding.impact,
         "message": finding.message,
-        **_position(finding.span),
+        **position_fields(finding.span),
         "trace": [
-            {"role": label.role, "message": label.message, **_position(label.span)}
+            {"role": label.role, "message": label.message, **position_fields(label.span)}
             for label in finding.trace
         ],
         "evidence": list(finding.evidence),
@@ -42,11 +42,11 @@ def as_dict(finding: Finding) -> dict[str, object]:
 
 
 def _fix(fix: Fix) -> dict[str, object]:
-    edits = [{"content": edit.content, **_position(edit.span)} for edit in fix.edits]
+    edits = [{"content": edit.content, **position_fields(edit.span)} for edit in fix.edits]
     return {"message": fix.message, "edits": edits}
 
 
-def _position(span: Span) -> dict[str, object]:
+def position_fields(span: Span) -> dict[str, object]:
     return {
         "filename": span.filename,
         "cell": span.cell,

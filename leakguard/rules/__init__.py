@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from leakguard.model.events import Log
     from leakguard.model.findings import Finding
     from leakguard.rules.rule import Rule
+    from leakguard.rules.study import Study
 
 
 def load(code: str) -> Rule:
@@ -23,9 +24,12 @@ def load(code: str) -> Rule:
 
 def evaluate(log: Log, codes: Iterable[str]) -> list[Finding]:
     """The findings of the rules `codes` on one program, one for each rule and statement."""
-    if not (log.splits or log.trains or log.scores or log.gaps):
+    if log.empty:
         return []
     from leakguard.rules.study import Study
 
-    study = Study(log)
+    return findings_in(Study(log), codes)
+
+
+def findings_in(study: Study, codes: Iterable[str]) -> list[Finding]:
     return [finding for code in sorted(codes) for finding in load(code).findings(study)]

@@ -109,7 +109,7 @@ class Files(Generic[Content]):
         if m.loop_starts and not known_end(path):
             key += (m.here,)  # each branch of a loop over files picks its own
         if key not in self.sources:
-            source = self.sources[key] = Source(path, opaque=not known_end(path))
+            source = self.sources[key] = Source(path, m.here, opaque=not known_end(path))
             source.reading = file and Reading(file, format, options)
         return self.sources[key]
 

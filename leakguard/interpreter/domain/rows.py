@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakguard.evidence.names import words
 from leakguard.interpreter.domain.symbols import is_known, tick
+from leakguard.model.events import Origin
 
 if TYPE_CHECKING:
     from leakguard.interpreter.domain.file_refs import Reading
-    from leakguard.model.events import Evidence
+    from leakguard.model.events import Evidence, Site
 
 
 class Source:
@@ -26,12 +27,21 @@ class Source:
         "reading",
         "round",
         "side",
+        "site",
         "synthetic",
         "times",
     )
 
-    def __init__(self, name: str = "", *, opaque: bool = False, synthetic: bool = False) -> None:
+    def __init__(
+        self,
+        name: str = "",
+        site: Site | None = None,
+        *,
+        opaque: bool = False,
+        synthetic: bool = False,
+    ) -> None:
         self.name = name
+        self.site = site  # where it is first read or made
         self.opaque = opaque  # it might share rows with any other source
         self.synthetic = synthetic  # drawn at random, so all draws of one size count as its columns
         self.side = side_named(name)
@@ -234,6 +244,9 @@ class RowSet:
 
     def count_shared(self, other: RowSet) -> None:
         return None
+
+    def origins(self) -> list[Origin]:
+        return [Origin(source.name, source.site) for source in self.sources]
 
     def cut(self, *cuts: Cut) -> RowSet:
         return RowSet((source, own.union(cuts)) for source, own in self.paths)

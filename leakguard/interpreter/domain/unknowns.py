@@ -54,7 +54,7 @@ class Unknown(Value):
             return m.frame(Table(NOWHERE, {}, Column(self.marks), grain=()))
         if self.parent and (whole := self.parent[0].table(m)):
             return self.become(m.frame(whole.select([self.parent[1]])))
-        table = Table.of(Source(self.name, opaque=True)).replace(row_scope=self.one_sample)
+        table = Table.of(Source(self.name, m.here, opaque=True)).replace(row_scope=self.one_sample)
         return self.become(m.frame(table.with_caveats(*self._lost_origin(m))))
 
     def _lost_origin(self, m: Machine) -> list[Gap]:

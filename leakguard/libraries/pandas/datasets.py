@@ -15,7 +15,7 @@ from leakguard.libraries.pandas import SPEC
 @SPEC.function("seaborn", "load_dataset")
 def _seaborn_data(call: Call) -> Value:
     name = (call.arg(0) or NONE).text()
-    return Frame(Table.of(call.m.files.sources.setdefault(name, Source(name))))
+    return Frame(Table.of(call.m.files.sources.setdefault(name, Source(name, call.site))))
 
 
 @SPEC.function("yfinance fix_yahoo_finance", "download history")
@@ -23,7 +23,7 @@ def _seaborn_data(call: Call) -> Value:
 @SPEC.function("quandl nasdaqdatalink", "get")
 def _prices(call: Call) -> Value:
     key = " ".join(value.text() for value in call.values())
-    table = Table.of(call.m.files.sources.setdefault(key, Source()))
+    table = Table.of(call.m.files.sources.setdefault(key, Source(site=call.site)))
     return Frame(windows.in_time(table, "the rows are downloaded prices", call.site))
 
 

@@ -29,7 +29,7 @@ def features_and_labels(source: Source) -> tuple[Frame, Frame]:
     "make_gaussian_quantiles make_s_curve make_swiss_roll",
 )
 def _generated(call: Call) -> Value:
-    source = Source()
+    source = Source(call.name, call.site)
     weights = call.arg(None, "weights")
     shares = [constant(item) for item in weights.items] if isinstance(weights, Seq) else []
     if shares and all(isinstance(share, int | float) for share in shares) and is_skewed(shares):
@@ -48,7 +48,7 @@ def _generated(call: Call) -> Value:
 def _bundled(call: Call) -> Value:
     named = [call.kwargs[key] for key in ("name", "data_id", "subset") if key in call.kwargs]
     name = " ".join([call.name, *(value.text() for value in (*call.args, *named))])
-    source = call.m.files.sources.setdefault(name, Source(name))
+    source = call.m.files.sources.setdefault(name, Source(name, call.site))
     features, labels = features_and_labels(source)
     if call.constant(None, "as_frame") is True or call.name == "fetch_openml":
         features = Frame(features.now.replace(array=False))

@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from leakguard.model.events import Origin
 from leakguard.runtime.fingerprints.hashing import Array
 
 UNKNOWN = -1
@@ -43,6 +44,9 @@ class RowBitset:
 
     def count_shared(self, other: RowBitset) -> int:
         return self._shared(other).bit_count()
+
+    def origins(self) -> list[Origin]:
+        return []  # a run first meets rows when they are already in memory
 
     def _shared(self, other: RowBitset) -> int:
         if self._low >= other._low:
