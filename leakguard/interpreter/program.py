@@ -4,21 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from leakguard.interpreter.dispatch import dispatcher_for
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.file_refs import FileRef
 from leakguard.interpreter.domain.marks import NO_MARKS
-from leakguard.interpreter.domain.rows import RowSet
+from leakguard.interpreter.domain.rows import RowSet, side_named
 from leakguard.interpreter.domain.state import BUDGET, PastLimitError, Place
 from leakguard.interpreter.domain.values import Call, Machine, Scope, Value, is_none
 from leakguard.interpreter.events.splitting import log_implicit_splits
 from leakguard.interpreter.machine import Interpreter
+from leakguard.interpreter.python.effort import Effort
 from leakguard.interpreter.python.objects import Class, Function
+from leakguard.interpreter.python.reach import Lead, Reach, Trigger
 from leakguard.interpreter.python.unit_tests import tests_and_helpers
 from leakguard.interpreter.spec import LibrarySpec
+from leakguard.interpreter.triggers import is_triggered
 from leakguard.model.events import Log
 
 if TYPE_CHECKING:
@@ -40,15 +43,24 @@ def run_program(
     entries: Sequence[str],
     called_elsewhere: frozenset[str],
 ) -> ProgramRun:
-    """Where the arms of a branch cannot be merged, a second run follows the other arm."""
+    """A program is run again with its helpers if it turns out to evaluate something. Where the
+    arms of a branch cannot be merged, a further run follows the other arm."""
     logs: list[Log] = []
     problems: dict[Span, str] = {}
-    machines = []
-    for reverse_arms in (False, True):
-        m = Interpreter(project, dispatcher_for(specs), reverse_arms=reverse_arms)
+    machines: list[Interpreter] = []
+    thorough = len(entries) > 1
+    while len(machines) < 2:
+        m = Interpreter(project, dispatcher_for(specs), reverse_arms=bool(machines))
+        effort = Effort(m, _trigger_for(specs), thorough=thorough)
+        found = _run_entries(m, effort.reach, entries, called_elsewhere, problems)
+        evaluates = any(log.splits or log.predictions or log.scores or log.applied for log in found)
+        if effort.left_out_helpers and (evaluates or m.files.handovers):
+            thorough = True
+            problems.clear()
+            continue
         machines.append(m)
-        logs += [log.amended() for log in _run_entries(m, entries, called_elsewhere, problems)]
-        if problems or not (m.arm_order_matters and any(log.trains or log.splits for log in logs)):
+        logs += [log.amended() for log in found]
+        if problems or not (m.arm_order_matters and evaluates):
             break
     return ProgramRun(
         logs,
@@ -59,8 +71,17 @@ def run_program(
     )
 
 
+@cache
+def _trigger_for(specs: tuple[LibrarySpec, ...]) -> Trigger:
+    return partial(is_triggered, specs)
+
+
 def _run_entries(
-    m: Machine, entries: Sequence[str], called_elsewhere: frozenset[str], problems: dict[Span, str]
+    m: Machine,
+    reach: Reach,
+    entries: Sequence[str],
+    called_elsewhere: frozenset[str],
+    problems: dict[Span, str],
 ) -> list[Log]:
     logs = [m.log]
     for entry in entries:
@@ -72,7 +93,7 @@ def _run_entries(
         m.modules, m.statement = {}, module.body[0]
         try:
             _run(m, partial(m.run_module, scope, "__main__"))
-            logs += _run_uncalled(m, scope, called_elsewhere)
+            logs += _run_uncalled(m, reach, scope, called_elsewhere)
         except PastLimitError as error:
             start = Place(module, module.body[0])
             problems[start.span()] = f"this program was not checked to its end: {error}"
@@ -89,12 +110,14 @@ def _run(m: Machine, work: Callable[[], object]) -> None:
     log_implicit_splits(m)
 
 
-def _run_uncalled(m: Machine, scope: Scope, called_elsewhere: frozenset[str]) -> Iterator[Log]:
+def _run_uncalled(
+    m: Machine, reach: Reach, scope: Scope, called_elsewhere: frozenset[str]
+) -> Iterator[Log]:
     """Each gets a log of its own, unless it is a stage that writes or reads another's file."""
     main, imbalance = m.log, m.imbalance
     called = m.called
     results: list[tuple[str, Log]] = []
-    for key, work in _uncalled(m, scope, called_elsewhere):
+    for key, work in _uncalled(m, reach, scope, called_elsewhere):
         if key in called:
             continue
         m.log = log = _continuation(main)
@@ -119,12 +142,12 @@ def _run_uncalled(m: Machine, scope: Scope, called_elsewhere: frozenset[str]) ->
 
 
 def _uncalled(
-    m: Machine, scope: Scope, called_elsewhere: frozenset[str]
+    m: Machine, reach: Reach, scope: Scope, called_elsewhere: frozenset[str]
 ) -> Iterator[tuple[str, Callable[[], object]]]:
     """Callers tend to stand below what they call, so the last definition goes first."""
     tests = tests_and_helpers(scope)
     for value in reversed(list(scope.names.values())):
-        if value in tests:
+        if value in tests or not _is_worth_running(reach, scope, value):
             continue
         if isinstance(value, Function) and value.scope is scope:
             if value.key not in called_elsewhere:
@@ -133,6 +156,14 @@ def _uncalled(
             methods = [f for f in value.functions() if f.scope is scope]
             if methods and not any(f.key in called_elsewhere for f in methods):
                 yield methods[0].key, partial(_use_class, m, scope, value, methods)
+
+
+def _is_worth_running(reach: Reach, scope: Scope, value: Value) -> bool:
+    """Parameters such as `X_test` stand for a split, so they need no evaluation in sight."""
+    functions = list(value.functions()) if isinstance(value, Class) else [value]
+    own = [it for it in functions if isinstance(it, Function) and it.scope is scope]
+    names = (parameter.name for function in own for parameter in function.node.parameters)
+    return bool(own) and (any(map(side_named, names)) or reach.of(value) > Lead.NOTHING)
 
 
 def _call_unseen(m: Machine, scope: Scope, function: Function, callee: Value) -> Value:

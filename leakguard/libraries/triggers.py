@@ -5,9 +5,9 @@ matters only as a part of another file's program: imported by it, calling it, or
 that it reads.
 """
 
-import re
 from collections.abc import Iterable
 
+from leakguard.interpreter.triggers import is_triggered
 from leakguard.libraries import descriptions
 
 
@@ -17,9 +17,6 @@ def may_model(text: str, described: Iterable[str] = ()) -> bool:
     Each trigger is a pass over every file, so there are few. Each starts with plain text, for
     which `re` searches many times faster.
     """
-    for spec in descriptions():
-        for trigger in spec.triggers:
-            patterns = (trigger,) if isinstance(trigger, str) else trigger
-            if all(re.search(pattern, text) for pattern in patterns):
-                return True
+    if is_triggered(descriptions(), text):
+        return True
     return any(dotted.rpartition(".")[2] in text for dotted in described)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from leakguard.interpreter.domain.containers import Dict, Seq
-from leakguard.interpreter.domain.journal import Store
+from leakguard.interpreter.domain.journal import Interned, Store
 from leakguard.interpreter.domain.merging import one_of, rejoin
 from leakguard.interpreter.domain.state import PastLimitError, Place
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Origin, Unknown
 from leakguard.interpreter.domain.values import ANY_NAME, NONE, Call, Const, Machine, Scope, Value
 from leakguard.interpreter.events.scoring import own_metric
-from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.python.own_estimators import FITTING, inside_fit, is_estimator
 from leakguard.syntax import ir
 
 _DEEPEST_CALL = 200
+
+# Decides for a run whether a call is followed, and carries it out.
+FOLLOW: Interned[None, Callable[[Function, Call], Value]] = Interned()
 
 
 class Function(Value):
@@ -43,20 +44,10 @@ class Function(Value):
         return Const(self.name) if name == "__name__" else Unknown()
 
     def invoke(self, call: Call) -> Value:
-        if self.name in FITTING and self._fits_an_estimator(call):
-            with inside_fit(call):
-                return self._run(call)
-        return self._run(call)
+        follow = FOLLOW.get(call.m, None)
+        return follow(self, call) if follow else self.run(call)
 
-    def _fits_an_estimator(self, call: Call) -> bool:
-        instance = call.arg(0)
-        if not (self.owner and isinstance(instance, Instance)):
-            return False
-        bases = [base.name for base in instance.cls.foreign if isinstance(base, Library)]
-        parameters = [parameter.name for parameter in self.node.parameters[1:]]
-        return is_estimator(instance.cls.name, bases, parameters)
-
-    def _run(self, call: Call) -> Value:
+    def run(self, call: Call) -> Value:
         m, node = call.m, self.node
         if (
             self.binding == "step"

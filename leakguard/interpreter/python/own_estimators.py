@@ -7,16 +7,24 @@ from contextlib import contextmanager
 
 from leakguard.interpreter.domain.rows import RowSet, side_named
 from leakguard.interpreter.domain.values import Call
+from leakguard.interpreter.python.imports import Library
+from leakguard.interpreter.python.objects import Function, Instance
 from leakguard.model.events import Rows
 
-FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict", "fit_resample")
+_FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict", "fit_resample")
 _DATA = {"X", "x", "y", "Y"}
 _PROGRAMS = ("Trainer", "Pipeline", "Experiment", "Runner", "Workflow", "Evaluator", "Benchmark")
 
 
-def is_estimator(name: str, bases: list[str], parameters: list[str]) -> bool:
-    """Whether a class, by its name, its library bases and the parameters of its `fit`, learns
-    from the rows that it is given. A trainer is given the sides of a split, or finds its own."""
+def fits_an_estimator(function: Function, call: Call) -> bool:
+    """Whether it is the `fit` of a class that learns from the rows that it is given. A trainer is
+    given the sides of a split, or finds its own."""
+    instance = call.arg(0)
+    if not (function.name in _FITTING and function.owner and isinstance(instance, Instance)):
+        return False
+    name = instance.cls.name
+    bases = [base.name for base in instance.cls.foreign if isinstance(base, Library)]
+    parameters = [parameter.name for parameter in function.node.parameters[1:]]
     if not parameters:
         return False
     if any(base.endswith(("BaseEstimator", "Mixin")) for base in bases):

@@ -206,7 +206,8 @@ def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> Non
         function.binding = "setter"
         return
     value = evaluate(m, node)
-    if isinstance(value, Function | Bound):  # the project's own may file it in a registry
+    if isinstance(value, Function | Bound) and not _only_documents(value):
+        # The project's own decorator may file it in a registry.
         evaluate(m, decorator).invoke(Call(m, m.here, "", [function], {}))
     if isinstance(value, imports.Library) and (handler := m.libraries.function(f"{value.dotted}@")):
         call = Call(m, m.here, value.name, [function], {})
@@ -214,6 +215,12 @@ def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> Non
             call.args += [evaluate(m, arg) for arg in decorator.args]
             call.kwargs = {name: evaluate(m, arg) for name, arg in decorator.keywords if name}
         handler(call)
+
+
+def _only_documents(decorator: Function | Bound) -> bool:
+    node = decorator.node if isinstance(decorator, Function) else None
+    text = (node.text or "") if isinstance(node, ir.FunctionDef) else ""
+    return "__doc__" in text and "regist" not in text.lower()
 
 
 def _class(m: Machine, node: ir.ClassDef) -> None:
