@@ -34,6 +34,8 @@ def operate(
     forms = [side.merged().form for side in (table, origin) if side]
     if operator == "**" or (operator == "*" and forms == [Form.RESIDUALS] * 2):
         return unsigned(result)
+    if operator == "/" and swapped and origin is None and forms == [Form.ERRORS]:
+        return result.computed(form=Form.PLAIN)  # the inverse of an error is a weight
     for form in (Form.ERRORS, Form.RESIDUALS):
         if form in forms:
             return result.computed(form=form)

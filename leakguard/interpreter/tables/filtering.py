@@ -54,6 +54,9 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
     if isinstance(label := constant(key), str):  # a key of the index, or a period of it
         return cut(m, table, "the index", Cut(By.VALUE, ("index",), "==", label))
     if isinstance(key, Number) or isinstance(label, int):
+        before = Cut(By.POSITION, ("position", table.rows), "<", key.text())
+        if isinstance(key, Number) and before in m.cuts:  # the row that follows a growing window
+            table = table.narrowed(table.rows.cut(before.opposite()))
         return table.one_row()
     index = key.known_table() or (key.table(m) if key.all_marks() or _holds_rows(key) else None)
     if index is None or index.rows is NOWHERE:

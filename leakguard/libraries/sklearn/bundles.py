@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+
 from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, SliceValue, Value
 from leakguard.interpreter.python.objects import Instance
 from leakguard.interpreter.tables import filtering
+from leakguard.interpreter.tables.combining import rowless_values
 from leakguard.interpreter.tables.frames import Frame
 
 
 class Bundle(Value):
-    def __init__(self, features: Table, labels: Table | None) -> None:
-        self.features, self.labels = features, labels
+    def __init__(
+        self, features: Table, labels: Table | None, between: Sequence[Table] = ()
+    ) -> None:
+        """A batch gives `between` after the features. One of those may be the real labels."""
+        self.features, self.labels, self.between = features, labels, between
+
+    def map(self, change: Callable[[Table], Table]) -> Bundle:
+        between = [change(table) for table in self.between]
+        return Bundle(change(self.features), self.labels and change(self.labels), between)
 
     def table(self, m: Machine) -> Table:
         return self.features
 
     def rows_at(self, m: Machine, key: Value) -> Bundle:
-        return Bundle(
-            filtering.pick(m, self.features, key),
-            self.labels and filtering.pick(m, self.labels, key),
-        )
+        return self.map(lambda table: filtering.pick(m, table, key))
 
     def _batch(self) -> Value:
         if self.labels is None:
             return Frame(self.features)
-        return Seq([Frame(self.features), Frame(self.labels)], fixed=True)
+        return Seq(map(Frame, (self.features, *self.between, self.labels)), fixed=True)
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
         return [self._batch()], False
@@ -61,7 +69,7 @@ def bundle_of(m: Machine, value: Value | None, labels: Value | None = None) -> B
         if not isinstance(value, Seq):
             table = value.table(m)
             return table and Bundle(table.replace(row_scope=False), None)
-        value = Seq(value.items[:1] + value.items[1:][-1:], fixed=True)
+        return bundle_of_parts(m, value.items)
     if isinstance(value, Seq) and not value.exact and labels is None and value.items:
         batch = value.items[0]  # of a generator
         value = batch if isinstance(batch, Seq) and batch.fixed else value
@@ -72,3 +80,10 @@ def bundle_of(m: Machine, value: Value | None, labels: Value | None = None) -> B
     return features and Bundle(
         features.replace(row_scope=False), answers and answers.replace(row_scope=False)
     )
+
+
+def bundle_of_parts(m: Machine, parts: Sequence[Value]) -> Bundle | None:
+    """The parts of each sample: features first, and most often the labels last."""
+    data = bundle_of(m, parts[0], parts[-1] if len(parts) > 1 else NONE) if parts else None
+    between = [part.table(m) or rowless_values(NO_MARKS) for part in parts[1:-1]]
+    return data and Bundle(data.features, data.labels, [t.replace(row_scope=0) for t in between])

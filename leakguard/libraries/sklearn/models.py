@@ -18,7 +18,7 @@ from leakguard.interpreter.domain.rows import By, RowSet, Source, union
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Machine, Value, constant
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
 from leakguard.interpreter.events import scoring, training
 from leakguard.interpreter.events.choices import NETWORKS
 from leakguard.interpreter.tables import elementwise
@@ -102,6 +102,8 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
     if estimator.role is Role.NETWORK or call.name == "partial_fit":
         features = features.computed(m.applied(_adapted_layers(estimator), features.rows))
         features = features.replace(rows=_ever_trained_on(m, estimator, features.rows))
+    if estimator.unknown_class and any(map(_lists_names, estimator.parameters().values())):
+        features = features.uncertain()  # it may have been told which columns to read
     bases = _prefitted(estimator)
     if bases and _is_meta_model(estimator):
         scores = [base.method(call.forwarded("predict_proba", Frame(features))) for base in bases]
@@ -134,6 +136,10 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
         scoring.score(
             m, estimator.name, call.site, Metric.LOSS, unseen.merged(), None, internal=True
         )
+
+
+def _lists_names(value: Value) -> bool:
+    return isinstance(value, Seq) and all(isinstance(i, Const | Unknown) for i in value.items)
 
 
 def _adapted_layers(network: Estimator) -> Marks:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 from leakguard.interpreter.domain.containers import Seq
@@ -16,7 +17,7 @@ from leakguard.interpreter.events.choices import keep_checkpoint
 from leakguard.interpreter.python.objects import Instance
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python.containers import of_many_types
-from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
+from leakguard.libraries.sklearn.bundles import Bundle, bundle_of, bundle_of_parts
 from leakguard.libraries.sklearn.metrics import metric_call
 from leakguard.libraries.sklearn.splitters import side_of, sides
 from leakguard.libraries.torch import SPEC
@@ -57,9 +58,7 @@ def _may_be_data(value: Value) -> bool:
 
 @SPEC.function("torch", "TensorDataset")
 def _tensors(call: Call) -> Value:
-    return (
-        bundle_of(call.m, call.arg(0), call.args[-1] if len(call.args) > 1 else None) or Unknown()
-    )
+    return bundle_of_parts(call.m, call.args) or Unknown()
 
 
 @SPEC.function("torch", "DataLoader Subset")
@@ -108,11 +107,7 @@ def _random_split(call: Call) -> Value:
             folds=False,
         )
         first, data = (
-            Bundle(
-                side_of(data.features, rows, event.guard),
-                data.labels and side_of(data.labels, rows, event.guard),
-            )
-            for rows in sides(event)
+            data.map(partial(side_of, rows=rows, guard=event.guard)) for rows in sides(event)
         )
         parts.append(first)
     return Seq([*parts, data], fixed=True)
