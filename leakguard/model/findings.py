@@ -52,6 +52,7 @@ class Finding(NamedTuple):
     remedy: str = ""
     provisional: bool = False  # more of the program could still clear it
     fix: Fix | None = None
+    columns: tuple[str, ...] = ()  # those that its statement learns from, where they are known
 
     @property
     def impact(self) -> Impact:

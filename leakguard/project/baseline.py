@@ -15,7 +15,7 @@ from leakguard.model.findings import Finding, Span
 from leakguard.project.fingerprints import code_in, shape, subject_of
 from leakguard.syntax.document import Unreadable, read_document
 
-VERSION = 1
+VERSION = 2  # version 1 is the same without `columns`
 _DEFINITION = re.compile(r"(\s*)(?:(?:async\s+)?(?:def|class)\s+(\w+)|[^\s#)])")
 
 
@@ -26,6 +26,14 @@ class Entry(NamedTuple):
     # These two only tell equal statements apart, so changing them brings no finding back.
     scope: str = ""
     split: str = ""
+    columns: tuple[str, ...] = ()  # those that are accepted; any, if there are none
+
+
+class Comparison(NamedTuple):
+    new: list[Finding]
+    accepted: list[Finding]
+    stale: int  # entries whose finding is gone
+    vague: int  # entries that list no columns, though their finding has some
 
 
 class Baseline:
@@ -35,9 +43,27 @@ class Baseline:
         self._overrides = overrides or {}
         self._scopes: dict[str, dict[int | None, list[str]]] = {}
 
-    def new_among(self, findings: Sequence[Finding]) -> list[Finding]:
-        entries = [self._entry(finding) for finding in findings]
-        return [findings[index] for index in _unmatched(entries, self._read())]
+    def compare(
+        self, findings: Sequence[Finding], decided: Callable[[str, str], bool]
+    ) -> Comparison:
+        """An entry can be stale only if `decided(path, code)` or its file is gone."""
+        stored = self._read()
+        pairs = _paired([self._entry(finding) for finding in findings], stored)
+        new, accepted, vague = [], [], 0
+        for index, finding in enumerate(findings):
+            if index not in pairs:
+                new.append(finding)
+            elif added := _added(finding.columns, entry := stored[pairs[index]]):
+                text = (
+                    f"the baseline accepts this for {_listed(entry.columns)}, not {_listed(added)}"
+                )
+                new.append(finding._replace(evidence=(*finding.evidence, text)))
+            else:
+                accepted.append(finding)
+                vague += bool(finding.columns and not entry.columns)
+        unused = set(range(len(stored))).difference(pairs.values())
+        stale = sum(self._is_settled(stored[index], decided) for index in unused)
+        return Comparison(new, accepted, stale, vague)
 
     def write(self, findings: Sequence[Finding], decided: Callable[[str, str], bool]) -> int:
         """Old entries stay unless `decided(path, code)` or their file is gone. Returns the size."""
@@ -45,21 +71,26 @@ class Baseline:
             # The rename that makes writing atomic would put a file in place of a device or pipe.
             raise UsageError(f"cannot write the baseline {self._path}: it is not a regular file")
         exists = os.path.isfile(self._path) and os.path.getsize(self._path) > 0
-        undecided = [
-            entry
-            for entry in (self._read() if exists else ())
-            if os.path.exists(path := os.path.normpath(os.path.join(self._folder, entry.file)))
-            and not decided(path, entry.code)
-        ]
+        stored = self._read() if exists else ()
+        undecided = [entry for entry in stored if not self._is_settled(entry, decided)]
         # What a checked file causes in an unchecked one may be among those already.
         entries = [self._entry(finding) for finding in findings]
-        entries += [undecided[index] for index in _unmatched(undecided, entries)]
+        pairs = _paired(entries, undecided)
+        for index, old in pairs.items():  # callers that were not run may pass other columns
+            columns = {*entries[index].columns, *undecided[old].columns}
+            entries[index] = entries[index]._replace(columns=tuple(sorted(columns)))
+        taken = set(pairs.values())
+        entries += [entry for index, entry in enumerate(undecided) if index not in taken]
         records = [
-            {key: text for key, text in entry._asdict().items() if text}
+            {key: value for key, value in entry._asdict().items() if value}
             for entry in sorted(entries)
         ]
         self._replace(json.dumps({"version": VERSION, "findings": records}, indent=2) + "\n")
         return len(entries)
+
+    def _is_settled(self, entry: Entry, decided: Callable[[str, str], bool]) -> bool:
+        path = os.path.normpath(os.path.join(self._folder, entry.file))
+        return decided(path, entry.code) or not os.path.exists(path)
 
     def _read(self) -> list[Entry]:
         try:
@@ -73,18 +104,24 @@ class Baseline:
         except (ValueError, RecursionError) as error:
             raise UsageError(f"{self._path} is not a baseline: it is not JSON ({error})") from error
         match document:
-            case {"version": version, "findings": list(records)} if version == VERSION:
-                with suppress(TypeError):
-                    entries = [Entry(**record) for record in records]
-                    if all(isinstance(text, str) for entry in entries for text in entry):
-                        return entries
-                raise UsageError(f"the baseline {self._path} has a malformed entry")
+            case {"version": 1 | 2, "findings": list(records)}:
+                return [self._parsed(record, number) for number, record in enumerate(records, 1)]
             case {"version": int(version)} if version > VERSION:
                 raise UsageError(
                     f"the baseline {self._path} has version {version}, and this leakguard reads "
                     f"version {VERSION}; upgrade leakguard"
                 )
         raise UsageError(f'{self._path} is not a baseline: it needs "version" and "findings"')
+
+    def _parsed(self, record: object, number: int) -> Entry:
+        try:
+            return _entry_from(record)
+        except ValueError as error:
+            file = record.get("file") if isinstance(record, dict) else None
+            which = f"entry {number}" + (f" (for {file})" if isinstance(file, str) else "")
+            raise UsageError(
+                f"{which} of the baseline {self._path} is malformed: {error}"
+            ) from None
 
     def _replace(self, text: str) -> None:
         """All or nothing: a reader never sees half a baseline."""
@@ -110,7 +147,8 @@ class Baseline:
     def _entry(self, finding: Finding) -> Entry:
         file = os.path.relpath(finding.span.filename, self._folder).replace(os.sep, "/")
         split = next((code_in(label.span) for label in finding.trace if label.role == "split"), "")
-        return Entry(file, finding.code, subject_of(finding), self._scope(finding.span), split)
+        scope = self._scope(finding.span)
+        return Entry(file, finding.code, subject_of(finding), scope, split, finding.columns)
 
     def _scope(self, span: Span) -> str:
         path = span.filename
@@ -120,6 +158,31 @@ class Baseline:
                 cells = read_document(path, self._overrides.get(path)).cells
                 self._scopes[path] = {cell.number: _scopes_of(cell.lines) for cell in cells}
         return "".join(self._scopes[path].get(span.cell, [])[span.row - 1 : span.row])
+
+
+def _entry_from(record: object) -> Entry:
+    """Raises `ValueError`, which says what is wrong with the record."""
+    if not isinstance(record, dict):
+        raise ValueError("it is not an object")
+    for key, value in record.items():
+        if key not in Entry._fields:
+            raise ValueError(f"it has the unknown key `{key}`")
+        if key == "columns":
+            if not (isinstance(value, list) and all(isinstance(name, str) for name in value)):
+                raise ValueError("`columns` must be a list of strings")
+        elif not isinstance(value, str):
+            raise ValueError(f"`{key}` must be a string")
+    if missing := {"file", "code"} - record.keys():
+        raise ValueError(f"it has no `{min(missing)}`")
+    return Entry(**record)._replace(columns=tuple(record.get("columns", ())))
+
+
+def _added(columns: Sequence[str], entry: Entry) -> list[str]:
+    return [name for name in columns if entry.columns and name not in entry.columns]
+
+
+def _listed(columns: Sequence[str]) -> str:
+    return ", ".join(f"`{name}`" for name in columns)
 
 
 def _scopes_of(lines: list[str]) -> list[str]:
@@ -135,21 +198,24 @@ def _scopes_of(lines: list[str]) -> list[str]:
     return scopes
 
 
-def _unmatched(entries: Sequence[Entry], accepted: Sequence[Entry]) -> list[int]:
-    """The indexes of the entries that are left when each accepted one has taken its likeliest."""
+def _paired(entries: Sequence[Entry], stored: Sequence[Entry]) -> dict[int, int]:
+    """By index, the likeliest stored entry of the same statement. Each is taken at most once."""
     pending, spare = (
         {
             index: entry._replace(statement=shape(entry.statement), split=shape(entry.split))
             for index, entry in enumerate(side)
         }
-        for side in (entries, accepted)
+        for side in (entries, stored)
     )
-    for ignored in ((), ("split",), ("scope",), ("scope", "split")):
-        blanks = dict.fromkeys(ignored, "")
+    pairs = {}
+    places = ((), ("split",), ("scope",), ("scope", "split"))
+    for ignored in (*places, *((*place, "columns") for place in places)):
+        blanks = {field: Entry._field_defaults[field] for field in ignored}
         offers: dict[Entry, deque[int]] = {}
         for index, entry in spare.items():
             offers.setdefault(entry._replace(**blanks), deque()).append(index)
         for index, entry in list(pending.items()):
             if offer := offers.get(entry._replace(**blanks)):
-                del pending[index], spare[offer.popleft()]
-    return list(pending)
+                pairs[index] = offer.popleft()
+                del pending[index], spare[pairs[index]]
+    return pairs

@@ -31,7 +31,7 @@ class Listing(NamedTuple):
     projects: list[str]  # nested in this one, and not walked
     unreadable: list[tuple[str, str]]  # each folder and the cause
     links: list[str]  # to folders; they are not followed
-    notes: list[str]
+    warnings: list[str]
 
 
 def ancestors(folder: str) -> Iterator[str]:
@@ -69,7 +69,7 @@ def is_excluded(path: str, root: str, settings: Settings) -> bool:
 def walk(start: str, root: str, settings: Settings, cache: Cache, deep: bool = True) -> Listing:
     """The files below `start`. It was asked for, so a pattern that covers it does not count."""
     listing = Listing([], [], [], [], [])
-    rules = _Rules(start, root, settings, cache, listing.notes)
+    rules = _Rules(start, root, settings, cache, listing.warnings)
     pending = [(start, rules.lists_above(), False)]
     while pending:
         folder, lists, below_ignored = pending.pop()
@@ -114,12 +114,12 @@ class _Rules:
     """`.gitignore` and `exclude`. The answers are cached, since pathspec and git take time."""
 
     def __init__(
-        self, start: str, root: str, settings: Settings, cache: Cache, notes: list[str]
+        self, start: str, root: str, settings: Settings, cache: Cache, warnings: list[str]
     ) -> None:
         self._start = start
         self._settings = settings
         self._cache = cache
-        self._notes = notes
+        self._warnings = warnings
         self._top = next((each for each in ancestors(start) if _holds_any(each, (".git",))), root)
         self._git_folder = _followed(os.path.join(self._top, ".git"))
         self._tracked: set[str] | None = None
@@ -177,7 +177,9 @@ class _Rules:
             try:
                 files = tracked_files(self._top, *(f":(icase)*{suffix}" for suffix in SUFFIXES))
             except OSError as error:
-                self._notes.append(f"files that git ignores are skipped even if tracked: {error}")
+                self._warnings.append(
+                    f"files that git ignores are skipped even if tracked: {error}"
+                )
                 return []
             self._cache.put("tracked", self._top, known := [index, files])
         return list(known[1])

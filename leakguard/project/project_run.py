@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,10 +15,12 @@ from leakguard.project.execution.pool import Pool
 from leakguard.project.scheduling.file_index import FileIndex
 from leakguard.project.scheduling.scheduler import Scheduler
 from leakguard.syntax.disk import Disk
+from leakguard.syntax.document import is_notebook
 
 if TYPE_CHECKING:
     from leakguard.project.execution.jobs import RepairPlanner
 
+_CODE_SUFFIXES = ("", ".py", ".pyi", ".pyw", ".ipynb")
 _LONG_READ = 8_000_000  # bytes, which take about as long to skim as libcst takes to import
 _TASK_OVERHEAD = 1_000  # characters of code that cost as much as starting a program
 
@@ -30,8 +33,10 @@ class ProjectTarget(NamedTuple):
     cache: Cache
     files: set[str]  # every file of the project
     given: set[str]  # those that were asked for
+    inputs: set[str]  # settings and data files that were asked for
     problems: list[Finding]  # folders that could not be read
     notes: list[str]
+    warnings: list[str]
 
 
 class ProjectResult(NamedTuple):
@@ -42,6 +47,9 @@ class ProjectResult(NamedTuple):
     failures: list[str]  # tracebacks of internal errors, each also an LG001 finding
     gaps: list[Caveat]
     assumptions: list[Caveat]
+    skipped: dict[str, str]  # files that hold nothing to check, each with the reason
+    warnings: list[str]
+    absent_columns: list[str]  # a warning for each declared column that this project lacks
 
 
 class ProjectRun:
@@ -60,7 +68,7 @@ class ProjectRun:
         self._planner = planner
         self._report = report
         self._index = FileIndex(target.root, target.settings, Disk(overrides), target.cache)
-        self._scheduler = Scheduler(self._index, target.files, target.given, skip)
+        self._scheduler = Scheduler(self._index, target.files, target.given, target.inputs, skip)
         self._steps = self._scheduler.findings()
         self._results: dict[Job, JobResult | None] = {}  # of the current step
         self._awaited = 0
@@ -123,18 +131,57 @@ class ProjectRun:
 
     def _finish(self, findings: list[Finding]) -> None:
         target = self._target
-        given = sorted(target.given)
         findings = [f for f in (*target.problems, *findings) if f.code in target.settings.codes]
         suppressing = self._suppressing()
         results = self._scheduler.results_for_given()
         notes = [*target.notes, *(note for result in results for note in result.notes)]
         gaps = in_order(gap for result in results for gap in result.gaps)
         assumptions = in_order(guess for result in results for guess in result.assumptions)
+        skipped = self._skipped(results)
+        files = sorted((target.given | target.inputs) - skipped.keys())
+        absent = self._absent_columns(results)
         if not self._overrides:
             target.cache.save()
         self._report(
-            ProjectResult(findings, given, suppressing, notes, self._failures, gaps, assumptions)
+            ProjectResult(
+                findings,
+                files,
+                suppressing,
+                notes,
+                self._failures,
+                gaps,
+                assumptions,
+                skipped,
+                target.warnings,
+                absent,
+            )
         )
+
+    def _skipped(self, results: list[JobResult]) -> dict[str, str]:
+        skipped = dict.fromkeys(self._scheduler.unused_inputs, "not used by any evaluation")
+        for path in self._target.given:
+            if is_notebook(path) and not self._index.fact(path, "size"):
+                reason = "empty, or not in Python"
+            elif not (_is_named_as_code(path) or any(path in it.modules() for it in results)):
+                reason = "not a script or notebook"
+            else:
+                continue
+            if not self._index.fact(path, "unreadable"):
+                skipped[path] = reason
+        return skipped
+
+    def _absent_columns(self, results: list[JobResult]) -> list[str]:
+        target, settings = self._target, self._target.settings
+        if not any(settings.data) or target.given != target.files or settings.base != target.root:
+            return []
+        from leakguard.project.declared_columns import absent_columns
+
+        return absent_columns(target.root, settings, results, Disk(self._overrides), target.cache)
+
+
+def _is_named_as_code(path: str) -> bool:
+    """A command has no suffix."""
+    return os.path.splitext(path)[1].lower() in _CODE_SUFFIXES
 
 
 def _key(job: Job) -> str:

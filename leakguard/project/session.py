@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from _thread import allocate_lock  # a cached check has no other use for `threading`
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -41,6 +42,10 @@ class Checked(NamedTuple):
     failures: list[str]  # the tracebacks of internal errors
     gaps: list[Caveat]
     assumptions: list[Caveat]
+    skipped: dict[str, str]  # files that hold nothing to check, each with the reason
+    warnings: list[str]
+    stale_entries: int  # those of a baseline that accept nothing any more
+    vague_entries: int  # those that accept any column, since they list none
 
 
 class ProjectSession:
@@ -72,15 +77,24 @@ class ProjectSession:
             all_data = not result.notes
             findings += suppressions.stale(result.suppressing, unfinished, all_data=all_data)
             findings.sort(key=position)
-            accepted = _accepted(request, findings)
+            finished = {*result.files, *result.skipped} - unfinished
+
+            def decided(path: str, code: str) -> bool:
+                return path in finished and code in suppressions.decidable(path, all_data=all_data)
+
+            new, accepted, stale, vague = _against_baselines(request, findings, finished, decided)
         return Checked(
-            [finding for finding in findings if id(finding) not in accepted],
+            new,
             result.files,
-            [finding for finding in findings if id(finding) in accepted],
+            accepted,
             result.notes,
             result.failures,
             result.gaps,
             result.assumptions,
+            result.skipped,
+            [*result.warnings, *result.absent_columns],
+            stale,
+            vague,
         )
 
     def cancel(self) -> None:
@@ -119,7 +133,11 @@ class ProjectSession:
         """The findings that touch the request's paths, before suppressions."""
         overrides = dict(request.overrides)
         collector = TargetCollector(request.configuration, partial(self._cache, request.cache))
-        targets = collector.gather(request.paths, overrides, request.force_exclude)
+        baseline = os.path.abspath(request.baseline) if isinstance(request.baseline, str) else ""
+        targets = collector.gather(request.paths, overrides, request.force_exclude, baseline)
+        # Of projects that share a configuration, each need not have every column.
+        configs = Counter(target.settings.path for target in targets)
+        alone = [target.root for target in targets if configs[target.settings.path] == 1]
         del collector  # so that a project's memory is freed when it is done
         by_root: dict[str, ProjectResult] = {}
         while targets:
@@ -137,6 +155,9 @@ class ProjectSession:
             sorted(failure for result in results for failure in result.failures),
             in_order(gap for result in results for gap in result.gaps),
             in_order(guess for result in results for guess in result.assumptions),
+            dict(sorted(pair for result in results for pair in result.skipped.items())),
+            list(dict.fromkeys(text for result in results for text in result.warnings)),
+            [text for root in alone for text in by_root[root].absent_columns],
         )
 
     def _cache(self, enabled: bool, root: str, settings: Settings) -> Cache:
@@ -148,19 +169,35 @@ class ProjectSession:
         return self._caches[key]
 
 
-def _accepted(request: CheckRequest, findings: list[Finding]) -> set[int]:
-    # A baseline that was asked for by name is read even now, so that a wrong name is an error.
-    groups: dict[str, list[Finding]] = (
-        {request.baseline: findings} if isinstance(request.baseline, str) else {}
+def _against_baselines(
+    request: CheckRequest,
+    findings: list[Finding],
+    files: set[str],
+    decided: Callable[[str, str], bool],
+) -> tuple[list[Finding], list[Finding], int, int]:
+    """The new and the accepted findings, and the numbers of stale and of vague entries."""
+
+    def baseline_of(folder: str) -> str | None:
+        if request.baseline is True:
+            return request.configuration.settings_for(folder).baseline
+        return request.baseline or None
+
+    # One that was asked for by name is read in any case, so that a wrong name is an error.
+    in_use = filter(None, map(baseline_of, set(map(os.path.dirname, files))))
+    paths = (
+        [request.baseline] if isinstance(request.baseline, str) else filter(os.path.exists, in_use)
     )
-    for finding in findings if request.baseline is True else ():
-        folder = os.path.dirname(finding.span.filename)
-        if path := request.configuration.settings_for(folder).baseline:
-            groups.setdefault(path, []).append(finding)
-    accepted: set[int] = set()
+    groups: dict[str | None, list[Finding]] = {path: [] for path in sorted(paths)}
+    for finding in findings:
+        groups.setdefault(baseline_of(os.path.dirname(finding.span.filename)), []).append(finding)
+    new, accepted, stale, vague = groups.pop(None, []), [], 0, 0
     for path, group in groups.items():
         from leakguard.project.baseline import Baseline
 
-        new = Baseline(path, request.overrides).new_among(group)
-        accepted |= set(map(id, group)).difference(map(id, new))
-    return accepted
+        assert path is not None
+        comparison = Baseline(path, request.overrides).compare(group, decided)
+        new += comparison.new
+        accepted += comparison.accepted
+        stale += comparison.stale
+        vague += comparison.vague
+    return sorted(new, key=position), sorted(accepted, key=position), stale, vague

@@ -51,14 +51,17 @@ class Suppressions:
         """LG002, after `apply`. `unfinished` files have LG001; `all_data` says none was missed."""
         findings: list[Finding] = []
         for path in paths:
-            codes = self._codes(path)
-            if not (all_data and self._configuration.settings_for(os.path.dirname(path)).use_data):
-                codes -= _REST_ON_DATA
+            codes = self.decidable(path, all_data=all_data)
             for comment in self._comments_in(path) if "LG002" in codes else ():
                 # A file that was not analysed may be the one that calls this function.
                 unseen = path in unfinished or (bool(unfinished) and comment.callable_elsewhere)
                 findings += self._faults(comment, frozenset() if unseen else codes)
         return self.apply(findings)
+
+    def decidable(self, path: str, *, all_data: bool) -> frozenset[str]:
+        """The rules whose silence in this file means that there is nothing to find."""
+        use_data = self._configuration.settings_for(os.path.dirname(path)).use_data
+        return self._codes(path) if all_data and use_data else self._codes(path) - _REST_ON_DATA
 
     def _faults(self, comment: Suppression, decided: frozenset[str]) -> Iterator[Finding]:
         if not comment.words:

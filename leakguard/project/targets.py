@@ -11,7 +11,7 @@ from leakguard.project.cache import Cache
 from leakguard.project.discovery import Listing, is_common_ground, is_excluded, project_root, walk
 from leakguard.project.execution.jobs import file_not_checked
 from leakguard.project.project_run import ProjectTarget
-from leakguard.syntax.document import SUFFIXES
+from leakguard.syntax.document import INPUT_SUFFIXES, SUFFIXES
 from leakguard.syntax.layout import is_inside
 
 
@@ -26,8 +26,9 @@ class TargetCollector:
         self._roots: dict[str, str] = {}
 
     def gather(
-        self, paths: Iterable[str], unsaved: Collection[str], force_exclude: bool
+        self, paths: Iterable[str], unsaved: Collection[str], force_exclude: bool, baseline: str
     ) -> list[ProjectTarget]:
+        """`baseline` is the absolute path of one that was asked for by name, or empty."""
         for spelled in paths:
             path = os.path.abspath(spelled)
             if not (os.path.lexists(path) or path in unsaved):
@@ -36,10 +37,17 @@ class TargetCollector:
             if folder not in self._roots:
                 self._roots[folder] = project_root(folder)
             target = self._target(self._roots[folder])
-            if force_exclude and is_excluded(path, target.root, target.settings):
+            if path in (target.settings.path, target.settings.baseline, baseline):
+                whole = target.settings.base if target.settings.path else target.root
+                self._add_folder(whole, self._target(project_root(whole)))
+            elif force_exclude and is_excluded(path, target.root, target.settings):
                 continue
-            if path == folder:
+            elif path == folder:
                 self._add_folder(folder, target)
+            elif path.lower().endswith(INPUT_SUFFIXES):
+                if path in unsaved:
+                    raise UsageError(f"standard input can stand in for code, but not for {path}")
+                target.inputs.add(path)
             else:
                 target.given.add(path)
         for path in unsaved:
@@ -48,7 +56,8 @@ class TargetCollector:
         targets = [target for _, target in sorted(self._by_root.items())]
         for target in targets:
             target.files.update(target.given)
-            if target.given and target.root not in self._walked:  # for callers and other stages
+            # For callers, other stages and the readers of inputs.
+            if (target.given or target.inputs) and target.root not in self._walked:
                 self._walk(target.root, target, deep=not is_common_ground(target.root))
         return targets
 
@@ -56,7 +65,9 @@ class TargetCollector:
         if root not in self._by_root:
             settings = self._configuration.settings_for(root)
             cache = self._open_cache(root, settings)
-            self._by_root[root] = ProjectTarget(root, settings, cache, set(), set(), [], [])
+            self._by_root[root] = ProjectTarget(
+                root, settings, cache, set(), set(), set(), [], [], []
+            )
         return self._by_root[root]
 
     def _add_new_file(self, path: str) -> None:
@@ -83,5 +94,5 @@ class TargetCollector:
         self._walked.add(folder)
         listing = walk(folder, target.root, target.settings, target.cache, deep)
         target.files.update(listing.files)
-        target.notes.extend(listing.notes)
+        target.warnings.extend(listing.warnings)
         return listing

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakguard.model.codes import NAMES
 from leakguard.model.events import Basis, Evidence, Site
 from leakguard.model.findings import Finding, Label, Role, Severity
+from leakguard.rules.columns import columns_at
 
 if TYPE_CHECKING:
     from leakguard.rules.study import Study
@@ -59,7 +60,7 @@ class Rule:
             sites.add(fault.site)
             if (statement := fault.site.statement()) not in statements:
                 statements.add(statement)
-                yield self._finding(fault)
+                yield self._finding(fault)._replace(columns=columns_at(study.log, fault.site))
 
     def _finding(self, fault: Violation) -> Finding:
         stops = list(fault.trace)

@@ -10,6 +10,8 @@ from leakguard.model.findings import Span
 from leakguard.syntax.limits import MAX_CODE, MAX_NOTEBOOK, megabytes
 
 SUFFIXES = (".py", ".ipynb")
+# What programs read: settings, queries and data.
+INPUT_SUFFIXES = (".yaml", ".yml", ".toml", ".json", ".sql", ".csv", ".tsv", ".parquet")
 _OTHER_KERNELS = ("ir", "julia", "scala", "sparkr", "bash", "octave", "matlab", "xcpp", "java")
 
 
@@ -53,7 +55,11 @@ def read_document(path: str, content: str | bytes | None = None) -> Document:
     if is_notebook(path):
         document = Document(path, True, _notebook_cells(content))
     else:
-        document = Document(path, False, (Cell(None, _script_text(content)),))
+        text = _script_text(content)
+        # A notebook's JSON is also a Python expression, which would pass as a clean script.
+        if text[:80].lstrip().startswith("{") and '"nbformat"' in text and '"cells"' in text:
+            raise Unreadable("it holds a notebook, but its name does not end in .ipynb")
+        document = Document(path, False, (Cell(None, text),))
     if sum(len(cell.text) for cell in document.cells) > MAX_CODE:
         raise Unreadable(f"it has more than the limit of {megabytes(MAX_CODE)} of code")
     return document

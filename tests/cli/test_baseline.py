@@ -38,7 +38,7 @@ def test_the_file_is_versioned_sorted_and_readable(project):
     project.write("a.py", TWO_FAULTS)
     assert project.run("check", "--write-baseline") == (0, f"Wrote 3 findings to {NAME}.\n", "")
     document = json.loads((project.root / NAME).read_text())
-    assert document["version"] == 1
+    assert document["version"] == 2
     assert document["findings"][0]["statement"] == SCALE
     assert entries(project) == [("a.py", "LG101"), ("a.py", "LG402"), ("b/train.py", "LG101")]
     done = project.run("check", "--baseline", NAME)
@@ -122,8 +122,11 @@ def test_accepting_an_unchecked_file_is_said_aloud(project):
     [
         ("<<<<<<< HEAD\n{}", "it is not JSON"),
         ('{"name": "settings"}', "is not a baseline"),
-        ('{"version": 2, "findings": []}', "upgrade leakguard"),
-        ('{"version": 1, "findings": [{"file": 3}]}', "malformed entry"),
+        ('{"version": 3, "findings": []}', "upgrade leakguard"),
+        ('{"version": 1, "findings": [{"file": 3}]}', "malformed: `file` must be a string"),
+        ('{"version": 2, "findings": [{"file": "a", "code": "b"}, 7]}', "entry 2 of the baseline"),
+        ('{"version": 2, "findings": [{"file": "a.py"}]}', "entry 1 (for a.py) of"),
+        ('{"version": 2, "findings": [{"columns": "zip"}]}', "`columns` must be a list"),
     ],
 )
 @pytest.mark.parametrize("flag", ["--baseline", "--write-baseline"])
@@ -168,3 +171,60 @@ def test_a_baseline_written_by_release_0_1_0_accepts_its_findings(project):
     assert (done.status, "The baseline hides 5 findings" in done.out + done.err) == (0, True)
     project.write("new.py", LEAKY)
     assert project.codes("--baseline", "old.json") == ["LG101"]
+
+
+def loop(*columns, step='df.groupby(name)["spend"].transform("mean")'):
+    return IMPORTS + (
+        f'df = pd.read_csv("rows.csv")\nNAMES = {list(columns)}\n'
+        f"for name in NAMES:\n    df[name] = {step}\n"
+        'X, y = df[NAMES], df["spend"]\n' + SPLIT + SCORE
+    )
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        'df.groupby(name)["spend"].transform("mean")',
+        "df[name].fillna(df[name].median())",
+        "StandardScaler().fit_transform(df[[name]])",
+    ],
+)
+def test_a_new_column_in_an_accepted_loop_is_reported(project, step):
+    project.configure(f'baseline = "{NAME}"')
+    project.write("train.py", loop("region", "city", step=step))
+    project.run("check", "--write-baseline")
+    project.write("train.py", loop("city", step=step))
+    assert project.codes() == []
+    project.write("train.py", loop("region", "zip", step=step))
+    for _ in ("cold", "cached"):
+        [finding] = project.findings()
+        assert finding["evidence"][-1].endswith("not `zip`")
+    assert "stale" not in project.run("check").out
+
+
+def test_an_entry_of_version_1_accepts_any_column_until_it_is_written_again(project):
+    project.configure(f'baseline = "{NAME}"')
+    project.write("train.py", loop("region"))
+    statement = 'df[name] = df.groupby(name)["spend"].transform("mean")'
+    records = [{"file": "train.py", "code": "LG104", "statement": statement}]
+    project.write(NAME, json.dumps({"version": 1, "findings": records}))
+    done = project.run("check")
+    assert (done.status, "would accept a new column" in done.out) == (0, True)
+    project.run("check", "--write-baseline")
+    [record] = json.loads((project.root / NAME).read_text())["findings"]
+    assert record["columns"] == ["region", "spend"]
+    assert "would accept a new column" not in project.run("check").out
+
+
+def test_stale_entries_are_counted_where_the_run_can_tell(project):
+    project.configure(f'baseline = "{NAME}"')
+    for name in ("a.py", "b.py", "c.py"):
+        project.write(name, LEAKY)
+    project.run("check", "--write-baseline")
+    assert "stale" not in project.run("check", "--select", "LG2").out
+    project.write("a.py", CLEAN)
+    project.write("b.py", CLEAN)
+    assert "1 stale entry" in project.run("check", "a.py").out
+    (project.root / "c.py").unlink()
+    done = project.run("check")
+    assert (done.status, "3 stale entries" in done.out) == (0, True)

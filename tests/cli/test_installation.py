@@ -10,6 +10,7 @@ import tomllib
 import pytest
 
 from tests.cli.programs import CALLER, CLEAN, HELPER, LEAKY, NOTEBOOK, REPOSITORY
+from tests.cli.test_named_files import READERS, reader
 
 # A folder on PYTHONPATH has its .pth files ignored, so an editable install stays out of sight.
 LIBRARIES = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
@@ -106,6 +107,8 @@ def test_the_hook_stops_the_commit_that_causes_a_leak(clone, tmp_path):
         "features.py": "def prepare(X):\n    return X\n",
         "train.py": CALLER,
         "old.py": LEAKY,
+        "fit.py": reader(READERS["config.yaml"][0]),
+        "config.yaml": "features: [fee]\n",
     }
     assert commit(start, "--no-verify").returncode == 0
 
@@ -120,3 +123,8 @@ def test_the_hook_stops_the_commit_that_causes_a_leak(clone, tmp_path):
     assert harmless.returncode == 0, harmless.stdout
     assert_stopped({"train.py": CALLER}, "features.py:5:12")
     assert_stopped({"prices.ipynb": NOTEBOOK}, "prices.ipynb:cell 3:3:5")
+    assert_stopped({"config.yaml": "features: [fee, spend]\n"}, "fit.py:")
+    unread = commit({"package.json": "{,", "report.sql": "select 1", "ci.yml": "on: push"})
+    assert unread.returncode == 0, unread.stdout
+    reconfigured = commit({"leakguard.toml": "exclude = []\n"})
+    assert (reconfigured.returncode, "--> old.py" in reconfigured.stdout) == (1, True)

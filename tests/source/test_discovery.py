@@ -11,8 +11,10 @@ def touch(folder, names):
 
 
 def test_environments_and_checkpoints_are_not_walked(folder):
-    touch(folder, "a.py b.ipynb c.txt .ipynb_checkpoints/b.ipynb .venv/x.py node_modules/x.py")
+    touch(folder, "a.py c.txt .venv/x.py node_modules/x.py")
     touch(folder, "mine/pyvenv.cfg mine/x.py forge/conda-meta/history forge/x.py env/x.py ._a.py")
+    for name in ("b.ipynb", ".ipynb_checkpoints/b.ipynb"):
+        folder.notebook(name, "x = 1")
     assert folder.checked() == ["a.py", "b.ipynb", "env/x.py"]
 
 

@@ -86,7 +86,7 @@ def test_a_repository_s_file_monitor_is_not_run(folder):
     assert not (folder.root / "ran").exists()
 
 
-def test_without_git_the_patterns_decide_and_a_note_says_so(folder, monkeypatch):
+def test_without_git_the_patterns_decide_and_a_warning_says_so(folder, monkeypatch):
     git(folder, "init")
     folder.write(".gitignore", "a.py\n")
     folder.write("a.py", "")
@@ -94,4 +94,4 @@ def test_without_git_the_patterns_decide_and_a_note_says_so(folder, monkeypatch)
     monkeypatch.setattr(shutil, "which", lambda _: None)
     result = folder.analyse()
     assert result.files == []
-    assert "git is not installed" in result.notes[0]
+    assert "git is not installed" in result.warnings[0]

@@ -189,7 +189,7 @@ def test_empty_files_are_clean(folder):
     folder.notebook("c.ipynb")
     folder.notebook("d.ipynb", "", [], "# sklearn")
     assert folder.found(skip=False) == []
-    assert len(folder.checked()) == 4
+    assert folder.checked() == ["a.py", "d.ipynb"]
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ def _write_baseline(session: ProjectSession, args: argparse.Namespace) -> int:
     if checked.failures:
         return checking.report(checked, args)
     unfinished = {found.span.filename for found in checked.findings if found.code == "LG001"}
-    finished = set(checked.files) - unfinished
+    finished = {*checked.files, *checked.skipped} - unfinished
 
     def settings_of(path: str) -> Settings:
         return request.configuration.settings_for(os.path.dirname(path))

@@ -66,7 +66,10 @@ def identity(finding: Finding) -> tuple[object, ...]:
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
     first: dict[object, Finding] = {}
     for finding in findings:
-        first.setdefault(identity(finding), finding)
+        known = first.setdefault(identity(finding), finding)
+        if known.columns != finding.columns:
+            columns = tuple(sorted({*known.columns, *finding.columns}))
+            first[identity(finding)] = known._replace(columns=columns)
     return list(first.values())
 
 
@@ -113,6 +116,7 @@ def _finding(fields: list[Any]) -> Finding:
         trace=tuple(Label(role, _span(span), message) for role, span, message in plain.trace),
         evidence=tuple(plain.evidence),
         fix=fix,
+        columns=tuple(plain.columns),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator, Iterable
 from typing import TypeVar
 
@@ -16,12 +17,19 @@ Steps = Generator[list[Job], list[JobResult], T]  # asks for jobs that can run s
 
 
 class Scheduler:
-    def __init__(self, index: FileIndex, files: set[str], given: set[str], skip: bool) -> None:
-        """`files` are all of the project's; findings are wanted for `given`, a part of them."""
+    def __init__(
+        self, index: FileIndex, files: set[str], given: set[str], inputs: set[str], skip: bool
+    ) -> None:
+        """`files` are all of the project's; findings are wanted for `given`, a part of them.
+
+        Each of `inputs`, such as a settings file, stands for the programs that depend on it.
+        """
         self._index = index
         self._files = files
         self._entries = files  # without the unit tests, once they are known
         self._given = given
+        self._inputs = inputs
+        self.unused_inputs = set(inputs)
         self._skip = skip
         self._alone: dict[str, JobResult] = {}
         self._called: dict[str, set[str]] = {}  # by the file that holds the function
@@ -34,6 +42,8 @@ class Scheduler:
         index.follow_imports(entries)
         modelling = (path for path in index.imports if index.fact(path, "matters"))
         relevant = index.with_importers(modelling) & entries if self._skip else entries
+        if self._inputs:
+            given = self._given = given | (yield from self._readers(relevant))
         touched = index.with_importers(given) & entries
         yield from self._run_alone(touched & relevant)
         yield from self._run_stages(touched, relevant)
@@ -64,6 +74,23 @@ class Scheduler:
         entries = tuple(entries)
         called = [key for entry in entries for key in self._called.get(entry, ())]
         return Job(entries, tuple(sorted(called)))
+
+    def _readers(self, relevant: set[str]) -> Steps[set[str]]:
+        """Paths are often computed, so only running every program shows which read the inputs."""
+        from leakguard.project.scheduling.stages import Stages
+
+        stages = Stages(self._index, self._entries, self._alone, self._skip)
+        while wanted := stages.still_to_run(relevant):
+            yield from self._run_alone(wanted)
+        inputs = {os.path.realpath(path) for path in self._inputs}
+        readers, used = set(), set()
+        for entry, result in self._alone.items():
+            paths = (query[1] for query, _ in result.queries if query[0] in ("text", "data"))
+            if own := inputs.intersection(map(os.path.realpath, paths)):
+                readers.add(entry)
+                used |= own
+        self.unused_inputs = {path for path in self._inputs if os.path.realpath(path) not in used}
+        return readers
 
     def _run_alone(self, entries: set[str]) -> Steps[None]:
         """Importers go first: a function that they call is not run again with unknown arguments."""
