@@ -55,7 +55,6 @@ def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
         raise UsageError(f"`{min(misplaced)}` belongs in [tool.leakguard.data]")
     _reject_unknown(table, _KEYS, "key")
     data = _declared(_table(table, "data"))
-    default = DEFAULT | {"LG507"} if data.time and data.groups else DEFAULT
     selection = RuleSelection(
         _selectors(table, "select") if "select" in table else None,
         _selectors(table, "extend-select"),
@@ -69,7 +68,7 @@ def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
     if not isinstance(baseline, str | None):
         raise UsageError("`baseline` must be a file's name")
     return Settings(
-        codes=selection.apply(default),
+        codes=selection.apply(DEFAULT),
         base=base,
         src=tuple(folder for root in _strings(table, "src") for folder in _folders(base, root)),
         exclude=_strings(table, "exclude") + _strings(table, "extend-exclude"),

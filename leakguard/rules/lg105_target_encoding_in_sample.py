@@ -46,7 +46,7 @@ RULE = Rule(
         df = pd.read_csv("homes.csv")
         X, y = df.drop(columns="price"), df["price"]
         X_train, X_test, y_train, y_test = train_test_split(X, y)
-        encoder = TargetEncoder().fit(X_train, y_train)
+        encoder = TargetEncoder(target_type="continuous").fit(X_train, y_train)
         X_train, X_test = encoder.transform(X_train), encoder.transform(X_test)
         model = Ridge().fit(X_train, y_train)
         print(model.score(X_test, y_test))
@@ -55,7 +55,7 @@ RULE = Rule(
         df = pd.read_csv("homes.csv")
         X, y = df.drop(columns="price"), df["price"]
         X_train, X_test, y_train, y_test = train_test_split(X, y)
-        encoder = TargetEncoder()
+        encoder = TargetEncoder(target_type="continuous")
         X_train = encoder.fit_transform(X_train, y_train)
         X_test = encoder.transform(X_test)
         model = Ridge().fit(X_train, y_train)

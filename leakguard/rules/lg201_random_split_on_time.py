@@ -10,16 +10,15 @@ def check(study: Study) -> Iterator[Violation]:
         split = holdout.split
         if split and not split.guard and split.facts and (evidence := split.facts.time_order()):
             order = f"`{evidence.column}`" if evidence.column else "time"
-            if split.facts.repeated_entities():
-                how = "use leakguard.model_selection.GroupTimeSeriesSplit, as entities repeat too"
-            elif split.folds:
+            if split.folds:
                 how = "pass cv=TimeSeriesSplit()"
             else:
                 how = "hold out the latest rows, as train_test_split(..., shuffle=False) does"
+            both = f" {messages.BOTH_WAYS}" if split.facts.repeated_entities() else ""
             yield Violation(
                 split.site,
                 f"{split.name} splits time-ordered rows without regard to time",
-                f"Sort by {order}, and {how}.",
+                f"Sort by {order}, and {how}.{both}",
                 messages.holdout_steps(holdout),
                 [evidence],
             )
@@ -38,12 +37,14 @@ RULE = Rule(
     bad="""
         df = pd.read_csv("sales.csv").sort_values("date")
         df["before"] = df["sold"].shift(1)
+        df = df.dropna()
         X, y = df[["before"]], df["sold"]
         print(cross_val_score(Ridge(), X, y, cv=5))
     """,
     good="""
         df = pd.read_csv("sales.csv").sort_values("date")
         df["before"] = df["sold"].shift(1)
+        df = df.dropna()
         X, y = df[["before"]], df["sold"]
         print(cross_val_score(Ridge(), X, y, cv=TimeSeriesSplit(5)))
     """,

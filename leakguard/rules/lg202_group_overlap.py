@@ -12,14 +12,14 @@ def check(study: Study) -> Iterator[Violation]:
             continue
         if evidence := split.facts.repeated_entities():
             entity = f"`{evidence.column}`" if evidence.column else "entity"
+            splitter = "GroupKFold" if split.folds else "GroupShuffleSplit"
+            remedy = f"Split with {splitter}, and pass the {entity} column as `groups`."
             if split.facts.time_order():
-                splitter = "leakguard.model_selection.GroupTimeSeriesSplit"
-            else:
-                splitter = "GroupKFold" if split.folds else "GroupShuffleSplit"
+                remedy += f" Or split by time, with TimeSeriesSplit. {messages.BOTH_WAYS}"
             yield Violation(
                 split.site,
                 f"{split.name} puts rows of the same {entity} on both sides",
-                f"Split with {splitter}, and pass the {entity} column as `groups`.",
+                remedy,
                 messages.holdout_steps(holdout),
                 [evidence],
             )

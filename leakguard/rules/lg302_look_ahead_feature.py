@@ -36,11 +36,13 @@ RULE = Rule(
     bad="""
         df = pd.read_csv("sales.csv").sort_values("date")
         df["trend"] = df["visits"].rolling(7, center=True).mean()
+        df = df.dropna()
         print(cross_val_score(Ridge(), df[["trend"]], df["sold"], cv=TimeSeriesSplit(5)))
     """,
     good="""
         df = pd.read_csv("sales.csv").sort_values("date")
         df["trend"] = df["visits"].rolling(7).mean()
+        df = df.dropna()
         print(cross_val_score(Ridge(), df[["trend"]], df["sold"], cv=TimeSeriesSplit(5)))
     """,
     check=check,

@@ -32,13 +32,13 @@ RULE = Rule(
         whether the rare class is ever found.
     """,
     bad="""
-        X, y = make_classification(weights=[0.95])
+        X, y = make_classification(1000, weights=[0.95])
         X_train, X_test, y_train, y_test = train_test_split(X, y)
         model = LogisticRegression().fit(X_train, y_train)
         print(accuracy_score(y_test, model.predict(X_test)))
     """,
     good="""
-        X, y = make_classification(weights=[0.95])
+        X, y = make_classification(1000, weights=[0.95])
         X_train, X_test, y_train, y_test = train_test_split(X, y)
         model = LogisticRegression().fit(X_train, y_train)
         print(classification_report(y_test, model.predict(X_test)))

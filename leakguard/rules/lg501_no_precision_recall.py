@@ -28,14 +28,14 @@ RULE = Rule(
         alarms are false.
     """,
     bad="""
-        X, y = make_classification(weights=[0.95])
+        X, y = make_classification(1000, weights=[0.95])
         X_train, X_test, y_train, y_test = train_test_split(X, y)
         model = LogisticRegression().fit(X_train, y_train)
         scores = model.predict_proba(X_test)[:, 1]
         print(roc_auc_score(y_test, scores))
     """,
     good="""
-        X, y = make_classification(weights=[0.95])
+        X, y = make_classification(1000, weights=[0.95])
         X_train, X_test, y_train, y_test = train_test_split(X, y)
         model = LogisticRegression().fit(X_train, y_train)
         scores = model.predict_proba(X_test)[:, 1]

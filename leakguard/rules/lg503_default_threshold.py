@@ -30,13 +30,13 @@ RULE = Rule(
         recall and false alarms.
     """,
     bad="""
-        X, y = make_classification(weights=[0.95])
+        X, y = make_classification(1000, weights=[0.95])
         X_train, X_test, y_train, y_test = train_test_split(X, y)
         model = LogisticRegression().fit(X_train, y_train)
         print(f1_score(y_test, model.predict(X_test)))
     """,
     good="""
-        X, y = make_classification(weights=[0.95])
+        X, y = make_classification(1000, weights=[0.95])
         X_train, X_test, y_train, y_test = train_test_split(X, y)
         model = LogisticRegression().fit(X_train, y_train)
         print(precision_recall_curve(y_test, model.predict_proba(X_test)[:, 1]))

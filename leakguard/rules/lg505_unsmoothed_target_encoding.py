@@ -28,6 +28,7 @@ RULE = Rule(
     bad="""
         df = pd.read_csv("homes.csv")
         train, test = train_test_split(df)
+        train = train.reset_index(drop=True)
         for rest, fold in KFold(5).split(train):
             prices = train.iloc[rest].groupby("town")["price"]
             level = prices.mean()
@@ -37,6 +38,7 @@ RULE = Rule(
     good="""
         df = pd.read_csv("homes.csv")
         train, test = train_test_split(df)
+        train = train.reset_index(drop=True)
         for rest, fold in KFold(5).split(train):
             prices = train.iloc[rest].groupby("town")["price"]
             level = (prices.sum() + 20 * train["price"].mean()) / (prices.count() + 20)

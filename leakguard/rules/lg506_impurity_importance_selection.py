@@ -39,8 +39,9 @@ RULE = Rule(
         df = pd.read_csv("homes.csv")
         X, y = df.drop(columns="price"), df["price"]
         X_train, X_test, y_train, y_test = train_test_split(X, y)
-        forest = RandomForestRegressor().fit(X_train, y_train)
-        keep = X.columns[permutation_importance(forest, X_train, y_train).importances_mean > 0.01]
+        X_fit, X_valid, y_fit, y_valid = train_test_split(X_train, y_train)
+        forest = RandomForestRegressor().fit(X_fit, y_fit)
+        keep = X.columns[permutation_importance(forest, X_valid, y_valid).importances_mean > 0.01]
         model = Ridge().fit(X_train[keep], y_train)
         print(model.score(X_test[keep], y_test))
     """,

@@ -22,7 +22,8 @@ def check(study: Study) -> Iterator[Violation]:
             yield Violation(
                 split.site,
                 f"{split.name} respects {kept} but not {lost}",
-                "Use leakguard.model_selection.GroupTimeSeriesSplit, which respects both.",
+                "TimeSeriesSplit is enough for known entities later on, and GroupKFold for new "
+                f"ones in the same period. {messages.BOTH_WAYS}",
                 messages.holdout_steps(holdout),
                 [time, entities],
             )
@@ -31,8 +32,9 @@ def check(study: Study) -> Iterator[Violation]:
 RULE = Rule(
     "LG507",
     what="""
-        Rows are both time-ordered and grouped, and the split respects only one of the two. On by
-        default where both are declared.
+        Rows are both time-ordered and grouped, and the split respects only one of the two. Scoring
+        known entities in a later period is a sound design, so only `guard(groups=..., time=...)`
+        turns this rule on by itself.
     """,
     why="""
         A split by entity still trains on the future, and a split by time still meets known

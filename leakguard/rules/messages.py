@@ -9,6 +9,10 @@ from leakguard.rules.holdouts import Holdout
 from leakguard.rules.rule import TraceStep
 from leakguard.rules.study import Leak
 
+BOTH_WAYS = (
+    "To judge new entities in a later period, use leakguard.model_selection.GroupTimeSeriesSplit."
+)
+
 
 def learned_from(leak: Leak) -> str:
     """The rows that a step saw, with counts where a run gives them."""

@@ -122,14 +122,14 @@ def test_a_declared_opposite_outranks_the_code(project):
     assert project.codes() == []
 
 
-def test_declaring_time_and_groups_turns_on_lg507(project):
+def test_declaring_time_and_groups_leaves_lg507_off(project):
     program = CLEAN.replace('"rooms"', '"street", "listed"').replace(
         "(X, y)", "(X, y, shuffle=False)"
     )
     project.write("train.py", program)
     project.configure('[tool.leakguard.data]\ntime = ["listed"]\ngroups = ["street"]')
-    assert project.codes() == ["LG507"]
-    assert project.codes("--ignore", "LG507") == []
+    assert project.codes() == []
+    assert project.codes("--extend-select", "LG507") == ["LG507"]
 
 
 def test_a_team_describes_its_own_names(project):
