@@ -202,6 +202,7 @@ def _continuation(main: Log) -> Log:
         predictions=[*main.predictions],
         scores=[*main.scores],
         amendments=[*main.amendments],
+        best_scores=[*main.best_scores],
         applied=[],
     )
 
@@ -212,4 +213,5 @@ def _catch_up(main: Log, continuation: Log) -> None:
     main.predictions += continuation.predictions[len(main.predictions) :]
     main.scores += continuation.scores[len(main.scores) :]
     main.amendments += continuation.amendments[len(main.amendments) :]
+    main.best_scores += continuation.best_scores[len(main.best_scores) :]
     main.applied += continuation.applied

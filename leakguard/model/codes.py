@@ -17,6 +17,7 @@ NAMES = {
     "LG204": "train-test-overlap",
     "LG205": "tuned-on-test",
     "LG206": "early-stopping-on-test",
+    "LG209": "best-of-many",
     "LG301": "target-in-features",
     "LG302": "look-ahead-feature",
     "LG303": "in-sample-stacking",

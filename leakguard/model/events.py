@@ -228,8 +228,17 @@ class Score:
     program: str = ""  # the script that computes it, where several share a log
     rows: Rows | None = None  # of the true labels
     internal: bool = False  # a search's or a training loop's own score, which nobody reports
+    repeated: bool = False  # it stands for the scores of all rounds of a loop
     caveats: Caveats = frozenset()  # on the way to its arguments
     serial: int = field(default_factory=_next_serial)
+
+
+class BestScore(NamedTuple):
+    """The best of the scores that made a choice, reported as it stands."""
+
+    choice: Step
+    train: Train | None
+    site: Site  # of the report
 
 
 class Purpose(Enum):
@@ -257,6 +266,8 @@ class Log:
     gaps: list[Gap] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
     amendments: list[Amendment] = field(default_factory=list)
+    best_scores: list[BestScore] = field(default_factory=list)
+    called: dict[Rows, str] = field(default_factory=dict)  # "test" or "validation", by its names
 
     @property
     def empty(self) -> bool:

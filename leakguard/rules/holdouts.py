@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from leakguard.model.events import Log, Prediction, Rows, Score, Split, Step, Train
+from leakguard.model.events import Kind, Log, Prediction, Rows, Score, Split, Step, Train
 from leakguard.rules.containment import ContainmentIndex
 
 
@@ -45,9 +45,29 @@ class Holdout(NamedTuple):
         return side.rows if isinstance(side, Train) else side.train
 
 
+def with_bases(train: Train) -> list[Train]:
+    """A model, and those whose predictions it was fitted on, as a calibrator or a stack is."""
+    found = [train]
+    for model in found:
+        bases = {prediction.train for prediction in model.stacked_on}.difference(found)
+        found += sorted(bases, key=lambda base: base.serial)
+    return found
+
+
+def steered_by(kind: Kind, score: Score, train: Train | None) -> list[Step]:
+    """The choices or the checkpoints behind a score. A fit that stops early is a checkpoint."""
+    models = with_bases(train) if train else []
+    uses = score.lineage.union(*(model.lineage for model in models))
+    steps = sorted({use.step for use in uses if use.step.kind is kind}, key=lambda s: s.serial)
+    if kind is Kind.CHECKPOINT:
+        steps[:0] = [Step(kind, m.name, m.site, rows) for m in models for rows in m.watched]
+    return steps
+
+
 class Holdouts:
     def __init__(self, log: Log) -> None:
         self.log = log
+        self._independent: dict[tuple[Rows, Train | None], bool] = {}
 
     @cached_property
     def scorings(self) -> list[Scoring]:
@@ -133,29 +153,80 @@ class Holdouts:
                 found[rows, seen is False and not watched] = scoring
         return found
 
-    def has_independent_test_score(
-        self, rows: Rows, model: Train | None = None, choice: Step | None = None
-    ) -> bool:
-        """True if a reported score uses held-out rows that are disjoint from `rows`.
+    def called(self, rows: Rows) -> str | None:
+        """Whether the program calls these rows its "test" or its "validation" set."""
+        alike = self._named_sets.around(rows)
+        return alike[-1][0] if alike else None  # the latest name is that of the smallest part
 
-        Behind a `model`, folds of its own training rows do not count, unless they judge the
-        `choice`. Behind a choice, a set that was trained on or watched counts all the same: that
-        is a fault of its own.
+    @cached_property
+    def _named_sets(self) -> ContainmentIndex[str]:
+        return ContainmentIndex(self.log.called.items())
+
+    def is_held_out(self, rows: Rows) -> bool:
+        return bool(self.split_holding_out(rows) or self.called(rows))
+
+    def has_independent_test_score(self, rows: Rows, model: Train | None = None) -> bool:
+        """Whether `rows` may steer `model`, as a test set apart from them has a reported score.
+
+        A test set with a fault of its own counts too. That fault is reported by itself, so
+        mending it changes no verdict on `rows`.
         """
-        for (other, sound), (score, prediction, _) in self._reported.items():
-            if not (sound or choice) or other.overlaps(rows) is not False:
-                continue
-            related = model is None or prediction.train.rows.overlaps(model.rows) is not False
-            if related and (
-                model is None
-                or prediction.train is model
-                or other.overlaps(model.rows) is not True
-                or any(use.step is choice for use in score.lineage | prediction.train.lineage)
-            ):
-                return True
+        key = rows, model
+        if key not in self._independent:
+            self._independent[key] = any(
+                self._stands_behind(other, scoring, rows, model)
+                for other, scorings in self._test_scores.items()
+                if other.overlaps(rows) is False
+                for scoring in scorings
+            )
+        return self._independent[key]
+
+    @cached_property
+    def _test_scores(self) -> dict[Rows, list[Scoring | None]]:
+        """The reported scores of each held-out set. None stands for a model out of sight."""
+        found: dict[Rows, list[Scoring | None]] = {rows: [None] for rows in self._scored_labels}
+        for scoring in self.scorings:
+            score, prediction, seen = scoring
+            if not score.internal and (seen is False or self.is_held_out(prediction.rows)):
+                found.setdefault(prediction.rows, []).append(scoring)
+        return found
+
+    def _stands_behind(
+        self, other: Rows, scoring: Scoring | None, steering: Rows, model: Train | None
+    ) -> bool:
+        """Whether `other` is a test set, for which the `steering` rows are validation rows."""
+        models = with_bases(model) if model else []
+        judged = with_bases(scoring.prediction.train) if scoring else []
+        if {a.rows.overlaps(b.rows) for a in models for b in judged} == {False}:
+            return False  # it belongs to another experiment
+        if model and model not in judged and other.overlaps(models[-1].rows):
+            return False  # a fold of the training rows
+        if self._held_out_first(other, steering, models):
+            return True
+        ours, theirs = self.called(steering), self.called(other)
+        if (ours, theirs) == ("test", "validation"):
+            return False
+        if self._held_out_first(steering, other, models) and not (
+            ours == "validation" or theirs == "test"
+        ):
+            return False
+        if (ours, theirs) == ("validation", "test"):
+            return True
+        # Neither set is plainly the test set, so two that both steer cannot excuse each other.
+        return not any(
+            step.rows.overlaps(other)
+            for each in filter(None, self._test_scores[other])
+            for kind in (Kind.CHOICE, Kind.CHECKPOINT)
+            for step in steered_by(kind, each.score, each.prediction.train)
+        )
+
+    def _held_out_first(self, outer: Rows, inner: Rows, models: list[Train]) -> bool:
+        """Whether a split held `outer` out, and left both `inner` and the training rows."""
+        bases = [train for train in models or self.log.trains if not train.stacked_on]
         return any(
-            other.overlaps(rows) is False and (model is None or other.overlaps(model.rows) is False)
-            for other in self._scored_labels
+            inner.within(split.train) and any(train.rows.overlaps(split.train) for train in bases)
+            for alike in self._test_sides.around(outer)
+            for split in alike
         )
 
     @cached_property
@@ -166,7 +237,7 @@ class Holdouts:
             for score in self.log.scores
             if score.rows
             and not (score.internal or score.predictions)
-            and self.split_holding_out(score.rows)
+            and self.is_held_out(score.rows)
         }
 
     def judged_splits(self) -> Iterator[Holdout]:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from leakguard.model.events import Train, Trait
+from leakguard.model.events import Split, Train, Trait
 from leakguard.rules import messages
 from leakguard.rules.holdouts import Scoring
 from leakguard.rules.rule import Rule, TraceStep, Violation
@@ -17,6 +17,7 @@ def check(study: Study) -> Iterator[Violation]:
         reported = [s for s in scorings if not s.score.internal]
         if not all(s.seen for s in scorings):
             yield from _scored_apart(train, scorings)
+            yield from _trained_on_the_test_set(study, train, reported)
             continue
         if not reported or _searched(train):
             continue
@@ -51,6 +52,24 @@ def _scored_apart(train: Train, scorings: list[Scoring]) -> Iterator[Violation]:
             )
 
 
+def _trained_on_the_test_set(
+    study: Study, train: Train, reported: list[Scoring]
+) -> Iterator[Violation]:
+    """An honest score on validation rows does not excuse a fit on the test set."""
+    if not (study.log.complete and any(s.seen is False for s in reported)) or _searched(train):
+        return
+    for scoring in reported:
+        rows = scoring.prediction.rows
+        if not scoring.seen or any(
+            not s.seen and not study.is_held_out(s.prediction.rows) for s in reported
+        ):
+            continue
+        split = study.split_holding_out(rows)
+        tested = not split.folds if split else study.called(rows) == "test"
+        if tested and not study.has_independent_test_score(rows, train):
+            yield _overlap(scoring, split)
+
+
 def _aside(train: Train, evaluated: list[frozenset[str]]) -> bool:
     """A fit of some other column than the program's models predict, such as a VIF's."""
     return bool(evaluated and train.label) and all(
@@ -69,8 +88,11 @@ def _as_if_held_out(study: Study, scoring: Scoring) -> Violation | None:
     train, rows = scoring.prediction.train, scoring.prediction.rows
     split = study.split_holding_out(rows)
     part_of_training = train.rows.within(rows) is False and not study.on_a_training_side(rows)
-    if not split and not part_of_training:
-        return None
+    return _overlap(scoring, split) if split or part_of_training else None
+
+
+def _overlap(scoring: Scoring, split: Split | None) -> Violation:
+    train, rows = scoring.prediction.train, scoring.prediction.rows
     trace = [TraceStep("split", split.site, f"{split.name} holds rows out here")] if split else []
     side = f"`{split.names[0]}`" if split and split.names else "the training rows"
     return Violation(

@@ -1,49 +1,34 @@
 from collections.abc import Iterator
 
-from leakguard.model.events import Kind, Rows
+from leakguard.model.events import Kind
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, TraceStep, Violation
-from leakguard.rules.study import Study, in_order
+from leakguard.rules.steering import steered_scores
+from leakguard.rules.study import Study
 
 
 def check(study: Study) -> Iterator[Violation]:
-    validated = {
-        s.prediction.train.name for s in study.scorings if s.seen is False and not s.score.internal
-    }
-    settled: set[tuple[object, Rows]] = set()
-    for score, prediction, seen in study.scorings:
-        if seen and prediction.rows == prediction.train.rows and prediction.train.name in validated:
-            continue  # a training score, shown beside a held-out one
-        if score.internal or not study.log.complete:
-            continue
-        for use in in_order(score.lineage | prediction.train.lineage):
-            step = use.step
-            if (
-                step.kind is Kind.CHOICE
-                and (step.site, step.rows) not in settled
-                and step.rows.overlaps(prediction.rows)
-                and not study.has_independent_test_score(step.rows, prediction.train, step)
-            ):
-                settled.add((step.site, step.rows))
-                yield Violation(
-                    step.site,
-                    f"{step.name} steers a choice on "
-                    f"{messages.shared(step.rows, prediction.rows)} that then score the result",
-                    "Choose on validation rows or inner folds, and report the score of a test set "
-                    "that took no part in the choice.",
-                    [
-                        TraceStep("step", step.site, "this score steers the choice"),
-                        messages.score_step(score, "the choice is scored on the same rows here"),
-                    ],
-                    provisional=True,
-                )
+    for step, score, rows, _ in steered_scores(study, Kind.CHOICE):
+        yield Violation(
+            step.site,
+            f"{step.name} steers a choice on "
+            f"{messages.shared(step.rows, rows)} that then score the result",
+            "Choose on validation rows or inner folds, and report the score of a test set "
+            "that took no part in the choice.",
+            [
+                TraceStep("step", step.site, "this score steers the choice"),
+                messages.score_step(score, "the choice is scored on the same rows here"),
+            ],
+            provisional=True,
+        )
 
 
 RULE = Rule(
     "LG205",
     what="""
         A parameter, threshold or model is picked by its score on some rows, and the choice is
-        then scored on the same rows, with no untouched set behind them.
+        then scored on the same rows, with no untouched set behind them. A validation score does not
+        excuse tuning on the test set.
     """,
     why="""
         The best of many tries is partly luck on those very rows, and the reported score keeps

@@ -3,40 +3,33 @@ from collections.abc import Iterator
 from leakguard.model.events import Kind
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, TraceStep, Violation
-from leakguard.rules.study import Study, in_order
+from leakguard.rules.steering import steered_scores
+from leakguard.rules.study import Study
 
 
 def check(study: Study) -> Iterator[Violation]:
-    for score, prediction, seen in study.scorings:
-        if score.internal or seen or not study.log.complete:
-            continue
-        train = prediction.train
-        steering = [(train.site, rows) for rows in train.watched] + [
-            (use.step.site, use.step.rows)
-            for use in in_order(score.lineage | train.lineage)
-            if use.step.kind is Kind.CHECKPOINT
-        ]
-        for site, rows in steering:
-            if rows.overlaps(prediction.rows) and not study.has_independent_test_score(rows, train):
-                yield Violation(
-                    site,
-                    f"{train.name} stops early by {messages.shared(rows, prediction.rows)} "
-                    "that it is then scored on",
-                    "Cut a validation part from the training rows for early stopping, "
-                    "and score rows that it never watched.",
-                    [
-                        TraceStep("train", site, "these rows decide when training stops"),
-                        messages.score_step(score, "the same rows are scored here"),
-                    ],
-                    provisional=True,
-                )
+    for step, score, rows, train in steered_scores(study, Kind.CHECKPOINT):
+        stopped = next((it for it in study.log.trains if it.site == step.site), train)
+        yield Violation(
+            step.site,
+            f"{stopped.name if stopped else 'the model'} stops early by "
+            f"{messages.shared(step.rows, rows)} that it is then scored on",
+            "Cut a validation part from the training rows for early stopping, "
+            "and score rows that it never watched.",
+            [
+                TraceStep("train", step.site, "these rows decide when training stops"),
+                messages.score_step(score, "the same rows are scored here"),
+            ],
+            provisional=True,
+        )
 
 
 RULE = Rule(
     "LG206",
     what="""
         Early stopping or a best checkpoint is steered by the rows that the model is then scored
-        on, with no untouched scored set behind them.
+        on, with no untouched scored set behind them. A validation score does not excuse stopping by
+        the test set.
     """,
     why="""
         Training stops at the round that happens to suit those rows best, so their score is

@@ -63,7 +63,7 @@ def run(tmp_path, monkeypatch):
 
     def run(example):
         variables = {}
-        np.random.seed(0)  # noqa: NPY002  (the examples pass no random_state)
+        np.random.seed(0)
         exec(PRELUDE, variables)
         with warnings.catch_warnings():
             # scikit-learn only warns if a fold fails, or if it takes a price for a class.

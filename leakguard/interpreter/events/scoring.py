@@ -57,6 +57,7 @@ def score(
         program=m.entry,
         rows=truth.rows if truth else None,
         internal=internal or m.score_context.internal,
+        repeated=bool(m.loop_starts),
         caveats=caveats | truth.caveats if truth else caveats,
     )
     m.log.scores.append(event)

@@ -21,9 +21,9 @@ from leakguard.interpreter.domain.values import (
     Value,
     marks_of,
 )
-from leakguard.interpreter.events import choices
+from leakguard.interpreter.events import choices, reporting
 from leakguard.interpreter.python import operators
-from leakguard.interpreter.python.imports import Lazy, undefined
+from leakguard.interpreter.python.imports import Lazy, Library, undefined
 from leakguard.interpreter.python.loops import repeat, rounds
 from leakguard.interpreter.python.objects import Function
 from leakguard.interpreter.python.targets import assign, assign_name
@@ -53,6 +53,7 @@ def _name(m: Machine, node: ir.Name) -> Value:
 
 def _formatted(m: Machine, node: ir.FormattedString) -> Value:
     parts = [evaluate(m, part) for part in node.parts]
+    reporting.report(m, parts)
     text = "".join(part.text() for part in parts)
     if len(text) > _LONGEST_TEXT:
         return Unknown()
@@ -83,7 +84,18 @@ def _call(m: Machine, node: ir.CallExpr) -> Value:
     if isinstance(function, ir.Attribute):
         call.name = function.name
         call.subject = function.value.id if isinstance(function.value, ir.Name) else None
+    if isinstance(target, Const) or (isinstance(target, Library | Unknown) and _shows(m, node)):
+        reporting.report(m, [target, *map(Const, call.kwargs), *call.values()])
     return target.method(call) if is_method else target.invoke(call)
+
+
+def _shows(m: Machine, node: ir.CallExpr) -> bool:
+    """Whether a call is made only for its effect. An f-string has been reported part by part."""
+    return (
+        isinstance(m.statement, ir.Evaluate)
+        and m.statement.value is node
+        and not any(isinstance(argument, ir.FormattedString) for argument in node.args)
+    )
 
 
 def _items(m: Machine, nodes: tuple[ir.Expr, ...]) -> tuple[list[Value], bool]:

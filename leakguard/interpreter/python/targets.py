@@ -6,6 +6,7 @@ from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Machine, Value
+from leakguard.interpreter.events.reporting import note_name
 from leakguard.model.events import Split
 from leakguard.syntax import ir
 
@@ -16,6 +17,7 @@ def assign(m: Machine, target: ir.Expr, value: Value) -> None:
     elif isinstance(target, ir.Subscript):
         m.evaluate(target.value).set_item(m, m.evaluate(target.index), value)
     elif isinstance(target, ir.Attribute):
+        note_name(m, target.name, value)
         m.evaluate(target.value).set_attribute(m, target.name, value)
     elif isinstance(target, ir.Sequence):
         for part, item in zip(target.items, _unpack(m, target, value), strict=True):
@@ -25,6 +27,7 @@ def assign(m: Machine, target: ir.Expr, value: Value) -> None:
 def assign_name(m: Machine, name: str, value: Value) -> None:
     if isinstance(value, Unknown) and not value.name:
         value.name = name
+    note_name(m, name, value)
     scope = m.scope
     m.put(scope.outer.get(name, scope).names, name, value.marked(m.control) if m.control else value)
 

@@ -19,7 +19,7 @@ from leakguard.interpreter.domain.table import (
 )
 from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events import scoring
-from leakguard.interpreter.events.choices import ranked
+from leakguard.interpreter.events.choices import picked, ranked
 from leakguard.interpreter.tables.elementwise import predicts
 from leakguard.interpreter.tables.filtering import class_of
 from leakguard.interpreter.tables.windows import entity_in
@@ -49,7 +49,7 @@ class Aggregate(NamedTuple):
 
 SOME_AGGREGATE = Aggregate("aggregate")
 ROW_COUNT = Aggregate("count", Reduction.COUNT)
-_RANKING = (Reduction.EXTREME, Reduction.PLACE_OF_MAXIMUM, Reduction.PLACE_OF_MINIMUM)
+_PLACES = (Reduction.PLACE_OF_MAXIMUM, Reduction.PLACE_OF_MINIMUM)
 
 
 def describe(statistic: Aggregate, column: str | None, keys: tuple[str, ...]) -> str:
@@ -121,7 +121,9 @@ def reduce(m: Machine, table: Table, statistic: Aggregate, keys: tuple[str, ...]
     if table.row_scope:
         return across(table, statistic)
     if table.rows is NOWHERE or table.grain == ():
-        marks = ranked(m, table.all_marks()) if statistic.kind in _RANKING else NO_MARKS
+        if statistic.kind in _PLACES:
+            return table.map(lambda column: column._replace(marks=picked(m, column.marks)))
+        marks = ranked(m, table.all_marks()) if statistic.kind is Reduction.EXTREME else NO_MARKS
         return table.computed(marks)
     keys = keys or table.group
     columns = {

@@ -18,7 +18,7 @@ from leakguard.interpreter.domain.symbols import is_known, moved_name, tick
 from leakguard.interpreter.domain.table import Column, Form, Order, Table
 from leakguard.interpreter.domain.unknowns import Number
 from leakguard.interpreter.domain.values import Machine, Value, constant
-from leakguard.interpreter.events.choices import ranked
+from leakguard.interpreter.events.choices import ordered
 from leakguard.model.events import Basis, Evidence, Kind
 
 
@@ -166,7 +166,7 @@ def sorted_by(
 def ranked_by(m: Machine, table: Table, keys: list[str]) -> Table:
     """To put scores in order is to choose among them."""
     ranking = table.select(keys) if keys and table.grain is not None else table
-    marks = ranked(m, ranking.all_marks())
+    marks = ordered(m, ranking.all_marks())
     return table.computed(marks) if marks else table
 
 

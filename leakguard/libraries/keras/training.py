@@ -9,7 +9,7 @@ from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.rows import Source
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, UNSET, Call, Value, constant
+from leakguard.interpreter.domain.values import NONE, UNSET, Call, Machine, Value, constant
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import ranked
 from leakguard.libraries.boosting.training import callbacks
@@ -35,6 +35,18 @@ def _compile(network: Estimator, call: Call) -> Value:
     metrics = call.given(2, "metrics")
     MONITORED.put(call.m, network, [Metric.LOSS, *(metrics_in(call.m, metrics) if metrics else ())])
     return NONE
+
+
+class History(Unknown):
+    """The scores of each epoch. Only those of the validation data are of held-out rows."""
+
+    def item(self, m: Machine, key: Value) -> Value:
+        name = constant(key)
+        of_training = isinstance(name, str) and not name.startswith("val")
+        return Unknown(NO_MARKS if of_training else self.marks)
+
+
+SPEC.attribute(Estimator, "history")(lambda network, m: History(OWN_SCORES.of(network)))
 
 
 @SPEC.method(Estimator, "add summary")

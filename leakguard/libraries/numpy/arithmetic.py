@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import MISSING_VALUE, NONE, Call, Value, constant
 from leakguard.interpreter.events import splitting
-from leakguard.interpreter.events.choices import ranked
+from leakguard.interpreter.events.choices import ordered, picked, ranked
 from leakguard.interpreter.python.operators import binary, compare
 from leakguard.interpreter.tables import aggregation, elementwise, filtering, masks
 from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
@@ -121,14 +120,10 @@ def _reduce(call: Call) -> Value:
         return Frame(elementwise.combine(call.m, table, weights)) if table and weights else result
     table = data_in(call)
     if table is None:
-        return Unknown(
-            call.marks()
-            | (
-                ranked(call.m, call.marks())
-                if "m" in call.name[-3:] and "mean" not in call.name
-                else NO_MARKS
-            )
-        )
+        marks = call.marks()
+        if "arg" in call.name:
+            return Unknown(picked(call.m, marks))
+        return Unknown(marks | ranked(call.m, marks) if call.name[-3:] in ("max", "min") else marks)
     if call.name == "norm":
         table = elementwise.unsigned(table)
     rowwise = isinstance(axis, int) and axis != 0
@@ -145,7 +140,7 @@ def _reduce(call: Call) -> Value:
 @SPEC.function(ARRAYS, "argsort argpartition")
 def _argsort(call: Call) -> Value:
     table = data_in(call)
-    marks = ranked(call.m, call.marks())
+    marks = ordered(call.m, call.marks())
     return Frame(table.computed(marks)) if table else Unknown(call.marks() | marks)
 
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Machine, Value
-from leakguard.interpreter.events.choices import ranked
+from leakguard.interpreter.events.choices import ranked, scores_in
 from leakguard.libraries.optimizers import SPEC
 
 
 def _optimise(call: Call, objective: Value, *arguments: Value) -> Marks:
-    """The marks of the best arguments. The trials' own scores are nobody's report."""
+    """The marks of the best trial. The trials' own scores are nobody's report."""
     m = call.m
     forwarded = call.forwarded("objective", *arguments)
     forwarded.has_unknown_arguments = not arguments
     with m.scoring_as(None, internal=True):
         result = objective.invoke(forwarded)
-    return ranked(m, result.all_marks())
+    marks = result.all_marks()
+    return ranked(m, marks, several=True).union(scores_in(marks))
 
 
 class Optimizer(Value):
@@ -32,7 +33,13 @@ class Optimizer(Value):
         return Unknown()
 
     def attribute(self, m: Machine, name: str) -> Value:
-        return Unknown(self.best if name.startswith(("best", "max", "res")) else NO_MARKS)
+        if name == "best_value":
+            return Unknown(self.best)
+        return _arguments(self.best if name.startswith(("best", "max", "res")) else NO_MARKS)
+
+
+def _arguments(best: Marks) -> Value:
+    return Unknown(best.difference(scores_in(best)))
 
 
 @SPEC.function("optuna", "create_study load_study")
@@ -51,4 +58,4 @@ def _bayesian(call: Call) -> Value:
 def _minimise(call: Call) -> Value:
     extra = call.arg(None, "args")
     more = extra.elements(call.m)[0] if extra else []
-    return Unknown(_optimise(call, call.arg(0, "fn", "fun", "func") or NONE, Unknown(), *more))
+    return _arguments(_optimise(call, call.arg(0, "fn", "fun", "func") or NONE, Unknown(), *more))

@@ -59,6 +59,8 @@ def _len(call: Call) -> Value:
     value = first(call)
     if isinstance(value, Seq) and value.exact and value.items:
         return Const(len(value.items))
+    if isinstance(value, Dict) and value.complete and value.store:
+        return Const(len(value.keys()))
     table = value.known_table() or (value.table(call.m) if isinstance(value, Seq) else None)
     if table and table.group and not table.row_scope:
         return Frame(aggregation.reduce(call.m, table.collapsed(), ROW_COUNT))

@@ -6,7 +6,7 @@ from leakguard.interpreter.domain.containers import Dict, Seq, entries_of
 from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
-from leakguard.interpreter.events.choices import ranked
+from leakguard.interpreter.events.choices import ordered, scores_in
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python import SPEC
 from leakguard.model.events import Kind, Trait
@@ -34,7 +34,7 @@ def _change(sequence: Seq, call: Call) -> Value:
             sequence.change(m, [i for i in items if i is not found], exact=sequence.exact)
             return found
         case "sort" | "reverse":
-            marks = ranked(m, sequence.all_marks())
+            marks = ordered(m, sequence.all_marks())
             sequence.change(m, [item.marked(marks) for item in items], exact=False)
         case "clear":
             sequence.change(m, [])
@@ -56,7 +56,8 @@ def _union(sequence: Seq, call: Call) -> Value:
 
 @SPEC.method(Seq, "index count")
 def position(sequence: Seq, call: Call) -> Value:
-    return Number((call.arg(0) or NONE).all_marks())
+    marks = (call.arg(0) or NONE).all_marks()
+    return Number(marks.difference(scores_in(marks)))  # a score's place is no score
 
 
 @SPEC.method(Seq, "copy")

@@ -12,7 +12,7 @@ from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
-from leakguard.interpreter.events.choices import ranked
+from leakguard.interpreter.events.choices import ordered, picked, ranked
 from leakguard.interpreter.events.splitting import positions
 from leakguard.interpreter.python.objects import Bound, Function
 from leakguard.interpreter.tables import aggregation, elementwise
@@ -77,7 +77,7 @@ def _collect(call: Call) -> Value:
 def _sorted(call: Call) -> Value:
     value = _collect(call)
     keyed = _keyed_marks(call)
-    marks = ranked(call.m, keyed) | selections_in(keyed)
+    marks = ordered(call.m, keyed, several="key" in call.kwargs) | selections_in(keyed)
     return Ranked(value, marks) if isinstance(value, Seq) else value.marked(marks)
 
 
@@ -124,10 +124,12 @@ def _aggregate(call: Call) -> Value:
         return Frame(aggregation.reduce(call.m, tables[0], aggregate(call.name)))
     marks = _keyed_marks(call)
     if call.name in ("max", "min"):
-        marks |= ranked(call.m, marks)
         if "key" in call.kwargs and (elements := value.elements(call.m)[0]):
-            picked = join(elements)
-            return Unknown(marks) if isinstance(value, Dict) else picked.marked(marks)
+            marks = picked(call.m, marks, several=True)
+            return Unknown(marks) if isinstance(value, Dict) else join(elements).marked(marks)
+        # Against a literal, a score is only clipped.
+        if not any(isinstance(arg, Const) for arg in call.args) or call.m.loop_starts:
+            marks |= ranked(call.m, marks)
     counters = [arg.counter for arg in call.args if isinstance(arg, Number)]
     return Number(marks, counter=max(counters)) if counters else Unknown(marks)
 

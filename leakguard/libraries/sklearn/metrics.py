@@ -31,7 +31,11 @@ _OLD_PLOTS = {
 
 @SPEC.role_function(*METRICS)
 def _metric_function(library: Library, role: Role, call: Call) -> Value:
-    return Unknown(metric_call(call, METRICS[role]))
+    measured = Unknown(metric_call(call, METRICS[role]))
+    if library.name in ("roc_curve", "precision_recall_curve", "det_curve"):
+        # The thresholds are only candidates, until one is picked by the other two.
+        return Seq([measured, Unknown(measured.marks), Unknown()], fixed=True)
+    return measured
 
 
 def metric_named(name: str) -> Metric:

@@ -141,6 +141,6 @@ def _best_parameters(search: Estimator, m: Machine) -> Value:
     return Unknown(BEST_PARAMETERS.of(search))
 
 
-@SPEC.attribute(Estimator, "best_score_ best_score cv_results_ evals_result_ history")
+@SPEC.attribute(Estimator, "best_score_ best_score cv_results_ evals_result_")
 def _own_scores(search: Estimator, m: Machine) -> Value:
     return Unknown(OWN_SCORES.of(search))
