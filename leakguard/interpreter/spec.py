@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         Receiver,
         Value,
     )
+    from leakguard.model.behaviours import Behaviour
     from leakguard.model.roles import Role
 
     Handler = TypeVar("Handler")
@@ -82,6 +83,7 @@ class LibrarySpec:
         # By module, then by action, the functions without a role that the runtime checker watches.
         self.runtime_hooks = runtime_hooks or {}
 
+        self.behaviours: list[tuple[Behaviour, str]] = []
         self.constants: dict[str, Value] = {}
         self.functions: dict[str, FunctionHandler] = {}
         self.role_functions: dict[Role, RoleHandler] = {}
@@ -95,6 +97,10 @@ class LibrarySpec:
         """
         keys = [f"{package}.{name}" for package in packages.split() for name in names.split()]
         return _registering(self.functions, keys)
+
+    def behaves(self, behaviour: Behaviour, names: str) -> None:
+        """What a repair may rely on in the functions, methods and classes of these last names."""
+        self.behaviours.append((behaviour, names))
 
     def role_function(self, *roles: Role) -> Callable[[RoleHandler], RoleHandler]:
         """What calling a class or a function of these roles does, whatever its library."""

@@ -21,6 +21,7 @@ from leakguard.model.events import (
     Trait,
     Use,
 )
+from leakguard.model.requests import LearnFromTraining
 from leakguard.rules.coverage import Coverage
 from leakguard.rules.holdouts import Holdout
 
@@ -88,6 +89,21 @@ class Study(Coverage):
 
     def leaks_of(self, *kinds: Kind) -> Iterator[Leak]:
         return (leak for leak in self.leaks if leak.kind in kinds)
+
+    def learn_from_training(self, leak: Leak) -> LearnFromTraining:
+        """The repair of a leak, which must mend all that are reported in the same place."""
+        alike = self._leaks_by_site[reported_site(leak.use), leak.kind]
+        return LearnFromTraining(
+            tuple(dict.fromkeys(it.use for it in alike)),
+            tuple(dict.fromkeys(it.holdout.split for it in alike)),
+        )
+
+    @cached_property
+    def _leaks_by_site(self) -> dict[tuple[Site, Kind], list[Leak]]:
+        found: dict[tuple[Site, Kind], list[Leak]] = {}
+        for leak in self.leaks:
+            found.setdefault((reported_site(leak.use), leak.kind), []).append(leak)
+        return found
 
     def behind_outer_test(self, leak: Leak) -> bool:
         """Whether the leak reaches inner folds only, with a safe scored test set around them."""

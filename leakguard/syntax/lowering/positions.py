@@ -66,7 +66,7 @@ class _Recorder(Statements):
 
 @lru_cache(maxsize=256)
 def _offsets(line: Line) -> _Offsets:
-    before, module = _parse_alone(line.code)
+    before, module = parse_alone(line.code)
     recorder = _Recorder(line, before.count("\n"))
     recorder.block(module.body)
     recorder.keep()
@@ -84,7 +84,7 @@ def _offsets(line: Line) -> _Offsets:
     return _Offsets(calls, parts)
 
 
-def _parse_alone(code: str) -> tuple[str, cst.Module]:
+def parse_alone(code: str) -> tuple[str, cst.Module]:
     before, after = next(
         ((before, after) for start, before, after in _SURROUNDINGS if re.match(start, code)),
         ("", ""),
