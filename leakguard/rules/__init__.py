@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from leakguard.model.events import Log
     from leakguard.model.findings import Finding
+    from leakguard.model.requests import Requests
     from leakguard.rules.rule import Rule
     from leakguard.rules.study import Study
 
@@ -22,7 +23,7 @@ def load(code: str) -> Rule:
     return rule
 
 
-def evaluate(log: Log, codes: Iterable[str]) -> list[Finding]:
+def evaluate(log: Log, codes: Iterable[str], requests: Requests | None = None) -> list[Finding]:
     """The findings of the rules `codes` on one program, one for each rule and statement."""
     if log.empty:
         return []
@@ -31,5 +32,7 @@ def evaluate(log: Log, codes: Iterable[str]) -> list[Finding]:
     return findings_in(Study(log), codes)
 
 
-def findings_in(study: Study, codes: Iterable[str]) -> list[Finding]:
-    return [finding for code in sorted(codes) for finding in load(code).findings(study)]
+def findings_in(
+    study: Study, codes: Iterable[str], requests: Requests | None = None
+) -> list[Finding]:
+    return [finding for code in sorted(codes) for finding in load(code).findings(study, requests)]

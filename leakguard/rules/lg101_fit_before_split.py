@@ -19,6 +19,7 @@ def check(study: Study) -> Iterator[Violation]:
                 else f"Split first, fit {messages.subject(step)} on {train} alone, "
                 f"and only transform {test}.",
                 messages.leak_trace(leak, "it learns from held-out rows here"),
+                repair=study.learn_from_training(leak),
             )
 
 

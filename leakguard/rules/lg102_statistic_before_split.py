@@ -19,6 +19,7 @@ def check(study: Study) -> Iterator[Violation]:
                 if leak.holdout.folds
                 else f"Split first, take {name} from {train} alone, and apply it to {test} too.",
                 messages.leak_trace(leak, "it summarises held-out rows here"),
+                repair=study.learn_from_training(leak),
             )
 
 

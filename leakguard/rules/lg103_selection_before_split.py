@@ -19,6 +19,7 @@ def check(study: Study) -> Iterator[Violation]:
             if leak.holdout.folds
             else f"Split first, choose the columns on {train} alone, and keep the same in {test}.",
             messages.leak_trace(leak, "it reads held-out labels here"),
+            repair=study.learn_from_training(leak),
         )
 
 

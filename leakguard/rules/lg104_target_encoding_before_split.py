@@ -18,6 +18,7 @@ def check(study: Study) -> Iterator[Violation]:
             else f"Split first. Encode {train} out of fold, as scikit-learn's "
             f"TargetEncoder.fit_transform does, and {test} with the training table.",
             messages.leak_trace(leak, "it reads held-out labels here"),
+            repair=study.learn_from_training(leak),
         )
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Kind, Trait
+from leakguard.model.requests import EncodeOutOfFold
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study, in_order, is_prior, kind_of
@@ -29,6 +30,7 @@ def check(study: Study) -> Iterator[Violation]:
                         *messages.step_steps(use, "it reads the training labels here"),
                         messages.train_step(train),
                     ],
+                    repair=EncodeOutOfFold(use),
                 )
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from leakguard.model.events import Kind, Use
+from leakguard.model.events import Kind, Split, Train, Use
+from leakguard.model.requests import ReuseTrainingFit
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study, reported_site
@@ -13,12 +14,12 @@ def check(study: Study) -> Iterator[Violation]:
             if holdout.train is prediction.train and holdout.rows.overlaps(prediction.rows):
                 trace = list(messages.holdout_steps(holdout))
                 break
-        yield _fault(use, trace)
+        yield _fault(use, prediction.train, trace)
     for use, holdout in study.refitted_without_model:
-        yield _fault(use, list(messages.holdout_steps(holdout)))
+        yield _fault(use, holdout.fitted, list(messages.holdout_steps(holdout)))
 
 
-def _fault(use: Use, trace: list[TraceStep]) -> Violation:
+def _fault(use: Use, training: Train | Split, trace: list[TraceStep]) -> Violation:
     step = use.step
     if step.kind is Kind.STATISTIC:
         message = f"{step.name} is taken over the held-out rows alone"
@@ -30,7 +31,9 @@ def _fault(use: Use, trace: list[TraceStep]) -> Violation:
             "and call only its `transform` here."
         )
     own = messages.step_steps(use, "it learns from the held-out rows alone")
-    return Violation(reported_site(use), message, remedy, [*own, *trace])
+    return Violation(
+        reported_site(use), message, remedy, [*own, *trace], repair=ReuseTrainingFit(use, training)
+    )
 
 
 RULE = Rule(

@@ -16,6 +16,7 @@ def check(study: Study) -> Iterator[Violation]:
                 f"{step.name} {verb} {messages.learned_from(leak)}",
                 messages.in_pipeline(step, leak.holdout),
                 messages.leak_trace(leak, "it learns from the whole training part here"),
+                repair=study.learn_from_training(leak),
             )
 
 

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from leakguard.model.requests import Resplit
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
@@ -21,6 +22,7 @@ def check(study: Study) -> Iterator[Violation]:
                 f"Sort by {order}, and {how}.{both}",
                 messages.holdout_steps(holdout),
                 [evidence],
+                repair=Resplit(split, evidence, split.facts.repeated_entities()),
             )
 
 

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from leakguard.model.requests import Resplit
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
@@ -22,6 +23,7 @@ def check(study: Study) -> Iterator[Violation]:
                 remedy,
                 messages.holdout_steps(holdout),
                 [evidence],
+                repair=Resplit(split, split.facts.time_order(), evidence),
             )
 
 

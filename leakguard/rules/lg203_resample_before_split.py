@@ -17,6 +17,7 @@ def check(study: Study) -> Iterator[Violation]:
             if leak.holdout.folds
             else f"Split first, and resample {train} alone.",
             messages.leak_trace(leak, "the copies are made here"),
+            repair=study.learn_from_training(leak),
         )
 
 

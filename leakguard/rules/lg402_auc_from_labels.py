@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from leakguard.model.events import Metric
+from leakguard.model.requests import UseScores
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study
@@ -21,6 +22,7 @@ def check(study: Study) -> Iterator[Violation]:
                     ),
                     messages.score_step(score, "it needs scores here"),
                 ],
+                repair=UseScores(score),
             )
 
 

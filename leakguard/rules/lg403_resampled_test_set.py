@@ -26,6 +26,7 @@ def check(study: Study) -> Iterator[Violation]:
                 if leak.holdout.folds
                 else f"Resample {train} alone, and leave {test} at the real ratio.",
                 messages.leak_trace(leak, "the classes are rebalanced here"),
+                repair=study.learn_from_training(leak),
             )
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakguard.model.codes import NAMES
 from leakguard.model.events import Basis, Evidence, Site
 from leakguard.model.findings import Finding, Label, Role, Severity
+from leakguard.model.requests import RepairRequest, Requests
 from leakguard.rules.columns import columns_at
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Violation(NamedTuple):
     trace: Iterable[TraceStep] = ()
     evidence: Iterable[Evidence] = ()
     provisional: bool = False
+    repair: RepairRequest | None = None
 
 
 class Rule:
@@ -52,12 +54,15 @@ class Rule:
         self.check = check
         self.severity = severity
 
-    def findings(self, study: Study) -> Iterator[Finding]:
+    def findings(self, study: Study, requests: Requests | None = None) -> Iterator[Finding]:
+        """The repairs that the rule asks for are added to `requests`."""
         sites, statements = set(), set()
         for fault in self.check(study) if self.check else ():
             if fault.site in sites:
                 continue
             sites.add(fault.site)
+            if fault.repair and requests is not None:
+                requests.setdefault((self.code, fault.site.statement()), []).append(fault.repair)
             if (statement := fault.site.statement()) not in statements:
                 statements.add(statement)
                 yield self._finding(fault)._replace(columns=columns_at(study.log, fault.site))

@@ -8,6 +8,7 @@ from typing import Any
 from leakguard.interpreter.domain.containers import Dict, OtherColumns, Seq, entries_of
 from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.merging import join, one_of
+from leakguard.interpreter.domain.recording import MOST_ENTRIES
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.unknowns import Unknown
@@ -35,7 +36,10 @@ _LONGEST_TEXT = 1000
 
 
 def evaluate(m: Machine, node: ir.Expr) -> Value:
-    return _EVALUATORS[type(node)](m, node)
+    value = _EVALUATORS[type(node)](m, node)
+    if len(entries := m.recording.entries) < MOST_ENTRIES:
+        entries.append((node, value, value.known_table(), m.scope))
+    return value
 
 
 def _name(m: Machine, node: ir.Name) -> Value:

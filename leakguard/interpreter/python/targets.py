@@ -22,6 +22,9 @@ def assign(m: Machine, target: ir.Expr, value: Value) -> None:
     elif isinstance(target, ir.Sequence):
         for part, item in zip(target.items, _unpack(m, target, value), strict=True):
             assign(m, part.value if isinstance(part, ir.Starred) else part, item)
+    if m.recording.complete:
+        m.recording.writes.add(len(m.recording.entries))
+        m.recording.entries.append((target, value, value.known_table(), m.scope))
 
 
 def assign_name(m: Machine, name: str, value: Value) -> None:
