@@ -24,6 +24,7 @@ NAMES = {
     "LG401": "accuracy-on-imbalanced",
     "LG402": "auc-from-labels",
     "LG403": "resampled-test-set",
+    "LG404": "swapped-metric-arguments",
     "LG501": "no-precision-recall",
     "LG502": "single-split-comparison",
     "LG503": "default-threshold",

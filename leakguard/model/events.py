@@ -74,6 +74,16 @@ class Labels(Protocol):
     def imbalance(self) -> Evidence | None: ...
 
 
+class Inputs(Protocol):
+    """What the values of a model's features and label show. It may read a file too."""
+
+    def giveaways(self) -> list[Evidence]:
+        """One item for each feature that alone tells the label."""
+
+    def duplicates(self, held_out: Rows) -> Evidence | None:
+        """That many of these rows are copies of training rows."""
+
+
 @dataclass(eq=False, slots=True)
 class Gap:
     """Rows went into, or came out of, something that is not understood."""
@@ -191,6 +201,7 @@ class Train:
     facts: Facts | None = None
     labels: Labels | None = None
     caveats: Caveats = frozenset()  # on the way from the source to its features and labels
+    inputs: Inputs | None = None
     serial: int = field(default_factory=_next_serial)
 
 
@@ -224,6 +235,7 @@ class Score:
     labels: Labels | None = None
     from_classes: bool = False  # it was given predicted classes, not scores
     thresholded: bool = False  # the program cut scores into classes itself
+    swapped: bool = False  # the predictions stand for the truth, and the metric is not symmetric
     lineage: frozenset[Use] = frozenset()  # the choices made after predicting, such as a threshold
     program: str = ""  # the script that computes it, where several share a log
     rows: Rows | None = None  # of the true labels

@@ -20,6 +20,7 @@ from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.events.facts import LabelFacts
 from leakguard.model.events import Caveats, Kind, Metric, Prediction, Rows, Score, Train, Use
+from leakguard.model.symmetry import order_matters
 
 
 def rescaling(labels: Table) -> frozenset[Use]:
@@ -37,6 +38,7 @@ def score(
     truth: Table | None,
     *,
     internal: bool = False,
+    swapped: bool = False,
     caveats: Caveats = frozenset(),
 ) -> Marks:
     """Log a score, and give the marks of its value."""
@@ -54,6 +56,7 @@ def score(
         from_classes=predicted.form in (Form.CLASSES, Form.THRESHOLDED),
         thresholded=predicted.form is Form.THRESHOLDED,
         lineage=lineage(choices_in(predicted.marks)),
+        swapped=swapped,
         program=m.entry,
         rows=truth.rows if truth else None,
         internal=internal or m.score_context.internal,
@@ -76,8 +79,12 @@ def compare(call: Call, metric: Metric, first: Table | None, second: Table | Non
         )
     ):
         return frozenset()  # two models are compared with each other
+    swapped = False
     if predicts == [True, False]:
         first, second = second, first
+        swapped = bool(first and second and _is_truth_for(first, second)) and order_matters(
+            call.name, lambda option: call.constant(None, option)
+        )
     predicted = second.merged() if second else Column()
     if first and first.grain is None:
         predicted = predicted._replace(
@@ -90,8 +97,18 @@ def compare(call: Call, metric: Metric, first: Table | None, second: Table | Non
         metric,
         predicted,
         first,
+        swapped=swapped and not call.has_unknown_arguments,
         caveats=second.caveats if second else frozenset(),
     )
+
+
+def _is_truth_for(truth: Table, predicted: Table) -> bool:
+    """False if `truth` may be another model's output, or `predicted` the labels after all."""
+    column = predicted.merged()
+    label = frozenset().union(*(p.train.label for p in predictions_in(column.marks)))
+    if not label.isdisjoint(column.bases) or predicted.name is None:
+        return False
+    return not truth.caveats - predicted.caveats
 
 
 _IN_SAMPLE, _AHEAD = RowSet.of(Source(opaque=True)), RowSet.of(Source(opaque=True))

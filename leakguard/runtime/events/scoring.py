@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from leakguard.model.events import Guard, Metric, Prediction, Score, Split
+from leakguard.model.symmetry import order_matters
 from leakguard.runtime.detectors.class_balance import ClassCounts
 from leakguard.runtime.estimators import metric_of
 from leakguard.runtime.events import choices, resampling
@@ -90,9 +91,13 @@ def watch_metric(state: RuntimeState, call: WatchedCall) -> Watching:
     truth = call.argument(0, "y_true")
     output = call.argument(1, "y_pred", "y_score", "y_proba", "y_prob", "pred_decision")
     outputs, cut = _outputs_behind(state, output)
-    if not outputs and _same_as(state, read(truth), truth):  # the two were swapped
-        truth, output = output, truth
-        outputs, cut = _outputs_behind(state, output)
+    swapped = False
+    if not outputs:
+        outputs, cut = _outputs_behind(state, truth)
+        if swapped := bool(outputs) and not _are_its_labels(truth, outputs[0]):
+            truth, output = output, truth
+        else:
+            outputs, cut = [], None
     label = read_label(truth)
     predictions = tuple(found for model_output in outputs for found in model_output.predictions)
     first = outputs[0] if outputs else None
@@ -111,6 +116,7 @@ def watch_metric(state: RuntimeState, call: WatchedCall) -> Watching:
     metric = metric_of(call.module, call.name)
     score = _log(state, call, call.name, metric, predictions, label, first and first.fitted)
     score.thresholded = cut is not None
+    score.swapped = swapped and order_matters(call.name, call.kwargs.get)
     # Probabilities that are all 0 or 1 look like classes, and they are if the model is never wrong.
     perfect = score.thresholded and np.array_equal(truth, output)
     predicted_classes = len(outputs) == 1 and outputs[0].table.held_classes
@@ -124,6 +130,12 @@ def watch_metric(state: RuntimeState, call: WatchedCall) -> Watching:
             choices.note_curve(state, call, score, first.table.rows, candidate, values)
         elif len(outputs) == 1:
             choices.note_score(state, call, score, first.table.rows, candidate, call.result)
+
+
+def _are_its_labels(values: Any, model_output: ModelOutput) -> bool:
+    """The true labels equal a perfect model's output, and must not be taken for it."""
+    asked, label = model_output.asked(), read_label(values)
+    return bool(asked and asked.label and label and np.array_equal(asked.label.bits, label.bits))
 
 
 def _candidate(model: FitRecord | str) -> SweepCandidate:
