@@ -1,13 +1,14 @@
 """The process behind `leakguard` and `python -m leakguard`."""
 
 import gc
+import os
 import sys
 
 
 def main() -> int:
     tuned = sys.argv[1:2] != ["run"]  # a script must find the interpreter as Python leaves it
     if tuned:
-        # A tenth of a cached check would go on collections, while importing and again at exit.
+        # A tenth of a cached check would go on collections while importing.
         gc.set_threshold(50_000)
         if __name__ == "__main__" and not sys.flags.safe_path:
             # `python -m` puts the working directory first, where a user's json.py would be run.
@@ -15,8 +16,11 @@ def main() -> int:
     from leakguard.frontends import cli
 
     status = cli.main()
-    if tuned:
-        gc.freeze()
+    if tuned and not os.environ.get("LEAKGUARD_DEBUG"):  # a profiler reports at the exit
+        # Files and workers are closed by now, and taking the modules apart would only cost time.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
     return status
 
 

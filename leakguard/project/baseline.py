@@ -1,7 +1,5 @@
 """A file of accepted findings, so that a team with old ones is told only of the new."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -83,9 +83,14 @@ class Cache:
 @cache
 def _installation() -> tuple[str, str, int]:
     """Changes with our code, and with the packages beside it, such as libcst and pyarrow."""
-    paths = [path for path in sys.path if path.endswith("-packages")]
-    for folder, subfolders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
-        subfolders[:] = [name for name in subfolders if name not in _WITHOUT_EFFECT]
-        paths += [f"{folder}{os.sep}{name}" for name in names]
-    stamps = " ".join(stamp(path) for path in sorted(set(paths)))
-    return __version__, sys.version, crc32(stamps.encode())
+    stamps = [stamp(path) for path in sorted(set(sys.path)) if path.endswith("-packages")]
+    folders = [os.path.dirname(os.path.dirname(__file__))]
+    for folder in folders:  # every run does this, so it is spared `os.walk` and `stamp`
+        with suppress(OSError):
+            for entry in os.scandir(folder):
+                if not entry.is_dir():
+                    status = entry.stat()
+                    stamps.append(f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}")
+                elif entry.name not in _WITHOUT_EFFECT:
+                    folders.append(entry.path)
+    return __version__, sys.version, crc32(" ".join(stamps).encode())

@@ -1,7 +1,5 @@
 """Which project a path belongs to, and which files a project has."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """A script or a notebook as cells of text."""
 
-from __future__ import annotations
-
 import os
 import stat
 from typing import Any, NamedTuple
@@ -110,6 +108,8 @@ def _notebook_cells(content: str | bytes) -> tuple[Cell, ...]:
     for number, cell in enumerate(_raw_cells(notebook), 1):
         if not isinstance(cell, dict) or "cell_type" not in cell:
             raise Unreadable(f"it is not a valid notebook: cell {number} has no type")
+        if cell["cell_type"] != "code" and "code" in _field(cell, "cell_type"):
+            raise Unreadable(f"it is not a valid notebook: the type of cell {number} is misspelt")
         language = _field(cell, "metadata", "vscode", "languageId") or _field(cell, "language")
         if cell["cell_type"] == "code" and (not language or "python" in language):
             cells.append(Cell(number, _cell_text(cell, number)))

@@ -112,3 +112,9 @@ def test_a_program_without_end_is_checked_or_reported(folder, code):
     *first, last = folder.found()
     assert first and set(first) <= {"a.py:1 LG001", "a.py:7 LG101"}
     assert last == "z.py:7 LG101"
+
+
+def test_a_code_cell_with_a_misspelt_type_is_not_passed_over(folder):
+    folder.notebook("a.ipynb", "x = 1", {"cell_type": "Code", "source": folder.leak})
+    [finding] = folder.analyse().findings
+    assert (finding.code, "cell 2 is misspelt" in finding.message) == ("LG001", True)

@@ -23,3 +23,20 @@ def test_a_libcst_that_validates_differently_is_an_error(folder, change):
     done = subprocess.run(command, cwd=folder.root, capture_output=True, text=True)
     assert done.returncode == 2
     assert "LG001 this file was not checked: leakguard does not work with libcst" in done.stdout
+
+
+def test_the_faster_import_leaves_libcst_and_dataclasses_as_they_are():
+    program = """
+import dataclasses, libcst
+print(dataclasses.dataclass.__module__)
+for name, cls in sorted(vars(libcst).items()):
+    if dataclasses.is_dataclass(cls):
+        methods = (cls.__init__, cls.__eq__, cls.__hash__, cls.__repr__, cls.__setattr__)
+        print(name, [getattr(method, "__qualname__", None) for method in methods])
+"""
+    plain, ours = (
+        subprocess.check_output([sys.executable, "-c", first + program], text=True)
+        for first in ("", "import leakguard.syntax.lowering")
+    )
+    assert "IfExp" in plain
+    assert ours == plain

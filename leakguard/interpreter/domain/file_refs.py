@@ -1,7 +1,5 @@
 """Whether a file that one program writes is the file that another reads."""
 
-from __future__ import annotations
-
 import os
 from typing import Literal, NamedTuple
 

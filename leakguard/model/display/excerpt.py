@@ -1,7 +1,5 @@
 """Draw the lines of one file or cell, with their spans underlined and labelled."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,1 +1,5 @@
 """From libcst's tree to the small one of `ir`."""
+
+from leakguard.syntax.lowering.libcst_import import import_libcst
+
+import_libcst()
