@@ -43,9 +43,7 @@ def label_leak(features: Table, labels: Table) -> str | None:
 def _raw_column(column: Column) -> str | None:
     """The one column that it is computed from, in its own row and perhaps in others."""
     raw = min(column.bases, key=len, default="")
-    return (
-        raw if all(base == raw or base.startswith(f"{raw}\0@") for base in column.bases) else None
-    )
+    return raw if all(base in (raw, raw + moves_of(base)) for base in column.bases) else None
 
 
 def _comparable(features: Table, labels: Table, name: str) -> bool:

@@ -14,7 +14,7 @@ from leakguard.evidence.names import (
 )
 from leakguard.interpreter.domain.marks import without_kind
 from leakguard.interpreter.domain.state import Place
-from leakguard.interpreter.domain.symbols import is_known, moved_name, tick
+from leakguard.interpreter.domain.symbols import is_known, moved_name, moves_of, tick
 from leakguard.interpreter.domain.table import Column, Form, Order, Table
 from leakguard.interpreter.domain.unknowns import Number
 from leakguard.interpreter.domain.values import Machine, Value, constant
@@ -216,8 +216,7 @@ def own_row_taken_off(result: Table, operator: str, one: Table, other: Table) ->
     own, total = sorted((one.merged().bases, other.merged().bases), key=len)
     end = f"{operator}\0"
     cancels = own < total and all(
-        any(name.startswith(f"{base}\0@window") and name.endswith(end) for name in total)
-        for base in own
+        any(name == base + moves_of(name) and name.endswith(end) for name in total) for base in own
     )
     return result.map(lambda c: c._replace(bases=c.bases - own)) if cancels else result
 

@@ -71,6 +71,8 @@ SPEC = LibrarySpec(
         ),
     },
     signatures={
+        "feature_engine.creation.MathFeatures": "variables func new_variables_names",
+        "feature_engine.creation.RelativeFeatures": "variables reference func",
         "feature_engine.encoding.OrdinalEncoder": "encoding_method",
         "feature_engine.imputation.CategoricalImputer": "imputation_method",
         "feature_engine.selection.DropFeatures": "features_to_drop",

@@ -34,7 +34,7 @@ def data_in(call: Call, place: int = 0) -> Table | None:
     "array asarray asanyarray ascontiguousarray matrix copy reshape ravel squeeze expand_dims "
     "atleast_2d transpose float32 float64 int32 int64 tensor Tensor FloatTensor LongTensor "
     "from_numpy as_tensor convert_to_tensor constant csr_matrix csc_matrix coo_matrix csr_array "
-    "pad_sequences to_categorical Variable unsqueeze flatten cast sort flip",
+    "pad_sequences to_categorical Variable unsqueeze flatten cast sort flip flipud",
 )
 @SPEC.function("sklearn", "check_array column_or_1d")
 def _array(call: Call) -> Value:
@@ -48,6 +48,8 @@ def _array(call: Call) -> Value:
     if isinstance(value, Unknown) and not value.became:
         return value
     table = value.table(call.m)
+    if table and call.name in ("flip", "flipud") and call.constant(1, "axis") in (None, 0):
+        table = table.with_hints(order=table.hints.order.reversed())
     return Frame(table.replace(array=True)) if table else Unknown(value.all_marks())
 
 

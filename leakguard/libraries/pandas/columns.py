@@ -8,7 +8,7 @@ from leakguard.interpreter.domain.containers import Dict, Seq, names_in
 from leakguard.interpreter.domain.marks import NO_MARKS, counts_in
 from leakguard.interpreter.domain.rows import NOWHERE, Source
 from leakguard.interpreter.domain.symbols import is_known
-from leakguard.interpreter.domain.table import Certainty, Form, Table
+from leakguard.interpreter.domain.table import Certainty, Form, Order, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.events import splitting
@@ -261,6 +261,8 @@ def _reindex(frame: Frame, call: Call) -> Value:
     if rows and rows.hints.shuffled:
         return Frame(frame.now.with_hints(shuffled=True))
     table = filled_by(call, frame.now, call.constant(None, "method"))
+    if table.hints.order is Order.NEWEST_FIRST:  # the rows now stand as the new index does
+        table = table.with_hints(order=Order.UNKNOWN)
     return Frame(table if table.grain is not None else filtering.unknown_rows(call.m, table))
 
 

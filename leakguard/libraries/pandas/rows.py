@@ -39,6 +39,8 @@ def flags(call: Call, name: str, *, default: bool) -> list[bool | None]:
 def _sort(frame: Frame, call: Call) -> Value:
     by = call.given(0, "by") if call.name == "sort_values" else None
     descending = [up if up is None else not up for up in flags(call, "ascending", default=True)]
+    if call.given(None, "key"):
+        descending = [None]
     keys, by_index = names_in(by)[0] if by else [], call.name == "sort_index"
     table = windows.sorted_by(call.m, frame.now, keys, call.site, descending, by_index=by_index)
     return result_of(frame, call, table)

@@ -61,7 +61,7 @@ WATCHERS: list[Callable[[Estimator, Call], Validation]] = []
 def fit(estimator: Estimator, call: Call, data: Bundle) -> Value:
     role = role_given(estimator, data)
     if estimator.name.startswith(("FixedThreshold", "Voting")) and (
-        bases := _learned_parts(estimator)
+        bases := _all_frozen(estimator)
     ):
         TRAINED.put(call.m, estimator, bases[0].train)
     elif role in MODELS or (role is None and data.labels):
@@ -162,7 +162,7 @@ def _members(estimator: Estimator) -> list[Value]:
     return [pair.items[-1] if isinstance(pair, Seq) and pair.items else pair for pair in members]
 
 
-def _learned_parts(estimator: Estimator) -> list[Frozen]:
+def _all_frozen(estimator: Estimator) -> list[Frozen]:
     """Its members if all are frozen, so that fitting them learns nothing."""
     members = _members(estimator)
     frozen = [member for member in members if isinstance(member, Frozen)]
