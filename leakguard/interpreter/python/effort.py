@@ -110,7 +110,9 @@ class Effort:
 
     def _events(self) -> int:
         log, files = self._m.log, self._m.files
-        lists: tuple[Sized, ...] = log.splits, log.trains, log.predictions, log.scores, log.applied
+        lists: list[Sized] = [log.splits, log.trains, log.predictions, log.scores]
+        if self._thorough:
+            lists.append(log.applied)
         return sum(map(len, lists)) + files.handovers
 
     @contextmanager

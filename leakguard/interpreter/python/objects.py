@@ -18,6 +18,12 @@ _DEEPEST_CALL = 200
 
 # Decides for a run whether a call is followed, and carries it out.
 FOLLOW: Interned[None, Callable[[Function, Call], Value]] = Interned()
+_NESTED: Interned[None, list[Value]] = Interned()
+
+
+def nested_definitions(m: Machine) -> list[Value]:
+    """The functions and classes that were defined inside others, for those that nothing calls."""
+    return _NESTED.setdefault(m, None, [])
 
 
 class Function(Value):

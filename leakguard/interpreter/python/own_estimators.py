@@ -46,8 +46,9 @@ def inside_fit(call: Call) -> Iterator[None]:
         return not given_rows and not all(source.opaque for source in sources)
 
     splits, predictions, scores = len(log.splits), len(log.predictions), len(log.scores)
-    cuts = len(m.cuts)
+    cuts, best_scores = len(m.cuts), len(log.best_scores)
     yield
+    del log.best_scores[best_scores:]
     log.splits[splits:] = [it for it in log.splits[splits:] if loaded_inside(it.train)]
     log.predictions[predictions:] = [
         it for it in log.predictions[predictions:] if loaded_inside(it.rows)

@@ -17,7 +17,7 @@ from leakguard.interpreter.events import choices
 from leakguard.interpreter.python import imports
 from leakguard.interpreter.python.expressions import define, evaluate, is_affirmative
 from leakguard.interpreter.python.loops import rounds
-from leakguard.interpreter.python.objects import Bound, Class, Function
+from leakguard.interpreter.python.objects import Bound, Class, Function, nested_definitions
 from leakguard.interpreter.python.operators import update
 from leakguard.interpreter.python.targets import assign, name_sides
 from leakguard.syntax import ir
@@ -189,6 +189,8 @@ def _try(m: Machine, node: ir.Try) -> Exit | None:
 
 def _function(m: Machine, node: ir.FunctionDef) -> None:
     function = define(m, node)
+    if m.stack:
+        nested_definitions(m).append(function)
     for decorator in node.decorators:
         _decorate(m, function, decorator)
     if not (function.binding == "setter" and node.name in m.scope.names):
@@ -236,6 +238,8 @@ def _class(m: Machine, node: ir.ClassDef) -> None:
     for function in cls.functions():
         if function.scope is body:
             function.owner, function.scope = cls, outer
+    if outer.parent:
+        nested_definitions(m).append(cls)
     m.statement = node
     for decorator in node.decorators:
         _decorate(m, cls, decorator)
