@@ -36,11 +36,13 @@ class Session(ProjectSession):
         baseline: StrPath | None = None,
         use_data: bool = True,
         cache: bool = True,
+        audit: bool = False,
     ) -> Checked:
         """As `leakguard.check`, with `unsaved` contents in place of scripts and notebooks.
 
         `progress` is told how many programs have run, of how many known so far. After `cancel`
-        this raises `leakguard.Cancelled`.
+        this raises `leakguard.Cancelled`. With `audit`, the result has the `audits` that
+        `leakguard explain` shows.
         """
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         overrides = {os.path.abspath(path): content for path, content in (unsaved or {}).items()}
@@ -55,6 +57,7 @@ class Session(ProjectSession):
             cache=cache,
             overrides=overrides,
             baseline=True if baseline is None else os.fspath(baseline),
+            audit=audit,
         )
         return self.run(request, progress)
 

@@ -25,7 +25,7 @@ class Site(Protocol):
     def statement(self) -> Span: ...
 
 
-class Origin(NamedTuple):
+class DataSource(NamedTuple):
     """A file, data set or variable that rows come from."""
 
     name: str
@@ -42,7 +42,7 @@ class Rows(Protocol):
     def count_shared(self, other: Any) -> int | None:
         """How many of these rows are in `other` too, where rows can be counted."""
 
-    def origins(self) -> list[Origin]: ...
+    def origins(self) -> list[DataSource]: ...
 
 
 class Basis(Enum):

@@ -62,8 +62,29 @@ class Finding(NamedTuple):
 class Caveat(NamedTuple):
     """A statement at which the analysis gave up (a gap) or guessed (an assumption)."""
 
-    span: Span  # without its `lines`
+    span: Span
     reason: str
+    name: str | None = None  # of the call that is not understood
+    remedy: str = ""
+
+
+class Trail(NamedTuple):
+    """How far one evaluation's rows were followed. Its spans have no `lines`."""
+
+    statement: Span  # of the fit, or of what stands in for it
+    name: str
+    files: tuple[str, ...]  # those that its rows pass through
+    gaps: tuple[Caveat, ...]
+    assumptions: tuple[Caveat, ...]
+
+    @property
+    def followed(self) -> bool:
+        return not self.gaps
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """A model counts once at each statement, however many programs or folds reach it."""
+        return *self.statement[:4], self.name
 
 
 def impact_of(code: str) -> Impact:

@@ -8,9 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from leakguard.config.settings import Settings
-from leakguard.model.findings import Caveat, Finding
+from leakguard.model.findings import Finding, Trail
 from leakguard.project.cache import UNSAVED, Cache
-from leakguard.project.execution.jobs import Job, JobResult, Task, in_order, result_from_json
+from leakguard.project.execution.jobs import Job, JobResult, Task, result_from_json
 from leakguard.project.execution.pool import Pool
 from leakguard.project.scheduling.file_index import FileIndex
 from leakguard.project.scheduling.scheduler import Scheduler
@@ -18,6 +18,7 @@ from leakguard.syntax.disk import Disk
 from leakguard.syntax.document import is_notebook
 
 if TYPE_CHECKING:
+    from leakguard.model.audit import EvaluationAudit
     from leakguard.project.execution.jobs import RepairPlanner
 
 _CODE_SUFFIXES = ("", ".py", ".pyi", ".pyw", ".ipynb")
@@ -45,8 +46,8 @@ class ProjectResult(NamedTuple):
     suppressing: list[str]  # the files whose text may hold a suppression
     notes: list[str]
     failures: list[str]  # tracebacks of internal errors, each also an LG001 finding
-    gaps: list[Caveat]
-    assumptions: list[Caveat]
+    evaluations: list[Trail]
+    audits: list[EvaluationAudit]
     skipped: dict[str, str]  # files that hold nothing to check, each with the reason
     warnings: list[str]
     absent_columns: list[str]  # a warning for each declared column that this project lacks
@@ -60,12 +61,14 @@ class ProjectRun:
         pool: Pool,
         planner: RepairPlanner,
         skip: bool,
+        audit: bool,
         report: Callable[[ProjectResult], None],
     ) -> None:
         self._target = target
         self._overrides = overrides
         self._pool = pool
         self._planner = planner
+        self._audit = audit
         self._report = report
         self._index = FileIndex(target.root, target.settings, Disk(overrides), target.cache)
         self._scheduler = Scheduler(self._index, target.files, target.given, target.inputs, skip)
@@ -102,7 +105,14 @@ class ProjectRun:
             size = sum(self._index.fact(entry, "size") for entry in job.entries)
             size += _TASK_OVERHEAD
             task = Task(
-                root, settings, self._overrides, job, size, self._planner, self._pool.check_number
+                root,
+                settings,
+                self._overrides,
+                job,
+                size,
+                self._planner,
+                self._pool.check_number,
+                self._audit,
             )
             self._pool.submit(task, partial(self._receive, job))
 
@@ -114,7 +124,8 @@ class ProjectRun:
             self._failures.append(result.failure)
         elif result.finished:
             table = "jobs" if result.modules().isdisjoint(self._overrides) else UNSAVED
-            self._target.cache.put(table, _key(job), [list(job.called_elsewhere), result])
+            stored = [list(job.called_elsewhere), result._replace(audits=())]
+            self._target.cache.put(table, _key(job), stored)
         self._results[job] = result
         self._awaited -= 1
         if not self._awaited:
@@ -125,6 +136,8 @@ class ProjectRun:
             known = self._target.cache.get(table, _key(job))
             if known is not None and tuple(known[0]) == job.called_elsewhere:
                 result = result_from_json(known[1])
+                if self._audit and result.evaluations:
+                    return None
                 if all(self._index.answer(query) == answer for query, answer in result.queries):
                     return result
         return None
@@ -135,8 +148,7 @@ class ProjectRun:
         suppressing = self._suppressing()
         results = self._scheduler.results_for_given()
         notes = [*target.notes, *(note for result in results for note in result.notes)]
-        gaps = in_order(gap for result in results for gap in result.gaps)
-        assumptions = in_order(guess for result in results for guess in result.assumptions)
+        trails, audits = self._scheduler.evaluations_for_given()
         skipped = self._skipped(results)
         files = sorted((target.given | target.inputs) - skipped.keys())
         absent = self._absent_columns(results)
@@ -149,8 +161,8 @@ class ProjectRun:
                 suppressing,
                 notes,
                 self._failures,
-                gaps,
-                assumptions,
+                trails,
+                audits,
                 skipped,
                 target.warnings,
                 absent,

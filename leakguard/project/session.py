@@ -12,15 +12,17 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from leakguard.config.lookup import Configuration
 from leakguard.config.settings import Settings, UsageError
-from leakguard.model.findings import Caveat, Finding, position
+from leakguard.model.findings import Caveat, Finding, Trail, position
 from leakguard.project.cache import Cache
-from leakguard.project.execution.jobs import distinct, in_order
+from leakguard.project.evaluations import in_order, settled
+from leakguard.project.execution.jobs import distinct, identity, merge_trails
 from leakguard.project.execution.pool import Pool, ProgressCallback
 from leakguard.project.project_run import ProjectResult, ProjectRun
 from leakguard.project.suppressions import Suppressions
 from leakguard.project.targets import TargetCollector
 
 if TYPE_CHECKING:
+    from leakguard.model.audit import EvaluationAudit
     from leakguard.project.execution.jobs import RepairPlanner
 
 
@@ -32,6 +34,7 @@ class CheckRequest(NamedTuple):
     overrides: Mapping[str, str | bytes] = {}  # contents that stand in for files, by absolute path
     baseline: str | bool = True  # a file, or whether to use the configured one
     skip: bool = True  # False parses the files that cannot matter too
+    audit: bool = False
 
 
 class Checked(NamedTuple):
@@ -40,8 +43,9 @@ class Checked(NamedTuple):
     accepted: list[Finding]  # those that a baseline holds
     notes: list[str]
     failures: list[str]  # the tracebacks of internal errors
-    gaps: list[Caveat]
-    assumptions: list[Caveat]
+    evaluations: list[Trail]
+    gaps: list[Caveat]  # those of the evaluations, unless their LG003 is suppressed or accepted
+    audits: list[EvaluationAudit]  # if the request asks for them
     skipped: dict[str, str]  # files that hold nothing to check, each with the reason
     warnings: list[str]
     stale_entries: int  # those of a baseline that accept nothing any more
@@ -83,14 +87,26 @@ class ProjectSession:
                 return path in finished and code in suppressions.decidable(path, all_data=all_data)
 
             new, accepted, stale, vague = _against_baselines(request, findings, finished, decided)
+            held = set(map(identity, accepted))
+            gaps = [
+                gap
+                for gap in in_order(gap for trail in result.evaluations for gap in trail.gaps)
+                if ("LG003", *gap.span[:4]) not in held and not suppressions.accepts_gap(gap.span)
+            ]
+
+            def is_accepted(finding: Finding) -> bool:
+                return identity(finding) in held or not suppressions.apply([finding])
+
+            audits = list(settled(result.audits, findings, is_accepted)) if request.audit else []
         return Checked(
             new,
             result.files,
             accepted,
             result.notes,
             result.failures,
-            result.gaps,
-            result.assumptions,
+            result.evaluations,
+            gaps,
+            audits,
             result.skipped,
             [*result.warnings, *result.absent_columns],
             stale,
@@ -143,7 +159,9 @@ class ProjectSession:
         while targets:
             target = targets.pop()
             report = partial(by_root.__setitem__, target.root)
-            ProjectRun(target, overrides, self._pool, self._planner, request.skip, report).start()
+            ProjectRun(
+                target, overrides, self._pool, self._planner, request.skip, request.audit, report
+            ).start()
         self._pool.drain()
         results = [by_root[root] for root in sorted(by_root)]
         findings = distinct(finding for result in results for finding in result.findings)
@@ -153,8 +171,8 @@ class ProjectSession:
             sorted(path for result in results for path in result.suppressing),
             list(dict.fromkeys(note for result in results for note in result.notes)),
             sorted(failure for result in results for failure in result.failures),
-            in_order(gap for result in results for gap in result.gaps),
-            in_order(guess for result in results for guess in result.assumptions),
+            merge_trails(trail for result in results for trail in result.evaluations),
+            [audit for result in results for audit in result.audits],
             dict(sorted(pair for result in results for pair in result.skipped.items())),
             list(dict.fromkeys(text for result in results for text in result.warnings)),
             [text for root in alone for text in by_root[root].absent_columns],

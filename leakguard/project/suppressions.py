@@ -44,8 +44,16 @@ class Suppressions:
         return [
             finding
             for finding in findings
-            if finding.code in self._codes(finding.span.filename) and not self._covers(finding)
+            if finding.code in self._codes(finding.span.filename)
+            and not self._covers(finding.code, finding.statement)
         ]
+
+    def accepts_gap(self, statement: Span) -> bool:
+        """Whether LG003 is suppressed here, even while that rule is off."""
+        path = statement.filename
+        settings = self._configuration.settings_for(os.path.dirname(path))
+        ignored = not settings._replace(codes=frozenset({"LG003"})).codes_for(path)
+        return ignored or self._covers("LG003", statement)
 
     def stale(self, paths: Iterable[str], unfinished: set[str], *, all_data: bool) -> list[Finding]:
         """LG002, after `apply`. `unfinished` files have LG001; `all_data` says none was missed."""
@@ -90,13 +98,13 @@ class Suppressions:
     def _codes(self, path: str) -> frozenset[str]:
         return self._configuration.settings_for(os.path.dirname(path)).codes_for(path)
 
-    def _covers(self, finding: Finding) -> bool:
-        path = finding.statement.filename
+    def _covers(self, code: str, statement: Span) -> bool:
+        path = statement.filename
         self._comments_in(path)
         covering = [
-            (comment.span, finding.code)
-            for comment in self._by_code.get((path, finding.code), ())
-            if comment.covers(finding.statement)
+            (comment.span, code)
+            for comment in self._by_code.get((path, code), ())
+            if comment.covers(statement)
         ]
         self._used.update(covering)
         return bool(covering)

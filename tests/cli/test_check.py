@@ -11,7 +11,7 @@ from tests.cli.programs import CALLER, CLEAN, HELPER, LEAKY, NOTEBOOK, TWO_FAULT
 
 def test_a_clean_project_exits_with_zero(project):
     project.write("train.py", CLEAN)
-    assert project.run("check") == (0, "Checked 1 file: no findings.\n", "")
+    assert project.run("check") == (0, "Followed 1 of 1 evaluation in 1 file: no findings.\n", "")
 
 
 def test_a_finding_exits_with_one_unless_told_not_to(project):
@@ -19,7 +19,7 @@ def test_a_finding_exits_with_one_unless_told_not_to(project):
     done = project.run("check", "--output-format", "concise")
     assert done.status == 1
     assert done.out.startswith("train.py:8:5: LG101 ")
-    assert "Checked 1 file: 1 error.\n" in done.out
+    assert "Followed 1 of 1 evaluation in 1 file: 1 error.\n" in done.out
     assert project.run("check", "--exit-zero").status == 0
 
 

@@ -26,7 +26,11 @@ def test_a_settings_file_stands_for_the_programs_that_read_it(project, name):
     project.write("train.py", reader(load))
     project.write("unrelated.py", LEAKY)
     project.write(name, text.format('["fee"]'))
-    assert project.run("check", name) == (0, "Checked 1 file: no findings.\n", "")
+    assert project.run("check", name) == (
+        0,
+        "Followed 1 of 1 evaluation in 1 file: no findings.\n",
+        "",
+    )
     project.write(name, text.format('["fee", "spend"]'))
     assert project.codes(name) == ["LG301"]
 
@@ -87,7 +91,7 @@ def test_a_notebook_with_no_python_is_not_counted(project):
     metadata = {"kernelspec": {"language": "R"}}
     project.write("r.ipynb", json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4}))
     done = project.run("check")
-    assert (done.status, done.out.startswith("Checked 1 file:")) == (0, True)
+    assert (done.status, done.out.startswith("Followed 1 of 1 evaluation in 1 file:")) == (0, True)
     assert "Skipped empty.ipynb, r.ipynb: empty, or not in Python." in done.out
 
 

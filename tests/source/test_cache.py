@@ -103,14 +103,15 @@ def test_the_configuration_and_gitignore(folder):
 
 
 def test_gaps_and_assumptions_are_the_same_from_the_cache_and_from_a_worker(folder):
-    unknown = "import inhouse\nX = inhouse.enrich(X)\ninhouse.gini(y_test, model.predict(X_test))\n"
+    unknown = "import inhouse\nX_train = inhouse.enrich(X_train)\n"
     model = "model = LinearRegression().fit(X_train, y_train)\n"
-    folder.notebook("a.ipynb", folder.leak + model, unknown)
+    folder.notebook(
+        "a.ipynb", folder.leak, unknown, model + "inhouse.gini(y_test, model.predict(X_test))"
+    )
     fresh = folder.analyse(cache=True)
-    assert (2, 2) in [(it.span.cell, it.span.row) for it in fresh.gaps if "enrich" in it.reason]
-    assert [(it.span.cell, it.span.row) for it in fresh.assumptions if "gini" in it.reason] == [
-        (2, 3)
-    ]
+    trail = fresh.evaluations[-1]
+    assert [(it.span.cell, it.span.row, it.name) for it in fresh.gaps] == [(2, 2, "inhouse.enrich")]
+    assert [(it.span.cell, it.span.row) for it in trail.assumptions] == [(3, 2)]
     assert (folder.analyse(cache=True), folder.runs) == (fresh, 0)
     assert folder.analyse(workers=2) == fresh
 

@@ -15,6 +15,7 @@ from leakguard.model.version import __version__
 
 _COMMANDS = {
     "check": "find leaks in scripts, notebooks and projects, without running them",
+    "explain": "show how each model was trained and judged, and what was found right",
     "run": "run a script and report the leaks that it really has",
     "rule": "explain a rule, or list them all",
     "clean": "remove the cache",

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 
-from leakguard.frontends.cli import output
+from leakguard.config.settings import UsageError
+from leakguard.frontends.cli import options, output
 from leakguard.frontends.cli.console import Progress, complain
 from leakguard.model.display.text import counted, printable, relative_path
 from leakguard.model.priority import urgency
+from leakguard.report import coverage
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +27,27 @@ def open_session() -> ProjectSession:
     from leakguard.repairs.planning import with_fixes
 
     return ProjectSession(with_fixes, own_process=True)
+
+
+def request(args: argparse.Namespace) -> CheckRequest:
+    from leakguard.project.session import CheckRequest
+
+    patterns = tuple(part.strip() for entry in args.exclude for part in entry.split(","))
+    configuration = options.configuration(args, use_data=not args.no_data, exclude=patterns)
+    paths, overrides = args.paths or [os.curdir], {}
+    if args.stdin_filename or "-" in paths:
+        if others := [path for path in args.paths if path not in ("-", args.stdin_filename)]:
+            raise UsageError(f"standard input is checked alone, but {others[0]} was given too")
+        paths = [os.path.abspath(args.stdin_filename or "<stdin>.py")]
+        overrides = {paths[0]: sys.stdin.buffer.read()}
+    return CheckRequest(
+        paths,
+        configuration,
+        cache=not args.no_cache,
+        force_exclude=args.force_exclude,
+        overrides=overrides,
+        baseline=args.baseline or not args.no_baseline,
+    )
 
 
 def run(session: ProjectSession, request: CheckRequest, args: argparse.Namespace) -> Checked:
@@ -51,7 +75,7 @@ def run(session: ProjectSession, request: CheckRequest, args: argparse.Namespace
 
 
 def report(checked: Checked, args: argparse.Namespace) -> int:
-    remarks = list(_skipped(checked.skipped))
+    remarks = list(skipped(checked.skipped))
     if accepted := len(checked.accepted):
         unchecked = sum(finding.code == "LG001" for finding in checked.accepted)
         among = f", {unchecked:,} of them for code that was not checked" if unchecked else ""
@@ -70,11 +94,13 @@ def report(checked: Checked, args: argparse.Namespace) -> int:
             f"`leakguard rule {code}` explains a rule; "
             f"`# leakguard: ignore[{code}] reason` accepts a finding."
         )
-    status = output.publish(checked.findings, args, counted(len(checked.files), "file"), remarks)
+    followed = sum(trail.followed for trail in checked.evaluations)
+    scope = coverage.scope(followed, len(checked.evaluations), len(checked.files))
+    status = output.publish(checked.findings, args, scope, remarks, checked.gaps)
     return 2 if checked.failures else status
 
 
-def _skipped(reasons: dict[str, str]) -> Iterator[str]:
+def skipped(reasons: dict[str, str]) -> Iterator[str]:
     for reason in dict.fromkeys(reasons.values()):
         paths = [path for path in reasons if reasons[path] == reason]
         names = ", ".join(printable(relative_path(path)) for path in paths[:_NAMED_AT_MOST])

@@ -11,9 +11,9 @@ from leakguard.config.settings import UsageError
 from leakguard.frontends.cli.console import style_for
 from leakguard.model.display.style import Style
 from leakguard.model.display.text import BOLD, GREEN, RED, counted, line_of, paint
-from leakguard.model.findings import Finding
+from leakguard.model.findings import Caveat, Finding
 from leakguard.model.priority import by_cause, urgency
-from leakguard.report import TEXT_FORMATS, render
+from leakguard.report import TEXT_FORMATS, coverage, render
 from leakguard.syntax.document import SUFFIXES
 
 
@@ -21,30 +21,45 @@ def validate(args: argparse.Namespace) -> None:
     """Refuse options that cannot work, before any time is spent."""
     if args.statistics and args.output_format not in (*TEXT_FORMATS, "json"):
         raise UsageError(f"--statistics has no {args.output_format} form; use full or json")
+    validate_file(args)
+
+
+def validate_file(args: argparse.Namespace) -> None:
     if args.output_file and args.output_file.lower().endswith(SUFFIXES):
         raise UsageError(f"--output-file would put the report in place of {args.output_file}")
 
 
 def publish(
-    findings: Sequence[Finding], args: argparse.Namespace, scope: str, remarks: Sequence[str] = ()
+    findings: Sequence[Finding],
+    args: argparse.Namespace,
+    scope: str,
+    remarks: Sequence[str] = (),
+    gaps: Sequence[Caveat] = (),
 ) -> int:
-    """`scope` is what was checked, such as "3 files". Returns the exit code."""
+    """`scope` opens the summary, as "Checked 3 fits" does. Returns the exit code."""
     validate(args)
-    to_file = args.output_file not in (None, "-")
-    style = Style(args.color == "always") if to_file else style_for(sys.stdout, args.color)
+    style = style_of(args)
     if args.statistics:
-        report = _statistics(findings, args.output_format, style)
+        write(_statistics(findings, args.output_format, style), args)
     else:
-        report = render(findings, args.output_format, **style._asdict())
-    if to_file:
-        _write(args.output_file, report)
-    else:
-        sys.stdout.write(report)
-    if not args.quiet and (to_file or args.output_format in TEXT_FORMATS):
-        stream = sys.stderr if to_file else sys.stdout
-        summary = _summary(findings, scope, style_for(stream, args.color))
+        write(render(findings, args.output_format, **style._asdict()), args)
+    to_file, for_people = goes_to_file(args), args.output_format in TEXT_FORMATS
+    # No format for machines has a place for a gap, so the job's log must show it.
+    if not args.quiet and (to_file or for_people or gaps):
+        stream = sys.stdout if for_people and not to_file else sys.stderr
+        summary = _summary(findings, scope, gaps, style_for(stream, args.color))
         print(summary, *remarks, sep="\n", file=stream)
     return exit_code(findings, args)
+
+
+def goes_to_file(args: argparse.Namespace) -> bool:
+    return args.output_file not in (None, "-")
+
+
+def style_of(args: argparse.Namespace) -> Style:
+    return (
+        Style(args.color == "always") if goes_to_file(args) else style_for(sys.stdout, args.color)
+    )
 
 
 def exit_code(findings: Sequence[Finding], args: argparse.Namespace) -> int:
@@ -52,22 +67,25 @@ def exit_code(findings: Sequence[Finding], args: argparse.Namespace) -> int:
     return int(failed and not args.exit_zero)
 
 
-def _write(path: str, report: str) -> None:
+def write(report: str, args: argparse.Namespace) -> None:
+    if not goes_to_file(args):
+        sys.stdout.write(report)
+        return
     from pathlib import Path
 
+    path = Path(args.output_file)
     try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(report, encoding="utf-8")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(report, encoding="utf-8")
     except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+        raise UsageError(f"cannot write {args.output_file}: {error.strerror}") from error
 
 
-def _summary(findings: Sequence[Finding], scope: str, style: Style) -> str:
-    if not findings:
-        return f"Checked {scope}: {paint('no findings', GREEN, style)}."
-    severities = Counter(finding.severity for finding in findings)
-    totals = " and ".join(counted(count, name) for name, count in sorted(severities.items()))
-    lines = [f"Checked {scope}: {paint(totals, BOLD, style)}."]
+def _summary(findings: Sequence[Finding], scope: str, gaps: Sequence[Caveat], style: Style) -> str:
+    color = BOLD if findings or gaps else GREEN
+    lines = [f"{scope}: {paint(coverage.totals(findings), color, style)}."]
+    if gaps:
+        lines += coverage.lost_track(gaps, style.encoding)
     if len(by_cause(findings)) > 1:
         first = min(findings, key=urgency)
         where = line_of(first.span, style.encoding)

@@ -44,7 +44,7 @@ def execute(args: argparse.Namespace) -> int:
     os.chdir(home)
     outcome = audit.outcome(finished=not status)
     remarks = [*outcome.notes, *([_CUT_SHORT] if status else [])]
-    verdict = output.publish(outcome.findings, args, outcome.scope, remarks)
+    verdict = output.publish(outcome.findings, args, f"Checked {outcome.scope}", remarks)
     return status or verdict
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakguard.evidence.names import words
 from leakguard.interpreter.domain.symbols import is_known, tick
-from leakguard.model.events import Origin
+from leakguard.model.events import DataSource
 
 if TYPE_CHECKING:
     from leakguard.interpreter.domain.file_refs import Reading
@@ -245,8 +245,8 @@ class RowSet:
     def count_shared(self, other: RowSet) -> None:
         return None
 
-    def origins(self) -> list[Origin]:
-        return [Origin(source.name, source.site) for source in self.sources]
+    def origins(self) -> list[DataSource]:
+        return [DataSource(source.name, source.site) for source in self.sources]
 
     def cut(self, *cuts: Cut) -> RowSet:
         return RowSet((source, own.union(cuts)) for source, own in self.paths)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from leakguard.model.findings import Caveat, Edit, Finding, Fix, Label, Span
+from leakguard.model.findings import Caveat, Edit, Finding, Fix, Label, Span, Trail
 from leakguard.syntax.document import whole_file
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
 
     from leakguard.config.settings import Settings
+    from leakguard.model.audit import EvaluationAudit
     from leakguard.syntax.disk import DiskQuery
     from leakguard.syntax.document import Document
 
@@ -37,6 +38,7 @@ class Task(NamedTuple):
     size: int  # characters of code, as a guess at the cost
     planner: RepairPlanner
     check_number: int  # within one check, a runner reads each file once
+    audit: bool = False
 
 
 class JobResult(NamedTuple):
@@ -46,8 +48,8 @@ class JobResult(NamedTuple):
     writes: list[tuple[str, ...]]
     queries: list[tuple[DiskQuery, str]]
     notes: list[str]
-    gaps: Sequence[Caveat] = ()
-    assumptions: Sequence[Caveat] = ()
+    evaluations: Sequence[Trail] = ()
+    audits: Sequence[EvaluationAudit] = ()  # if the task asks for them; they are never cached
     failure: str | None = None  # the traceback of an internal error
 
     @property
@@ -73,10 +75,18 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     return list(first.values())
 
 
-def in_order(caveats: Iterable[Caveat]) -> list[Caveat]:
-    """By place, and each once."""
+def merge_trails(trails: Iterable[Trail]) -> list[Trail]:
+    """Each once, by place. An evaluation was followed only if every run followed it."""
+    found: dict[object, Trail] = {}
+    for trail in trails:
+        if (known := found.setdefault(trail.key, trail)) != trail:
+            found[trail.key] = known._replace(
+                files=tuple(sorted({*known.files, *trail.files})),
+                gaps=tuple(dict.fromkeys(known.gaps + trail.gaps)),
+                assumptions=tuple(dict.fromkeys(known.assumptions + trail.assumptions)),
+            )
     return sorted(
-        set(caveats), key=lambda it: (it.span.filename, it.span.cell or 0, it.span[2:6], it.reason)
+        found.values(), key=lambda it: (it.statement.filename, it.statement.cell or 0, it.key[2:])
     )
 
 
@@ -94,7 +104,7 @@ def failed(job: Job, cause: str, details: str) -> JobResult:
 
 
 def result_from_json(fields: list[Any]) -> JobResult:
-    findings, called, reads, writes, queries, notes, gaps, assumptions, _ = fields
+    findings, called, reads, writes, queries, notes, trails, _, _ = fields
     return JobResult(
         [_finding(finding) for finding in findings],
         called,
@@ -102,9 +112,15 @@ def result_from_json(fields: list[Any]) -> JobResult:
         [tuple(file) for file in writes],
         [(tuple(query), answer) for query, answer in queries],
         notes,
-        [Caveat(_span(span), reason) for span, reason in gaps],
-        [Caveat(_span(span), reason) for span, reason in assumptions],
+        [
+            Trail(_span(span), name, tuple(files), _caveats(gaps), _caveats(assumptions))
+            for span, name, files, gaps, assumptions in trails
+        ],
     )
+
+
+def _caveats(listed: list[list[Any]]) -> tuple[Caveat, ...]:
+    return tuple(Caveat(_span(span), *rest) for span, *rest in listed)
 
 
 def _finding(fields: list[Any]) -> Finding:

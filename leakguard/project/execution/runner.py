@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
 
@@ -11,17 +10,17 @@ from leakguard.config.settings import UsageError
 from leakguard.interpreter.program import run_program
 from leakguard.libraries import specs
 from leakguard.model.codes import DEFAULT
-from leakguard.model.events import Assumption, Gap
-from leakguard.model.findings import Caveat
 from leakguard.project.execution.jobs import (
     JobResult,
     Task,
     distinct,
     failed,
-    in_order,
+    merge_trails,
     not_checked,
 )
 from leakguard.project.execution.stack import OutOfTime, run_deep
+from leakguard.rules.study import Study
+from leakguard.rules.trails import trails
 from leakguard.syntax.disk import Disk
 from leakguard.syntax.limits import CODE_A_SECOND, MAX_SECONDS
 from leakguard.syntax.modules import Project
@@ -81,7 +80,7 @@ def import_ahead() -> None:
 
     with suppress(UsageError):  # the first task reports it
         self_check()
-    for name in ("leakguard.syntax.lowering.parsing", "leakguard.rules.study", "hashlib"):
+    for name in ("leakguard.syntax.lowering.parsing", "hashlib"):
         import_module(name)
     specs()
     for code in DEFAULT:
@@ -92,8 +91,15 @@ def _analyse(project: Project, task: Task) -> JobResult:
     job = task.job
     outcome = run_program(specs(), project, job.entries, frozenset(job.called_elsewhere))
     codes = project.settings.codes - {"LG001", "LG002"}
-    findings = distinct(found for log in outcome.logs for found in rules.evaluate(log, codes))
+    studies = [Study(log) for log in outcome.logs if not log.empty]
+    findings = distinct(found for study in studies for found in rules.findings_in(study, codes))
+    evaluations, audits = [], []
     if not (job.emptied or job.altered):
+        evaluations = merge_trails(trail for study in studies for trail in trails(study))
+        if task.audit:
+            from leakguard.rules.audit import audit
+
+            audits = [each for study in studies for each in audit(study.log, codes)]
         findings = task.planner(findings, project.disk.document, lambda _: codes)
     result = JobResult(
         findings,
@@ -102,14 +108,9 @@ def _analyse(project: Project, task: Task) -> JobResult:
         sorted(tuple(file) for file in outcome.writes),
         list(project.queries.items()),
         project.notes,
-        _caveats(gap for log in outcome.logs for gap in log.gaps),
-        _caveats(guess for log in outcome.logs for guess in log.assumptions),
+        evaluations,
+        audits,
     )
     unparsed = [found for path in sorted(result.modules()) for found in project.problems[path]]
     findings += [not_checked(span, message) for span, message in (*unparsed, *outcome.problems)]
     return result
-
-
-def _caveats(events: Iterable[Gap | Assumption]) -> list[Caveat]:
-    """A statement's place is nearly always known; a call's would cost parsing its line again."""
-    return in_order(Caveat(it.site.statement()._replace(lines=()), it.reason) for it in events)

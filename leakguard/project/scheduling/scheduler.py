@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from leakguard.model.findings import Finding
+from leakguard.model.findings import Finding, Trail
 from leakguard.project.execution.jobs import Job, JobResult, file_not_checked, identity
 from leakguard.project.scheduling.file_index import FileIndex
 from leakguard.project.scheduling.graph import waves
 from leakguard.syntax.unit_tests import is_named_as_test
+
+if TYPE_CHECKING:
+    from leakguard.model.audit import EvaluationAudit
 
 T = TypeVar("T")
 Steps = Generator[list[Job], list[JobResult], T]  # asks for jobs that can run side by side
@@ -65,6 +68,18 @@ class Scheduler:
     def results_for_given(self) -> list[JobResult]:
         """Those of the programs that a given file is a part of."""
         return [result for _, result in self._in_order() if result.modules() & self._given]
+
+    def evaluations_for_given(self) -> tuple[list[Trail], list[EvaluationAudit]]:
+        """Those of the given scripts, and any others whose rows pass through a given file."""
+        trails: list[Trail] = []
+        audits: list[EvaluationAudit] = []
+        for job, result in self._in_order():
+            own = self._given.issuperset(job.entries)
+            wanted = [it for it in result.evaluations if own or self._given.intersection(it.files)]
+            keys = {trail.key for trail in wanted}
+            trails += wanted
+            audits += [audit for audit in result.audits if audit.key in keys]
+        return trails, audits
 
     def _in_order(self) -> list[tuple[Job, JobResult]]:
         return sorted(self._results.items(), key=lambda pair: pair[0])

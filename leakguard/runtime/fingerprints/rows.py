@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from leakguard.model.events import Origin
+from leakguard.model.events import DataSource
 from leakguard.runtime.fingerprints.hashing import Array
 
 UNKNOWN = -1
@@ -45,7 +45,7 @@ class RowBitset:
     def count_shared(self, other: RowBitset) -> int:
         return self._shared(other).bit_count()
 
-    def origins(self) -> list[Origin]:
+    def origins(self) -> list[DataSource]:
         return []  # a run first meets rows when they are already in memory
 
     def _shared(self, other: RowBitset) -> int:

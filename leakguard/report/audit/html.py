@@ -1,0 +1,45 @@
+"""An audit as one page, which needs no script, no network and no other file."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import jinja2
+
+from leakguard.model.display.style import Style
+from leakguard.model.display.text import printable
+from leakguard.model.priority import urgency
+from leakguard.model.version import __version__
+from leakguard.report import coverage
+from leakguard.report.audit import diagram, outline
+from leakguard.report.audit.excerpts import excerpts
+from leakguard.report.audit.outline import AuditReport
+
+
+def render(report: AuditReport, style: Style) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        diagram=diagram,
+        outline=outline,
+        excerpts=excerpts,
+        place=outline.spelled_out,
+        how_to_close=coverage.how_to_close,
+        by_urgency=lambda findings: sorted(findings, key=urgency),
+    )
+    page = environment.get_template("page.html").render(
+        report=report, standings=Counter(map(outline.standing, report.audits)), version=__version__
+    )
+    # As ASCII, the page reads the same whatever encoding a shell redirects it in.
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _visible(value: object) -> object:
+    """Control characters, such as those that reverse text, are spelled out. Markup is left be."""
+    return printable(value) if type(value) is str else value
