@@ -187,10 +187,11 @@ def loop(*columns, step='df.groupby(name)["spend"].transform("mean")'):
         'df.groupby(name)["spend"].transform("mean")',
         "df[name].fillna(df[name].median())",
         "StandardScaler().fit_transform(df[[name]])",
+        "df[name].shift(-1)",
     ],
 )
 def test_a_new_column_in_an_accepted_loop_is_reported(project, step):
-    project.configure(f'baseline = "{NAME}"')
+    project.configure(f'baseline = "{NAME}"\ndata.time = ["day"]')
     project.write("train.py", loop("region", "city", step=step))
     project.run("check", "--write-baseline")
     project.write("train.py", loop("city", step=step))

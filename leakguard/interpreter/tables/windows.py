@@ -118,8 +118,9 @@ def from_other_rows(table: Table, offset: str, *, own_row_too: bool) -> Table:
 
 
 def looking_ahead(m: Machine, table: Table, name: str, site: Place) -> Table:
-    marks = m.applied(m.learn(Kind.LOOK_AHEAD, name, table.rows, site), table.rows)
-    return table.computed(marks)
+    reads = frozenset(own.partition("\0@")[0] for own in table.identity())  # as before any move
+    marks = m.learn(Kind.LOOK_AHEAD, name, table.rows, site, reads=reads)
+    return table.computed(m.applied(marks, table.rows))
 
 
 def reads_later(table: Table, reach: Reach) -> bool:
