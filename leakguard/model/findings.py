@@ -1,7 +1,5 @@
 """What a check reports, whichever front end found it."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning"]

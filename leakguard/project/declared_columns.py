@@ -25,7 +25,7 @@ def absent_columns(
     root: str, settings: Settings, results: Sequence[JobResult], disk: Disk, cache: Cache
 ) -> list[str]:
     """A warning for each. `results` are those of all of the project's programs."""
-    if not results or not all(result.finished for result in results):
+    if not results:
         return []
     texts = {
         query: answer

@@ -1,25 +1,26 @@
 """Takes one project through its schedule, with the cache before the pool."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from leakguard.config.settings import Settings
 from leakguard.model.findings import Finding, Trail
 from leakguard.project.cache import UNSAVED, Cache
-from leakguard.project.execution.jobs import Job, JobResult, Task, result_from_json
+from leakguard.project.execution.jobs import (
+    EvaluationAudit,
+    Job,
+    JobResult,
+    RepairPlanner,
+    Task,
+    result_from_json,
+)
 from leakguard.project.execution.pool import Pool
 from leakguard.project.scheduling.file_index import FileIndex
 from leakguard.project.scheduling.scheduler import Scheduler
 from leakguard.syntax.disk import Disk
 from leakguard.syntax.document import is_notebook
-
-if TYPE_CHECKING:
-    from leakguard.model.audit import EvaluationAudit
-    from leakguard.project.execution.jobs import RepairPlanner
 
 _CODE_SUFFIXES = ("", ".py", ".pyi", ".pyw", ".ipynb")
 _LONG_READ = 8_000_000  # bytes, which take about as long to skim as libcst takes to import
@@ -151,7 +152,8 @@ class ProjectRun:
         trails, audits = self._scheduler.evaluations_for_given()
         skipped = self._skipped(results)
         files = sorted((target.given | target.inputs) - skipped.keys())
-        absent = self._absent_columns(results)
+        unfinished = any(finding.code == "LG001" for finding in findings)
+        absent = [] if unfinished else self._absent_columns(results)
         if not self._overrides:
             target.cache.save()
         self._report(
@@ -171,6 +173,9 @@ class ProjectRun:
 
     def _skipped(self, results: list[JobResult]) -> dict[str, str]:
         skipped = dict.fromkeys(self._scheduler.unused_inputs, "not used by any evaluation")
+        for path in self._target.inputs - skipped.keys():
+            if not _can_be_parsed(path):
+                skipped[path] = "empty, or in a form that cannot be parsed"
         for path in self._target.given:
             if is_notebook(path) and not self._index.fact(path, "size"):
                 reason = "empty, or not in Python"
@@ -189,6 +194,15 @@ class ProjectRun:
         from leakguard.project.declared_columns import absent_columns
 
         return absent_columns(target.root, settings, results, Disk(self._overrides), target.cache)
+
+
+def _can_be_parsed(path: str) -> bool:
+    """If not, the programs that read it were checked without knowing its values."""
+    from leakguard.libraries.settings.files import parse_settings
+
+    suffix = path.lower().rpartition(".")[2].replace("yml", "yaml")
+    is_settings = suffix in ("yaml", "toml", "json")
+    return not is_settings or parse_settings(Disk().text(path), suffix) is not None
 
 
 def _is_named_as_code(path: str) -> bool:

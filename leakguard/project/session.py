@@ -1,29 +1,29 @@
 """The static check from start to end, and what is kept from one check to the next."""
 
-from __future__ import annotations
-
 import os
 from _thread import allocate_lock  # a cached check has no other use for `threading`
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from leakguard.config.lookup import Configuration
 from leakguard.config.settings import Settings, UsageError
 from leakguard.model.findings import Caveat, Finding, Trail, position
 from leakguard.project.cache import Cache
 from leakguard.project.evaluations import in_order, settled
-from leakguard.project.execution.jobs import distinct, identity, merge_trails
+from leakguard.project.execution.jobs import (
+    EvaluationAudit,
+    RepairPlanner,
+    distinct,
+    identity,
+    merge_trails,
+)
 from leakguard.project.execution.pool import Pool, ProgressCallback
 from leakguard.project.project_run import ProjectResult, ProjectRun
 from leakguard.project.suppressions import Suppressions
 from leakguard.project.targets import TargetCollector
-
-if TYPE_CHECKING:
-    from leakguard.model.audit import EvaluationAudit
-    from leakguard.project.execution.jobs import RepairPlanner
 
 
 class CheckRequest(NamedTuple):

@@ -35,6 +35,13 @@ def test_a_settings_file_stands_for_the_programs_that_read_it(project, name):
     assert project.codes(name) == ["LG301"]
 
 
+@pytest.mark.parametrize("content", [b"features: [spend", "features: [spend]".encode("utf-16")])
+def test_settings_that_cannot_be_parsed_are_not_counted(project, content):
+    project.write("train.py", reader(READERS["config.yaml"][0]))
+    (project.root / "config.yaml").write_bytes(content)
+    assert "Skipped config.yaml: empty, or in a form" in project.run("check", "config.yaml").out
+
+
 def test_it_may_be_read_by_an_imported_module(project):
     project.write("conf.py", 'import yaml\nALL = yaml.safe_load(open("config.yaml"))\n')
     project.write("train.py", "import conf\n" + reader("conf.ALL"))

@@ -1,25 +1,23 @@
 """One run of the interpreter, and its result as plain data for a pipe or the cache."""
 
-from __future__ import annotations
-
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from leakguard.config.settings import Settings
 from leakguard.model.findings import Caveat, Edit, Finding, Fix, Label, Span, Trail
-from leakguard.syntax.document import whole_file
+from leakguard.syntax.disk import DiskQuery
+from leakguard.syntax.document import Document, whole_file
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from leakguard.model.audit import EvaluationAudit as EvaluationAudit
+else:
+    EvaluationAudit = object  # a check is spared importing it, and compiling a quoted name
 
-    from leakguard.config.settings import Settings
-    from leakguard.model.audit import EvaluationAudit
-    from leakguard.syntax.disk import DiskQuery
-    from leakguard.syntax.document import Document
-
-    # Attaches repairs to findings, given a reader of files and the rules selected for a file.
-    # Workers receive it by name, so it must be a module's function.
-    RepairPlanner = Callable[
-        [list[Finding], Callable[[str], Document], Callable[[str], frozenset[str]]], list[Finding]
-    ]
+# Attaches repairs to findings, given a reader of files and the rules selected for a file.
+# Workers receive it by name, so it must be a module's function.
+RepairPlanner = Callable[
+    [list[Finding], Callable[[str], Document], Callable[[str], frozenset[str]]], list[Finding]
+]
 
 
 class Job(NamedTuple):
