@@ -13,7 +13,7 @@ from leakguard.interpreter.domain.state import BUDGET, PastLimitError, Place
 from leakguard.interpreter.domain.values import Machine, Scope
 from leakguard.interpreter.machine import Interpreter
 from leakguard.interpreter.python.effort import Effort
-from leakguard.interpreter.python.reach import Reach, Trigger
+from leakguard.interpreter.python.leads import Leads, Trigger
 from leakguard.interpreter.spec import LibrarySpec
 from leakguard.interpreter.triggers import is_triggered
 from leakguard.interpreter.uncalled import Uncalled, run_to_end
@@ -47,9 +47,9 @@ def run_program(
     while len(machines) < 2:
         m = Interpreter(project, dispatcher_for(specs), reverse_arms=bool(machines))
         effort = Effort(m, _trigger_for(specs), thorough=thorough)
-        found = _run_entries(m, effort.reach, entries, called_elsewhere, problems)
+        found = _run_entries(m, effort.leads, entries, called_elsewhere, problems)
         evaluates = any(log.splits or log.predictions or log.scores for log in found)
-        if effort.left_out_helpers and (evaluates or m.files.handovers or _prepares(m, found)):
+        if effort.left_out_helpers and (evaluates or _writes_rows(m) or _prepares(m, found)):
             thorough = True
             problems.clear()
             continue
@@ -66,6 +66,11 @@ def run_program(
     )
 
 
+def _writes_rows(m: Machine) -> bool:
+    """Whether it may be a stage of another program."""
+    return any(value.known_table() or value.all_marks() for value in m.files.contents())
+
+
 def _prepares(m: Machine, logs: list[Log]) -> bool:
     """Whether the entry's own code learns from rows, which a call that was left out may split."""
     sites = (use.site for log in logs for use in log.applied)
@@ -79,7 +84,7 @@ def _trigger_for(specs: tuple[LibrarySpec, ...]) -> Trigger:
 
 def _run_entries(
     m: Machine,
-    reach: Reach,
+    leads: Leads,
     entries: Sequence[str],
     called_elsewhere: frozenset[str],
     problems: dict[Span, str],
@@ -94,7 +99,7 @@ def _run_entries(
         m.modules, m.statement = {}, module.body[0]
         try:
             run_to_end(m, partial(m.run_module, scope, "__main__"))
-            logs += Uncalled(m, reach, scope, called_elsewhere).logs()
+            logs += Uncalled(m, leads, scope, called_elsewhere).logs()
         except PastLimitError as error:
             start = Place(module, module.body[0])
             problems[start.span()] = f"this program was not checked to its end: {error}"

@@ -11,8 +11,8 @@ from leakguard.interpreter.domain.merging import commit
 from leakguard.interpreter.domain.rows import RowSet, side_named
 from leakguard.interpreter.domain.values import Call, Machine, Scope, Value, is_none
 from leakguard.interpreter.events.splitting import log_implicit_splits
+from leakguard.interpreter.python.leads import Lead, Leads
 from leakguard.interpreter.python.objects import Class, Function, nested_definitions
-from leakguard.interpreter.python.reach import Lead, Reach
 from leakguard.interpreter.python.unit_tests import tests_and_helpers
 from leakguard.model.events import Log
 from leakguard.syntax import ir
@@ -27,9 +27,9 @@ def run_to_end(m: Machine, work: Callable[[], object]) -> None:
 
 class Uncalled:
     def __init__(
-        self, m: Machine, reach: Reach, scope: Scope, called_elsewhere: frozenset[str]
+        self, m: Machine, leads: Leads, scope: Scope, called_elsewhere: frozenset[str]
     ) -> None:
-        self._m, self._reach, self._scope = m, reach, scope
+        self._m, self._leads, self._scope = m, leads, scope
         self._called_elsewhere = called_elsewhere
         self._results: list[tuple[str, Log]] = []
         self._tried: set[str] = set()
@@ -95,7 +95,7 @@ class Uncalled:
         if any(function.key in self._called_elsewhere for function in functions):
             return False
         names = (parameter.name for it in functions for parameter in it.node.parameters)
-        return sets_globals or any(map(side_named, names)) or self._reach.of(value) > Lead.NOTHING
+        return sets_globals or any(map(side_named, names)) or self._leads.of(value) > Lead.NOTHING
 
 
 def _members(value: Value, scope: Scope | None = None) -> list[Function]:

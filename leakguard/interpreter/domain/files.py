@@ -46,6 +46,10 @@ class Files(Generic[Content]):
         root = folder if is_notebook(m.entry) else self.project.root
         return FileRef(name, os.path.normpath(end), folder, root)
 
+    def contents(self) -> list[Content]:
+        """All that was written, under a known name or not."""
+        return [*(value for _, value in self.written), *self._local.values()]
+
     def write(self, m: State, path: str, value: Content) -> None:
         self.handovers += 1
         if file := self.ref(m, path):

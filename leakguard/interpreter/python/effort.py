@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 from leakguard.interpreter.domain.state import BUDGET
 from leakguard.interpreter.domain.values import Call, Machine, Value
+from leakguard.interpreter.python.leads import Lead, Leads, Trigger
 from leakguard.interpreter.python.objects import FOLLOW, Function
 from leakguard.interpreter.python.own_estimators import fits_an_estimator, inside_fit
-from leakguard.interpreter.python.reach import Lead, Reach, Trigger
 
 # The steps after which no more calls are followed.
 _AT_FIRST = {Lead.NOTHING: 100, Lead.UNCLEAR: 100}
@@ -39,7 +39,7 @@ class _Summary:
 
 class Effort:
     def __init__(self, m: Machine, trigger: Trigger, *, thorough: bool) -> None:
-        self.reach = Reach(m, trigger)
+        self.leads = Leads(m, trigger)
         self.left_out_helpers = False
         self._thorough = thorough
         self._m = m
@@ -55,7 +55,7 @@ class Effort:
             return self._run(function, call)
         foreign = function.scope.module.path != m.entry
         summary = self._summaries.setdefault(function.node, _Summary())
-        lead = self.reach.of_call(function, call) if foreign and not self._fitting else None
+        lead = self.leads.of_call(function, call) if foreign and not self._fitting else None
         if m.stack and foreign and m.budget < BUDGET - _IN_ENTRY:
             m.gap(f"`{function.name}` is not followed: the program is too large", call.site)
             m.log.complete = False
@@ -111,8 +111,8 @@ class Effort:
     def _events(self) -> int:
         log, files = self._m.log, self._m.files
         lists: list[Sized] = [log.splits, log.trains, log.predictions, log.scores]
-        if self._thorough:
-            lists.append(log.applied)
+        if self._thorough and self._m.budget > BUDGET - _IN_ENTRY // 8:
+            lists.append(log.applied)  # a large library takes statistics at every turn
         return sum(map(len, lists)) + files.handovers
 
     @contextmanager

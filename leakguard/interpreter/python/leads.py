@@ -69,7 +69,7 @@ def _contents(text: str, trigger: Trigger) -> _Contents:
     )
 
 
-class Reach:
+class Leads:
     def __init__(self, m: Machine, trigger: Trigger) -> None:
         self._m = m
         self._trigger = trigger
