@@ -9,10 +9,12 @@ from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.rows import NOWHERE, side_named
 from leakguard.interpreter.domain.values import Const, Machine, Value
 from leakguard.interpreter.events.choices import best_scores_in
-from leakguard.model.events import BestScore
+from leakguard.model.events import BestScore, Metric, Score
 
 _BEST = frozenset({"best", "highest", "optimal"})
 _SPREAD = frozenset({"worst", "mean", "average", "avg", "median", "std", "range", "spread"})
+_LOWEST = frozenset({"lowest", "min", "minimum"})
+_HIGHER_IS_BETTER = (Metric.ACCURACY, Metric.LABELS, Metric.ROC, Metric.PRECISION_RECALL)
 _HELD_OUT = ("test", "validation")
 
 
@@ -38,14 +40,25 @@ def report(m: Machine, values: Iterable[Value]) -> None:
     caption = " ".join(value.text() for value in shown if isinstance(value, Const))
     said = set(words(caption))
     for use, scores, only_sorted in best:
-        if said.isdisjoint(_BEST) and (only_sorted or said & _SPREAD):
+        both_ends = sum(other.choice == use for other in best) > 1
+        if said.isdisjoint(_BEST) and (only_sorted or both_ends or _names_a_spread(said, scores)):
             continue
+        if scores[-1].name == "roc_curve":
+            continue  # the widest gap between its rates is a statistic in its own right
         trains = [[p.train for p in score.predictions] for score in scores]
         if len({tuple(train.name for train in each) for each in trains}) > 1:
             continue  # naming the winner among different models is a comparison
-        if "test" in said and not any(map(use.rows.within, m.log.called)):
+        if use.rows not in m.log.called:
+            # The parts of a named set are subgroups, not tries.
+            if "test" not in said or any(map(use.rows.within, m.log.called)):
+                continue
             m.log.called[use.rows] = "test"
         m.log.best_scores.append(BestScore(use.step, next(iter(trains[-1]), None), m.here))
+
+
+def _names_a_spread(said: set[str], scores: list[Score]) -> bool:
+    higher_is_better = scores[-1].metric in _HIGHER_IS_BETTER
+    return bool(said & _SPREAD or (higher_is_better and said & _LOWEST))
 
 
 def _leaves(values: Iterable[Value], depth: int = 2) -> Iterator[Value]:

@@ -88,17 +88,25 @@ def _call(m: Machine, node: ir.CallExpr) -> Value:
     if isinstance(function, ir.Attribute):
         call.name = function.name
         call.subject = function.value.id if isinstance(function.value, ir.Name) else None
-    if isinstance(target, Const) or (isinstance(target, Library | Unknown) and _shows(m, node)):
+    if isinstance(target, Const) or (isinstance(target, Library | Unknown) and _shows(call, node)):
         reporting.report(m, [target, *map(Const, call.kwargs), *call.values()])
     return target.method(call) if is_method else target.invoke(call)
 
 
-def _shows(m: Machine, node: ir.CallExpr) -> bool:
-    """Whether a call is made only for its effect. An f-string has been reported part by part."""
-    return (
-        isinstance(m.statement, ir.Evaluate)
-        and m.statement.value is node
-        and not any(isinstance(argument, ir.FormattedString) for argument in node.args)
+def _shows(call: Call, node: ir.CallExpr) -> bool:
+    """Whether a call is made only to show or record its arguments, as `print` and a logger's are.
+
+    A method that gets no text, such as an axis' limit, names no result. An f-string has been
+    reported part by part.
+    """
+    statement = call.m.statement
+    if not (isinstance(statement, ir.Evaluate) and statement.value is node):
+        return False
+    if any(isinstance(argument, ir.FormattedString) for argument in node.args):
+        return False
+    return not isinstance(node.function, ir.Attribute) or any(
+        isinstance(value, Dict) or (isinstance(value, Const) and isinstance(value.value, str))
+        for value in call.args[:1]
     )
 
 

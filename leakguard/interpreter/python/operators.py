@@ -22,6 +22,7 @@ from leakguard.interpreter.domain.values import (
     is_none,
     marks_of,
 )
+from leakguard.interpreter.events import reporting
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.interpreter.tables.masks import COMPARISONS
 
@@ -51,6 +52,7 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
     if _is_text(left) or _is_text(right):
         tables = left.known_table() or right.known_table()
         if not tables or (operator == "%" and _is_text(left)):
+            reporting.report(m, [left, right])
             return _text(operator, left, right)
     listed = isinstance(left, Seq) or isinstance(right, Seq)
     if listed and (result := _sequences(operator, left, right)):

@@ -77,7 +77,8 @@ def _collect(call: Call) -> Value:
 def _sorted(call: Call) -> Value:
     value = _collect(call)
     keyed = _keyed_marks(call)
-    marks = ordered(call.m, keyed, several="key" in call.kwargs) | selections_in(keyed)
+    rank = ranked if isinstance(value, Seq) else ordered
+    marks = rank(call.m, keyed, several="key" in call.kwargs) | selections_in(keyed)
     return Ranked(value, marks) if isinstance(value, Seq) else value.marked(marks)
 
 

@@ -144,3 +144,8 @@ def _best_parameters(search: Estimator, m: Machine) -> Value:
 @SPEC.attribute(Estimator, "best_score_ best_score cv_results_ evals_result_")
 def _own_scores(search: Estimator, m: Machine) -> Value:
     return Unknown(OWN_SCORES.of(search))
+
+
+SPEC.method(Estimator, "evals_result get_evals_result")(
+    lambda booster, call: _own_scores(booster, call.m)
+)
