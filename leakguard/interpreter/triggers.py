@@ -13,6 +13,12 @@ def is_triggered(specs: tuple[LibrarySpec, ...], text: str) -> bool:
     for spec in specs:
         for trigger in spec.triggers:
             patterns = (trigger,) if isinstance(trigger, str) else trigger
-            if all(re.search(pattern, text) for pattern in patterns):
+            if all(_occurs(pattern, text) for pattern in patterns):
                 return True
     return False
+
+
+def _occurs(pattern: str, text: str) -> bool:
+    """Compiling costs more than searching, so the word that every match starts with goes first."""
+    word = pattern.partition("(")[0].partition("\\")[0]
+    return (word in text or not word.isidentifier()) and bool(re.search(pattern, text))
