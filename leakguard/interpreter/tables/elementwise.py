@@ -120,10 +120,13 @@ def combine_all(m: Machine, table: Table, others: Iterable[Value]) -> Table:
 
 
 def _weights(m: Machine, table: Table, marks: Marks) -> Marks:
-    """Predictions that are weighted or cut by a score have been tuned by it."""
-    if table.grain is None and any(isinstance(mark, Score) for mark in marks):
-        return choices.ranked(m, marks)
-    return frozenset()
+    """Predictions that are weighted or cut by a metric have been tuned by it.
+
+    A hand-written mean of residuals has no labels of its own, and may be any statistic.
+    """
+    if table.grain is not None:
+        return NO_MARKS
+    return choices.ranked(m, frozenset(s for s in marks if isinstance(s, Score) and s.rows))
 
 
 def _note_smoothing(one: Table, other: Table) -> None:
