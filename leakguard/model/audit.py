@@ -32,7 +32,7 @@ class AuditedSplit(NamedTuple):
     span: Span
     folds: bool
     keeps_apart: tuple[Literal["time", "entity"], ...] | None  # None if that is not known
-    rows: RowsSeen  # those that it divides
+    rows: RowsSeen  # "training" if it lies within the main split; "other" if it lies around it
 
 
 class AuditedScore(NamedTuple):

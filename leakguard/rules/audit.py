@@ -16,11 +16,12 @@ from leakguard.model.audit import (
     RowsSeen,
     Stage,
 )
-from leakguard.model.events import Guard, Kind, Log, Metric, Rows, Split, Step
+from leakguard.model.events import Guard, Kind, Log, Metric, Rows, Split, Step, Train
 from leakguard.model.findings import Finding
 from leakguard.rules.checklist import checks_of
 from leakguard.rules.coverage import Evaluation
-from leakguard.rules.study import Study, kind_of
+from leakguard.rules.holdouts import with_bases
+from leakguard.rules.study import Leak, Study, kind_of
 from leakguard.rules.trails import caveats
 
 _KINDS = {Kind.CHOICE: "tuning", Kind.CHECKPOINT: "early stopping", Kind.LOOK_AHEAD: "look-ahead"}
@@ -58,21 +59,33 @@ class _Focus(Study):
         scores = [scoring.score for scoring in scorings]
         scores += [score for score in whole.log.scores if score.site in sites]
         predictions = [each for each in whole.log.predictions if each.train in trains]
-        own = list(dict.fromkeys(scores))
-        super().__init__(replace(whole.log, trains=trains, predictions=predictions, scores=own))
+        log = replace(
+            whole.log,
+            trains=trains,
+            predictions=predictions,
+            scores=list(dict.fromkeys(scores)),
+            best_scores=[best for best in whole.log.best_scores if best.train in trains],
+        )
+        super().__init__(log)
+        self._whole = whole
         self.scorings = scorings
         # The first is the main one: that of a reported score, and a hold-out set before folds.
         self.holdouts = sorted(
             (holdout for each in evaluations for holdout in each.holdouts),
             key=lambda it: (not it.scoring or it.scoring.score.internal, it.folds),
         )
-        # Another model's test set may still excuse this one's tuning.
-        self._reported, self._scored_labels = whole._reported, whole._scored_labels
-        self._training_sides, self._test_sides = whole._training_sides, whole._test_sides
+
+    # Another model's test set may still stand behind this one's folds or tuning.
+    def behind_outer_test(self, leak: Leak) -> bool:
+        return self._whole.behind_outer_test(leak)
+
+    def has_independent_test_score(self, rows: Rows, model: Train | None = None) -> bool:
+        return self._whole.has_independent_test_score(rows, model)
 
     def which(self, rows: Rows) -> RowsSeen:
         if not self.holdouts:
-            return "training" if any(rows.overlaps(t.rows) for t in self.log.trains) else "unknown"
+            answers = {rows.overlaps(train.rows) for train in self.log.trains}
+            return "training" if True in answers else "other" if answers == {False} else "unknown"
         main = self.holdouts[0]
         # Where a run logs each fold, one's training rows are another's held-out rows.
         for each in self.holdouts:
@@ -154,9 +167,11 @@ def _sources(focus: _Focus) -> Iterator[AuditedSource]:
 
 def _steps(focus: _Focus) -> list[Step]:
     lineages = [train.lineage for train in focus.log.trains]
+    lineages += [prediction.lineage for prediction in focus.log.predictions]
     for score, prediction, _ in focus.scorings:
         lineages += [prediction.lineage, score.lineage]
     steps = {use.step for lineage in lineages for use in lineage}
+    steps.update(best.choice for best in focus.log.best_scores)
     return sorted(steps, key=lambda step: step.serial)
 
 
@@ -167,7 +182,7 @@ def _step(focus: _Focus, step: Step, label: frozenset[str]) -> AuditedStep:
     stage: Stage = "after split"
     if all(step.serial > train.serial for train in focus.log.trains):
         stage = "after fit"
-    elif rows not in ("training", "held-out") and (split is None or step.serial < split.serial):
+    elif rows in ("both", "unknown") and (split is None or step.serial < split.serial):
         stage = "before split"
     name = _UNKNOWN_TEXT.sub("*", step.name)
     words = _KINDS.get(kind, kind.name.lower().replace("_", " "))
@@ -175,7 +190,7 @@ def _step(focus: _Focus, step: Step, label: frozenset[str]) -> AuditedStep:
 
 
 def _watched(focus: _Focus) -> Iterator[AuditedStep]:
-    for train in focus.log.trains:
+    for train in (base for each in focus.log.trains for base in with_bases(each)):
         for rows in map(focus.which, train.watched):
             yield AuditedStep(train.name, train.site.span(), "early stopping", rows, "after split")
 
@@ -184,9 +199,9 @@ def _splits(focus: _Focus) -> Iterator[AuditedSplit]:
     for holdout in focus.holdouts:
         if holdout.split:
             main = focus.holdouts[0]
-            outer = main.split is not None and main.split.site == holdout.split.site
-            inner = not outer and holdout.rows.overlaps(main.training_rows)
-            yield _split(holdout.split, "training" if inner else "both")
+            is_main = main.split is not None and main.split.site == holdout.split.site
+            rows = "both" if is_main else focus.which(holdout.rows)
+            yield _split(holdout.split, rows if rows in ("training", "other") else "both")
     # A model that ignores its split has no holdout, though it is scored as if it had.
     for scoring in () if focus.holdouts else focus.scorings:
         if scoring.seen and (split := focus.split_holding_out(scoring.prediction.rows)):

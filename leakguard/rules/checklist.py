@@ -10,14 +10,17 @@ from collections.abc import Collection, Iterator
 from leakguard.model.audit import AuditedCheck, CheckStatus
 from leakguard.model.events import Guard, Kind, Metric, Step
 from leakguard.model.findings import Finding
+from leakguard.rules.holdouts import steered_by
 from leakguard.rules.study import Study, kind_of
 
 _Answer = tuple[CheckStatus, str] | None  # None if the question does not arise
 _RANKING = (Metric.ROC, Metric.PRECISION_RECALL, Metric.PROBABILITY)
-# Only the more specific rule reports a cause, and then the other's silence proves nothing.
-_OUTRANKED_BY = {
-    "separate rows": ("LG203",),
-    "label among features": ("LG104", "LG105"),
+# Beside a finding of these neighbouring rules, a pass would read as its denial.
+_NEIGHBOURS = {
+    "separate rows": ("LG203", "LG208"),
+    "label among features": ("LG104", "LG105", "LG304"),
+    "time order": ("LG207",),
+    "look-ahead": ("LG305",),
 }
 _NO_HOLDOUT: _Answer = "undecided", "No held-out rows are in sight."
 
@@ -40,17 +43,17 @@ def checks_of(
         ("repeated entities", "LG202", questions.entities),
         ("resampling", "LG203 LG403", questions.resampling),
         ("separate rows", "LG204", questions.separate_rows),
-        ("tuning and stopping", "LG205 LG206", questions.steering),
+        ("tuning and stopping", "LG205 LG206 LG209", questions.steering),
         ("label among features", "LG301", questions.label),
         ("look-ahead", "LG302", questions.look_ahead),
         ("stacking", "LG303", questions.stacking),
         ("rare labels", "LG401", questions.accuracy),
-        ("metric inputs", "LG402", questions.ranking),
+        ("metric inputs", "LG402 LG404", questions.metric_inputs),
     ):
         codes = tuple(listed.split())
         if found := next((it for it in findings if it.code in codes), None):
             yield AuditedCheck(topic, codes, "failed", f"{found.message}.")
-        elif followed and broken.isdisjoint(_OUTRANKED_BY.get(topic, ())) and (answer := ask()):
+        elif followed and broken.isdisjoint(_NEIGHBOURS.get(topic, ())) and (answer := ask()):
             if off := [code for code in codes if code not in selected]:
                 answer = "undecided", f"Not selected: {', '.join(off)}."
             yield AuditedCheck(topic, codes, *answer)
@@ -134,7 +137,12 @@ class _Questions:
         if not self._study.log.complete:
             return "undecided", "The program may choose or score out of sight."
         steering = [step.rows for step in self._of_kind(Kind.CHOICE, Kind.CHECKPOINT)]
-        steering += [rows for train in self._trains for rows in train.watched]
+        steering += [
+            step.rows
+            for score, prediction, _ in reported
+            for kind in (Kind.CHOICE, Kind.CHECKPOINT)
+            for step in steered_by(kind, score, prediction.train)
+        ]
         if not steering:
             return "passed", "No score in the code steers this model's parameters or stopping."
         for _, prediction, _ in reported:
@@ -175,7 +183,7 @@ class _Questions:
             return "undecided", "It is judged by accuracy, which misleads if a class is rare."
         return None
 
-    def ranking(self) -> _Answer:
-        if any(score.metric in _RANKING for score in self._study.log.scores):
-            return "passed", "Metrics that need scores are not given predicted classes."
+    def metric_inputs(self) -> _Answer:
+        if any(score.metric in (Metric.LABELS, *_RANKING) for score in self._study.log.scores):
+            return "passed", "No metric gets classes for scores, or predictions for the truth."
         return None

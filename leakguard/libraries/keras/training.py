@@ -157,4 +157,6 @@ SPEC.method(Estimator, "get_best_hyperparameters")(
 
 @SPEC.function("keras", "load_data")
 def _keras_data(call: Call) -> Value:
-    return Seq((Seq(features_and_labels(Source()), fixed=True) for _ in range(2)), fixed=True)
+    return Seq(
+        (Seq(features_and_labels(Source(site=call.site)), fixed=True) for _ in range(2)), fixed=True
+    )

@@ -64,7 +64,9 @@ def _noise(call: Call) -> Value:
             sizes[-1] if "size" in call.kwargs or call.name not in ("rand", "randn") else sizes[0]
         )
         key = (size.items[0] if isinstance(size, Seq) and size.items else size).text()
-        table = Table.of(SOURCES_BY_SIZE.setdefault(call.m, key, Source(synthetic=True)))
+        table = Table.of(
+            SOURCES_BY_SIZE.setdefault(call.m, key, Source(site=call.site, synthetic=True))
+        )
     name = new_symbol()
     result = Table(table.rows, {name: Column(bases=frozenset({name}), form=Form.NOISE)})
     result.array = True

@@ -104,7 +104,7 @@ def construct_frame(call: Call) -> Value:
         if rows and rows.grain is None:
             return Frame(Table(rows.rows, {}))
         if isinstance(data, Dict) and not marks and data.store:
-            table = Table.of(Source()).select(map(str, data.store))
+            table = Table.of(Source(site=call.site)).select(map(str, data.store))
             return Frame(table)
         return Frame(combining.rowless_values(marks))
     table = table.replace(array=False)

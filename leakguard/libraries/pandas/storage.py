@@ -97,5 +97,5 @@ def _write_table(frame: Frame, call: Call) -> Value:
 
 
 SPEC.method(Value, "to_dataframe toPandas fetch_pandas_all")(
-    lambda rows, call: Frame(Table.of(Source()))
+    lambda rows, call: Frame(Table.of(Source(site=call.site)))
 )

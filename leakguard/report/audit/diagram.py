@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from os.path import basename
@@ -17,9 +17,10 @@ from leakguard.report.audit import outline
 Lane = Literal["training", "held-out", "both"]
 BoxKind = Literal["source", "step", "split", "fit", "score", "gap"]
 
-WIDTH, TRAINING_X, HELD_OUT_X = 440, 108, 332
+WIDTH, TRAINING_X, HELD_OUT_X = 440, 102, 338
 _TOP, _LINE, _PADDING, _SPACE, _SPACE_FOR_ARROW = 34, 16, 9, 18, 54
-_BOX_WIDTHS: dict[Lane, int] = {"training": 204, "held-out": 204, "both": 428}
+_ARROW_DROP = 44  # how far below its box a lane must run to meet a leak's arrow
+_BOX_WIDTHS: dict[Lane, int] = {"training": 196, "held-out": 196, "both": 432}
 _CENTRES: dict[Lane, int] = {"training": TRAINING_X, "held-out": HELD_OUT_X, "both": WIDTH // 2}
 # SVG does not wrap text, so lines are broken by a generous width for each character.
 _TITLE_CHARACTER, _DETAIL_CHARACTER = 7.9, 6.3
@@ -88,15 +89,20 @@ class Box:
 class Diagram:
     def __init__(self, audit: EvaluationAudit) -> None:
         boxes = list(_boxes(audit))
+        for split in audit.splits:
+            if split.rows == "other":
+                box = Box("split", "both", split.name, outline.split_role(split), split.span)
+                boxes.insert(_place_for(split.span, boxes), box)
         for finding in (*audit.findings, *audit.accepted):
             _attach(finding, boxes)
         for gap in audit.gaps:
             box = Box("gap", "both", "Lost track", gap.reason, gap.span)
             boxes.insert(_place_for(gap.span, boxes), box)
+        has_held_out = audit.splits or any(score.rows != "training" for score in audit.scores)
         for box in boxes:
-            if box.leaks and (box.kind == "fit" or box.lane == "held-out"):
+            if box.leaks and (box.lane == "held-out" or (box.kind == "fit" and has_held_out)):
                 box.lane = "both"
-        self.boxes = list(_shortened(boxes))
+        self.boxes = list(_shortened(_lane_by_lane(boxes)))
         y = _TOP
         for box, following in zip(self.boxes, [*self.boxes[1:], None], strict=True):
             _set(box, y)
@@ -111,7 +117,12 @@ class Diagram:
             self.height += _SPACE_FOR_ARROW
 
     def _end(self, lane: Lane) -> int:
-        return max((box.middle for box in self.boxes if box.lane in (lane, "both")), default=0)
+        ends = (
+            box.bottom + _ARROW_DROP if box.crosses else box.middle
+            for box in self.boxes
+            if box.lane in (lane, "both")
+        )
+        return max(ends, default=0)
 
     @property
     def prediction(self) -> tuple[Box, Box] | None:
@@ -133,7 +144,7 @@ class Diagram:
 
 
 def _lane(rows: RowsSeen) -> Lane:
-    return rows if rows in ("training", "held-out") else "training" if rows == "other" else "both"
+    return rows if rows in ("training", "held-out") else "held-out" if rows == "other" else "both"
 
 
 def _boxes(audit: EvaluationAudit) -> Iterator[Box]:
@@ -150,6 +161,7 @@ def _boxes(audit: EvaluationAudit) -> Iterator[Box]:
     splits = [
         Box("split", _lane(it.rows), it.name, outline.split_role(it), it.span)
         for it in audit.splits
+        if it.rows != "other"
     ]
     yield from steps(audit.steps, "before split")
     yield from (box for box in splits if box.lane == "both")
@@ -172,6 +184,7 @@ def _attach(finding: Finding, boxes: list[Box]) -> None:
     if finding.code == "LG206":
         kind = "step"
     found = [box for box in boxes if box.kind == kind and box.span in spans]
+    found = [box for box in found if box.lane != "training"] or found
     alike = [box for box in boxes if box.kind == kind == "score"]
     for box in found or alike[:1] or [box for box in boxes if box.kind == "fit"]:
         box.findings.append(finding)
@@ -189,7 +202,13 @@ def _place_for(span: Span, boxes: list[Box]) -> int:
     return next(later, same_file[-1][0] + 1 if same_file else sources)
 
 
-def _shortened(boxes: list[Box]) -> Iterator[Box]:
+def _lane_by_lane(boxes: list[Box]) -> Iterator[Box]:
+    """Code often treats the two sides in turn, which would leave no run to shorten."""
+    for one_sided, run in groupby(boxes, lambda box: box.kind == "step" and box.lane != "both"):
+        yield from sorted(run, key=lambda box: box.lane != "training") if one_sided else run
+
+
+def _shortened(boxes: Iterable[Box]) -> Iterator[Box]:
     for _, group in groupby(boxes, lambda box: (box.kind, box.lane, bool(box.findings))):
         first, *others = group
         if len(others) < _LONGEST_RUN or first.kind == "split":
@@ -213,11 +232,8 @@ def _set(box: Box, y: int) -> None:
         return [_fitted(it, room) for it in (*lines[: most - 1], " ".join(lines[most - 1 :])) if it]
 
     rules = {it.code: f"{it.code} {it.name}" for it in box.findings}
-    place = (
-        outline.spelled_out(box.span._replace(filename=basename(box.span.filename)))
-        if box.span
-        else ""
-    )
+    place = outline.spelled_out(box.span, box.span.filename) if box.span else ""
+    place = place.replace("cell ", "cell\xa0").replace("line ", "line\xa0")
     lines = [
         *(TextLine("title", it, 0) for it in broken(box.title, _TITLE_CHARACTER, 3)),
         *(TextLine("detail", it, 0) for it in broken(box.detail, _DETAIL_CHARACTER, 3)),

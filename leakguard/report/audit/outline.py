@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from os.path import basename
 from typing import Literal, NamedTuple
 
 from leakguard.model.audit import (
@@ -91,16 +92,17 @@ def condensed(steps: Sequence[AuditedStep]) -> list[AuditedStep]:
     """A statement that learns the same thing of each column is named once."""
     alike: dict[AuditedStep, list[str]] = {}
     for step in steps:
-        alike.setdefault(step._replace(name=""), []).append(step.name)
+        by_column = step.kind in ("statistic", "target encoding")
+        alike.setdefault(step._replace(name="") if by_column else step, []).append(step.name)
     return [
         step._replace(name=first + (f" (and {len(others)} more)" if others else ""))
         for step, (first, *others) in alike.items()
     ]
 
 
-def spelled_out(span: Span) -> str:
-    """A place for readers who are not at a terminal."""
-    path = relative_path(span.filename)
+def spelled_out(span: Span, home: str = "") -> str:
+    """A place for readers who are not at a terminal. The folder of the `home` file is left out."""
+    path = basename(home) if span.filename == home else relative_path(span.filename)
     return (
         f"{path}:{span.row}" if span.cell is None else f"{path}, cell {span.cell}, line {span.row}"
     )
@@ -114,6 +116,8 @@ def split_role(split: AuditedSplit) -> str:
     action = "makes folds" if split.folds else "holds rows out"
     if split.rows == "training":
         action += " within the training rows"
+    elif split.rows == "other":
+        action = "sets other rows aside"
     if split.keeps_apart is None:
         return f"{action}; what it keeps apart is not known"
     apart = " and ".join({"time": "times", "entity": "entities"}[it] for it in split.keeps_apart)
