@@ -25,7 +25,12 @@ _KEYS = (
     "describe",
 )
 _MISNOMERS = ("leakguard", "leakguard-ml")
-_OPPOSITES = {"time": "not-time", "groups": "not-groups", "imbalanced": "balanced"}
+_OPPOSITES = {
+    "time": "not-time",
+    "groups": "not-groups",
+    "imbalanced": "balanced",
+    "after-outcome": "before-outcome",
+}
 
 
 def read_settings(path: str, base: str) -> Settings | None:

@@ -20,6 +20,8 @@ class Declared(NamedTuple):
     not_time: frozenset[str] = frozenset()
     not_groups: frozenset[str] = frozenset()
     balanced: frozenset[str] = frozenset()
+    after_outcome: frozenset[str] = frozenset()
+    before_outcome: frozenset[str] = frozenset()
 
 
 class RuleSelection(NamedTuple):

@@ -1,1 +1,1 @@
-"""Facts about a table (time order, repeated entities, imbalance), for both front ends."""
+"""What the rows of a table show, such as time order or a giveaway column, for both front ends."""

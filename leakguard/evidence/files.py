@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol, TypeVar
 
@@ -14,7 +14,9 @@ from leakguard.evidence.ignored import is_git_ignored
 from leakguard.evidence.sample import Sample, UnreadableData
 
 if TYPE_CHECKING:
+    from leakguard.evidence.columns import CodedColumn
     from leakguard.evidence.facts import Verdict
+    from leakguard.model.events import Evidence
 
 _LFS_POINTER = b"version https://git-lfs"
 _T = TypeVar("_T")
@@ -51,6 +53,8 @@ class DataFile:
         self._note = note
         self._watch = watch
         self._verdicts: dict[tuple[str, tuple[str, ...], bool], Verdict] = {}
+        self._giveaways: dict[tuple[tuple[str, ...], str, frozenset[str]], list[Evidence]] = {}
+        self._duplicates: dict[tuple[tuple[str, ...], str], Evidence | None] = {}
 
     def columns(self) -> tuple[str, ...] | None:
         """All of the file's columns, those that the call leaves out or makes the index too."""
@@ -67,6 +71,44 @@ class DataFile:
         if column not in (self.columns() or [column]):
             self._note(f"{self._place}, read with the call's options, has no column `{column}`")
         return self._verdict("imbalanced", lambda name: name == column, frozenset(), only_two)
+
+    def giveaways(
+        self, features: tuple[str, ...], label: str, innocent: frozenset[str]
+    ) -> list[Evidence]:
+        """The columns among `features` that alone tell `label`."""
+        from leakguard.evidence import giveaways
+
+        question = features, label, innocent
+        if question not in self._giveaways:
+            found = self._search(features, label, partial(giveaways.find, innocent=innocent))
+            self._giveaways[question] = [self._hinted("after-outcome", it) for it in found or ()]
+        return self._giveaways[question]
+
+    def duplicates(self, features: tuple[str, ...], label: str) -> Evidence | None:
+        """That a random split would put copies of many rows on both sides."""
+        from leakguard.evidence import duplicates
+
+        if (features, label) not in self._duplicates:
+            self._duplicates[features, label] = self._search(features, label, duplicates.find)
+        return self._duplicates[features, label]
+
+    def _search(
+        self,
+        features: tuple[str, ...],
+        label: str,
+        find: Callable[[list[CodedColumn], CodedColumn, str], _T | None],
+    ) -> _T | None:
+        from leakguard.evidence.columns import MAX_COLUMNS, coded
+
+        def search() -> _T | None:
+            assert self._table is not None
+            sample = self._table.sample([*features[:MAX_COLUMNS], label])
+            *columns, labels = (coded(str(name), values) for name, values in sample.frame.items())
+            return find(columns, labels, sample.describe(self._place))
+
+        if len(features) > MAX_COLUMNS:
+            self._note(f"only the first {MAX_COLUMNS} features of {self._place} were looked at")
+        return self._attempt(search) if features else None
 
     def _verdict(
         self, key: str, fits: Callable[[str], bool], ignore: frozenset[str], only_two: bool = False
@@ -91,14 +133,17 @@ class DataFile:
         if verdict is None:
             listed = ", ".join(f"`{column}`" for column in columns)
             self._note(f"{listed} in {sample.describe(self._place)} settles nothing about {key}")
-        if verdict and is_git_ignored(self._root, self._path, self._watch):
-            line = f"{key} = [{json.dumps(verdict.column, ensure_ascii=False)}]"
-            hint = (
-                f"{self._place} is git-ignored; to get this finding where the file is absent, "
-                f"declare `{line}` under [tool.leakguard.data]"
-            )
-            return verdict._replace(hint=hint)
-        return verdict
+        return verdict and self._hinted(key, verdict)
+
+    def _hinted(self, key: str, evidence: Evidence) -> Evidence:
+        if not is_git_ignored(self._root, self._path, self._watch):
+            return evidence
+        line = f"{key} = [{json.dumps(evidence.column, ensure_ascii=False)}]"
+        hint = (
+            f"{self._place} is git-ignored; to get this finding where the file is absent, "
+            f"declare `{line}` under [tool.leakguard.data]"
+        )
+        return evidence._replace(hint=hint)
 
     @cached_property
     def _place(self) -> str:

@@ -47,11 +47,18 @@ def tables():
     homes = pd.DataFrame(counts("area", "rooms") | {"town": chance.integers(0, 6, ROWS)})
     days = pd.date_range("2024-01-01", periods=ROWS)
     people = chance.integers(0, 60, ROWS)
+    left = chance.random(ROWS) < 0.3
     return {
         "homes.csv": homes.assign(price=1000 * homes["area"] + chance.integers(0, 9000, ROWS)),
         "sales.csv": pd.DataFrame({"date": days} | counts("visits", "sold")),
         "visits.csv": pd.DataFrame({"patient_id": people} | counts("dose", "age", "pressure")),
         "usage.csv": pd.DataFrame({"user_id": people, "date": days} | counts("minutes", "spend")),
+        "members.csv": pd.DataFrame(
+            counts("age", "visits") | {"exit_fee": 25 * left, "left": left}
+        ),
+        "listings.csv": pd.concat(
+            [pd.DataFrame(chance.random((ROWS, 3)), columns=["area", "age", "price"])] * 2
+        ),
     }
 
 

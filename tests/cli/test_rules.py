@@ -5,16 +5,24 @@ import pytest
 from leakguard import rules
 from leakguard.model.codes import NAMES
 from tests.cli.programs import REPOSITORY
+from tests.cli.test_rule_examples import tables
+
+
+def write_data(project, code):
+    if name := {"LG208": "listings.csv", "LG304": "members.csv"}.get(code):
+        project.write(name, tables()[name].to_csv(index=False))
 
 
 @pytest.mark.parametrize("code", NAMES)
 def test_the_bad_example_fires(project, code):
+    write_data(project, code)
     project.write("example.py", rules.load(code).bad)
     assert code in project.codes("--extend-select", code, "--no-cache")
 
 
 @pytest.mark.parametrize("code", NAMES)
 def test_the_good_example_is_clean(project, code):
+    write_data(project, code)
     project.write("example.py", rules.load(code).good)
     assert project.codes("--extend-select", code, "--no-cache") == []
 

@@ -32,6 +32,7 @@ from leakguard.model.events import (
 EVERY_COLUMN = frozenset({"\0*\0"})  # what a step reads when it is taken of each unnamed column
 EVERY_PAIR = frozenset({"\0**\0"})  # what correlations read until one column's are picked
 DUMMIES = "\0dummies\0"  # among the dropped, it stands for columns that dummies have replaced
+SOME_TYPES = "\0types\0"  # among the dropped, it stands for columns that their type has left out
 IS_MISSING = "\0missing\0"  # ends the name of a raw column of which only the gaps are read
 _MOST_UNNAMED = 48
 
@@ -110,6 +111,7 @@ class RowHints(NamedTuple):
     order: Order = Order.AS_GIVEN
     time_index: bool = False
     joined: bool = False  # to the rows of another source
+    distinct: bool = False  # its duplicate rows were dropped
     unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
 
     def plus(self, other: RowHints) -> RowHints:

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from leakguard.evidence.facts import Verdict
     from leakguard.evidence.files import DataFile
 
-    pass
-
 
 SKEWED_DRAWS = Interned[str, Evidence]()  # by the name of a column of random numbers
 
@@ -29,7 +27,7 @@ def _surely_an_entity(column: str) -> bool:
     return is_known(column) and names.is_entity_name(column) and not as_often_a_category
 
 
-def _file(m: Machine, source: Source) -> DataFile | None:
+def data_file(m: Machine, source: Source) -> DataFile | None:
     if not m.project.settings.use_data:
         return None
     if source.reading is None and (source.opaque or "\0" in source.name):
@@ -66,7 +64,7 @@ class RowFacts:
 
     def _declared(self, columns: frozenset[str], what: str) -> Evidence | None:
         for column in sorted(columns - self._single()):
-            if any(self._has(source, column) for source in self.table.rows.sources):
+            if any(self.has(source, column) for source in self.table.rows.sources):
                 return Evidence(Basis.DECLARED, f"`{column}` is declared to be {what}", column)
         return None
 
@@ -82,7 +80,7 @@ class RowFacts:
         if from_code and from_code.column in denied:
             from_code = None
         for source in sources if hints.unique is None else ():
-            file = _file(self.m, source)
+            file = data_file(self.m, source)
             verdict = ask(file, denied) if file else None
             if verdict and from_code:
                 text = f"{verdict.text}, and {from_code.text}"
@@ -103,10 +101,10 @@ class RowFacts:
             if cut.by is By.VALUE and cut.operator == "==" and isinstance(cut.axis, str)
         )
 
-    def _has(self, source: Source, column: str) -> bool:
+    def has(self, source: Source, column: str) -> bool:
         if column in source.mentioned or column in self.table.columns:
             return True
-        if (file := _file(self.m, source)) and (columns := file.columns()) is not None:
+        if (file := data_file(self.m, source)) and (columns := file.columns()) is not None:
             return column in columns
         # The file is not here to ask; a column that the code names nowhere may well be in it.
         return source.reading is not None and not any(
@@ -150,8 +148,8 @@ class LabelFacts:
         if any(cut.by is By.VALUE and cut.axis in label.bases for cut in table.rows.cuts):
             return None
         for source in table.rows.sources:
-            file = _file(self.m, source)
-            if file and (column := _in_file(min(label.bases), source, file)):
+            file = data_file(self.m, source)
+            if file and (column := name_in_file(min(label.bases), source, file)):
                 verdict = file.imbalance(column, only_two=label.form is Form.RECODED)
                 if verdict is not None:
                     return verdict
@@ -178,7 +176,7 @@ class LabelFacts:
         return None
 
 
-def _in_file(base: str, source: Source, file: DataFile) -> str | None:
+def name_in_file(base: str, source: Source, file: DataFile) -> str | None:
     """The file's name for a column that the code takes by name or by place."""
     if is_known(base):
         return base

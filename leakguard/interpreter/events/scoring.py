@@ -108,7 +108,7 @@ def _is_truth_for(truth: Table, predicted: Table) -> bool:
     label = frozenset().union(*(p.train.label for p in predictions_in(column.marks)))
     if not label.isdisjoint(column.bases) or predicted.name is None:
         return False
-    return not truth.caveats - predicted.caveats
+    return not label.isdisjoint(truth.identity()) or truth.caveats <= predicted.caveats
 
 
 _IN_SAMPLE, _AHEAD = RowSet.of(Source(opaque=True)), RowSet.of(Source(opaque=True))

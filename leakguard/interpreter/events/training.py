@@ -17,6 +17,7 @@ from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Certainty, Column, Form, Table
 from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events.facts import LabelFacts, RowFacts
+from leakguard.interpreter.events.inputs import InputFacts
 from leakguard.interpreter.events.label_leakage import label_leak
 from leakguard.interpreter.events.scoring import rescaling
 from leakguard.model.events import Caveats, Kind, Prediction, Train
@@ -52,6 +53,7 @@ def train(
         labels and LabelFacts(m, labels),
         features.caveats | (labels.caveats if labels else frozenset()),
     )
+    event.inputs = labels and InputFacts(m, features, labels)
     if features.name is None:
         INPUT_COLUMNS.setdefault(m, event, features.merged().bases)
     if features.rows is not NOWHERE and not (labels and _is_trend_line(features, labels)):

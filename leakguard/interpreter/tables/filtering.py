@@ -274,4 +274,4 @@ def distinct(table: Table, keys: list[str] | None) -> Table:
     entities = [name for name in names if is_known(name) and is_entity_name(name)]
     if table.name or (entities and (len(names) == 1 or not keys)):
         return table.replace(hints=RowHints(unique=tuple(entities[:1] or names)))
-    return table
+    return table.with_hints(distinct=True)

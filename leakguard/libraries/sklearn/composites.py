@@ -5,7 +5,7 @@ from __future__ import annotations
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.estimators import TRAINED, Estimator
 from leakguard.interpreter.domain.merging import options_of
-from leakguard.interpreter.domain.table import Certainty, Table
+from leakguard.interpreter.domain.table import SOME_TYPES, Certainty, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import (
     NONE,
@@ -142,6 +142,8 @@ def _union(union: Estimator, call: Call) -> Value:
     if any(_by_type(entry[2]) for entry in entries if len(entry) > 2):
         # Selectors share out all the columns among the parts; none is left out by name.
         result = result.replace(dropped=table.dropped, certainty=table.certainty)
+        if len(outputs) < 2:
+            result.dropped |= {SOME_TYPES}
     return Frame(result.replace(array="frame output" not in union.store, rows=table.rows))
 
 

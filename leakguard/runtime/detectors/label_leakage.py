@@ -7,6 +7,7 @@ from itertools import pairwise, permutations, starmap
 
 import numpy as np
 
+from leakguard.evidence.giveaways import is_thresholded
 from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, spread
 
 _MIN_ROWS = 50
@@ -17,11 +18,6 @@ _SAMPLE = 2000
 _MAX_COLUMNS = 512
 _MAX_PAIRED = 40
 _WINDOWS = range(2, 61)
-_BOUNDARY_VALUES = 20  # the values on each side of a threshold that give the usual spacing
-_DISCRETE_SHARE = 0.8  # a column with a smaller share of distinct values is discrete
-_MAX_GAP = 14  # at a threshold, in multiples of the usual spacing
-_MAX_GAP_DISCRETE = 1.5
-_TAIL = 1.9  # standard deviations from a class's mean, beyond which its values are sparse
 _SEPARATING = 10  # standard deviations between the class means of a leaking column
 _ORDINARY = 3  # the most that the next best column may have
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
@@ -102,25 +98,9 @@ def _reveals_class(fingerprints: Fingerprints, column: int, label: Fingerprints)
         return "is the label with a little noise"
     places = np.flatnonzero(class_changes).tolist()
     parts = np.split(values, [place + 1 for place in places])
-    if len(bits) >= _MIN_ROWS_FOR_THRESHOLD and all(starmap(_is_thresholded, pairwise(parts))):
+    if len(bits) >= _MIN_ROWS_FOR_THRESHOLD and all(starmap(is_thresholded, pairwise(parts))):
         return "is cut at a threshold to make the label"
     return None
-
-
-def _is_thresholded(below: Array, above: Array) -> bool:
-    """A thresholded label has many values close to the boundary. Separate classes leave a gap."""
-    steps = np.append(
-        np.diff(np.unique(below)[-_BOUNDARY_VALUES:]), np.diff(np.unique(above)[:_BOUNDARY_VALUES])
-    )
-    if len(steps) < 2:
-        return False
-    on_grid = len(np.unique(below)) < _DISCRETE_SHARE * len(below)
-    narrow = above[0] - below[-1] <= (_MAX_GAP_DISCRETE if on_grid else _MAX_GAP) * np.median(steps)
-    dense = (
-        below[-1] - below.mean() < _TAIL * below.std()
-        or above.mean() - above[0] < _TAIL * above.std()
-    )
-    return bool(narrow and dense)
 
 
 def _is_label_with_noise(values: Array, target: Array) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from leakguard.model.events import Kind, Step, Use
-from leakguard.runtime.detectors import label_leakage, preprocessing
+from leakguard.config.settings import Declared
+from leakguard.model.events import Evidence, Kind, Step, Use
+from leakguard.runtime.detectors import inputs, label_leakage, preprocessing
 from leakguard.runtime.detectors.preprocessing import Detection
 from leakguard.runtime.events import feature_selection, resampling
 from leakguard.runtime.events.state import RuntimeState
@@ -46,16 +47,28 @@ def infer_steps(state: RuntimeState, table: TrackedTable, call: WatchedCall) -> 
         feature_selection.recognise(state, table, call)
 
 
-def label_leak(table: TrackedTable, columns: list[int]) -> str | None:
+def label_leak(table: TrackedTable, columns: list[int], declared: Declared) -> str | None:
     for use in table.uses_of(columns):
         if use.step.kind is Kind.LOOK_AHEAD:
             return f"{use.step.name} is a rolling mean or sum of the label, the row's own included"
     if not table.label:
         return None
-    columns = sorted({*columns} & {*_unexplained(table)})
-    if table.source and _is_rescaled(table, table.source):  # the source has names, and exact values
-        return label_leakage.find(table.source.fingerprints, columns, table.label)
-    return label_leakage.find(table.fingerprints, columns, table.label)
+    features, columns = _as_given(table, columns)
+    if names := features.names:
+        columns = [column for column in columns if names[column] not in declared.before_outcome]
+    return label_leakage.find(features, columns, table.label)
+
+
+def giveaways(table: TrackedTable, columns: list[int], declared: Declared) -> list[Evidence]:
+    if not table.label:
+        return []
+    return inputs.find_giveaways(*_as_given(table, columns), table.label, declared)
+
+
+def _as_given(table: TrackedTable, columns: list[int]) -> tuple[Fingerprints, list[int]]:
+    """The columns that no other rule explains. Before scaling they have names, and exact values."""
+    source = table.source if table.source and _is_rescaled(table, table.source) else table
+    return source.fingerprints, sorted({*columns} & {*_unexplained(table)})
 
 
 def _is_rescaled(table: TrackedTable, source: TrackedTable) -> bool:

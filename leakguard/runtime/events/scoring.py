@@ -12,7 +12,7 @@ from leakguard.model.events import Guard, Metric, Prediction, Score, Split
 from leakguard.model.symmetry import order_matters
 from leakguard.runtime.detectors.class_balance import ClassCounts
 from leakguard.runtime.estimators import metric_of
-from leakguard.runtime.events import choices, resampling
+from leakguard.runtime.events import choices, resampling, twins
 from leakguard.runtime.events.inferred_steps import compare
 from leakguard.runtime.events.records import FitRecord, ModelOutput, SweepCandidate
 from leakguard.runtime.events.state import RuntimeState
@@ -209,6 +209,7 @@ def _scored(
             weakref.ref(trained),
             *compare(state, trained, table, fitted.columns, call),
         )
+        twins.between_tables(state, prediction, trained, table, fitted.columns or [])
         if not resampling.has_copies_on_both_sides(state, trained, table):
             _note_unseen_split(state, trained, table, prediction)
             if table.label:

@@ -11,7 +11,7 @@ from leakguard.model.roles import Role
 from leakguard.runtime import sklearn_internals
 from leakguard.runtime.detectors.time_and_entities import RowContext
 from leakguard.runtime.estimators import attributes
-from leakguard.runtime.events import choices, scoring
+from leakguard.runtime.events import choices, scoring, twins
 from leakguard.runtime.events.inferred_steps import infer_steps
 from leakguard.runtime.events.records import SweepCandidate
 from leakguard.runtime.events.state import RuntimeState
@@ -160,9 +160,10 @@ def _fold_predictions(
         _log(state, call, table, observed, folds=True)
         train = new_train(state, call, estimator, table, observed.train)
         if not state.roles.is_model(estimator):
-            train.label_leak = None
+            train.label_leak = train.inputs = None
         log.trains.append(train)
         predictions.append(Prediction(call.site, train, observed.test, state.uses(table, taken)))
+    twins.within_table(state, predictions, table, taken)
     log.predictions += predictions
     state.recording.fits += len(splits)
     return tuple(predictions)

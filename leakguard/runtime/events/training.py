@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 from leakguard.model.events import Kind, Site, Step, Train, Trait, Use
 from leakguard.model.roles import Role
+from leakguard.runtime.detectors.inputs import ObservedInputs
 from leakguard.runtime.estimators import settings_of
-from leakguard.runtime.events.inferred_steps import label_leak
+from leakguard.runtime.events.inferred_steps import giveaways, label_leak
 from leakguard.runtime.events.state import RuntimeState
 from leakguard.runtime.fingerprints.rows import RowBitset
 from leakguard.runtime.fingerprints.tables import TrackedTable
@@ -26,7 +27,10 @@ def new_train(
             step = Step(Kind.TARGET_ENCODING, type(leaf).__name__, call.site, rows, Trait.GROUPED)
             lineage |= {Use(step, rows, call.site)}
     if table.label_leak is None or table.label_leak[0] != taken:
-        table.label_leak = taken, label_leak(table, taken)
+        leak = label_leak(table, taken, state.settings.data)
+        wanted = not leak and "LG304" in state.settings.codes
+        table.label_leak = taken, leak
+        table.giveaways = giveaways(table, taken, state.settings.data) if wanted else []
     return Train(
         state.roles.name(estimator),
         call.site,
@@ -34,6 +38,7 @@ def new_train(
         lineage,
         label_leak=table.label_leak[1],
         stacked_on=table.predictions,
+        inputs=ObservedInputs(table.giveaways),
     )
 
 

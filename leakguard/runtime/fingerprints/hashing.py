@@ -24,7 +24,7 @@ _CHUNK = 1 << 16
 _PRIORITY_FILLED = 3
 _PRIORITY_LABEL_LEAK = 4
 _PRIORITY_ROW_KEY = 5  # one column must tell the rows apart
-_NAN = np.float32("nan").view(np.uint32)
+NAN_BITS = np.float32("nan").view(np.uint32)
 
 
 class Fingerprints(NamedTuple):
@@ -266,14 +266,14 @@ def _hash(cell: object) -> int:
     if isinstance(cell, str):
         return hash(cell)
     missing = cell is None or (isinstance(cell, float) and cell != cell)
-    return int(_NAN) if missing else hash(repr(cell))
+    return int(NAN_BITS) if missing else hash(repr(cell))
 
 
 def _numbers(values: Array) -> Array:
     floats = np.array(values, dtype=np.float32, order="C")
     floats += 0  # -0.0 becomes 0.0
     bits = floats.view(np.uint32)
-    bits[np.isnan(floats)] = _NAN
+    bits[np.isnan(floats)] = NAN_BITS
     return bits
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from leakguard.model.events import Prediction, Use
+from leakguard.model.events import Evidence, Prediction, Use
 from leakguard.runtime.fingerprints.hashing import (
     Array,
     Fingerprints,
@@ -42,6 +42,7 @@ class TrackedTable:
         self.context: Any = None  # a pandas frame of its rows' time and entity columns
         self.held_classes = False  # it is a classifier's `predict`
         self.label_leak: tuple[list[int], str | None] | None = None  # among these columns
+        self.giveaways: list[Evidence] = []  # among the same
         # The last result of `inferred_steps.compare`, after the training table that it is for.
         self.compared: tuple[weakref.ref[TrackedTable], set[Use], set[Use]] | None = None
         self.checks_done: set[str] = set()  # the checks that need not be repeated
