@@ -58,11 +58,11 @@ class Rule:
         """The repairs that the rule asks for are added to `requests`."""
         sites, statements = set(), set()
         for fault in self.check(study) if self.check else ():
+            if fault.repair and requests is not None:
+                requests.setdefault((self.code, fault.site.statement()), []).append(fault.repair)
             if fault.site in sites:
                 continue
             sites.add(fault.site)
-            if fault.repair and requests is not None:
-                requests.setdefault((self.code, fault.site.statement()), []).append(fault.repair)
             if (statement := fault.site.statement()) not in statements:
                 statements.add(statement)
                 yield self._finding(fault)._replace(columns=columns_at(study.log, fault.site))

@@ -10,7 +10,7 @@ from leakguard.syntax import ir
 MOST_ENTRIES = 200_000  # a longer run is not recorded to its end, and gets no repairs
 
 
-class Recording:
+class Evaluations:
     def __init__(self) -> None:
         # The expression or target, its value, that value's table at the time, and the scope.
         self.entries: list[tuple[ir.Expr, Any, Table | None, Any]] = []

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from leakguard.interpreter.domain.journal import Journal, Store
 from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks
-from leakguard.interpreter.domain.recording import Recording
+from leakguard.interpreter.domain.recording import Evaluations
 from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, Source
 from leakguard.interpreter.domain.table import Table
 from leakguard.model.events import (
@@ -78,7 +78,7 @@ class State(ABC):
     def __init__(self, project: Project, *, reverse_arms: bool) -> None:
         self.project = project
         self.log = Log()
-        self.recording = Recording()
+        self.recording = Evaluations()
         self.journal = Journal()
         self.put = self.journal.put
         self.store = Store()  # behind `Field` and `Mapped`

@@ -49,17 +49,17 @@ class Pick:
 class Arrangement:
     """Some rows in some order, equal to no other."""
 
-    head: Order | None = None  # the rows that it starts with, if it was stacked
+    head: RowOrder | None = None  # the rows that it starts with, if it was stacked
     made_by: Observation | None = None
 
 
-class Order(NamedTuple):
+class RowOrder(NamedTuple):
     """Tables of equal order have the same original row at each position."""
 
     base: Arrangement
     picks: tuple[Pick, ...] = ()
 
-    def picks_to(self, part: Order) -> tuple[Pick, ...] | None:
+    def picks_to(self, part: RowOrder) -> tuple[Pick, ...] | None:
         """How `part` is picked from these rows, if it is."""
         count = len(self.picks)
         return part.picks[count:] if (part.base, part.picks[:count]) == self else None
@@ -72,8 +72,8 @@ class Rewrite(NamedTuple):
     by: Observation
 
 
-class Layout(NamedTuple):
-    order: Order
+class RowLayout(NamedTuple):
+    order: RowOrder
     labels: object  # of the index. Tables of equal order and labels align row by row.
     container: Container | None
     history: tuple[Rewrite, ...] = ()
@@ -85,9 +85,11 @@ _NUMBERED = "numbered from 0"
 class Layouts:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
-        self._states: dict[int, list[Layout]] = {}  # of each object: as made, and after each change
+        self._states: dict[
+            int, list[RowLayout]
+        ] = {}  # of each object: as made, and after each change
 
-    def of(self, seen: Observation, time: int | None = None) -> Layout:
+    def of(self, seen: Observation, time: int | None = None) -> RowLayout:
         """The layout of an observed value, then or at another time."""
         key, timeline = identity(seen.value), self._timeline
         if key not in self._states:
@@ -100,7 +102,7 @@ class Layouts:
             states.append(self._changed(states[-1], timeline[changes[len(states) - 1]], key))
         return states[wanted]
 
-    def counted(self, seen: Observation | None) -> Order | None:
+    def counted(self, seen: Observation | None) -> RowOrder | None:
         """The rows of which a number is the count."""
         if not (seen and isinstance(seen.value, Number) and seen.value.rows):
             return None
@@ -109,7 +111,7 @@ class Layouts:
         table = counting.subject if counting and counting.does(Behaviour.COUNTS_ROWS) else None
         return self.of(table).order if table else None
 
-    def _made(self, seen: Observation, place: int | None) -> Layout:
+    def _made(self, seen: Observation, place: int | None) -> RowLayout:
         node = seen.node
         if place is not None:
             return self._side(seen, place)
@@ -125,15 +127,15 @@ class Layouts:
             return self._called(seen)
         return _unrelated(seen)
 
-    def _side(self, call: Observation, place: int) -> Layout:
+    def _side(self, call: Observation, place: int) -> RowLayout:
         whole = call.argument(place // 2) if call.name == "train_test_split" else None
         if whole is None:
             source = call.argument(place) if call.does(Behaviour.RESAMPLES) else None
             container = self.of(source).container if source else None
-            return Layout(Order(Arrangement()), object(), container)
+            return RowLayout(RowOrder(Arrangement()), object(), container)
         return _picked(self.of(whole), Pick(call.time, call, place % 2))
 
-    def _combined(self, seen: Observation, operands: list[Observation | None]) -> Layout:
+    def _combined(self, seen: Observation, operands: list[Observation | None]) -> RowLayout:
         """Tables that are matched row by row, or by their index if they have one."""
         layouts = [self.of(it) for it in operands if it and it.has_rows]
         indexed = [it for it in layouts if it.container is not Container.ARRAY]
@@ -144,12 +146,12 @@ class Layouts:
         first = (indexed or layouts)[0]
         return first._replace(history=(*first.history, Rewrite(None, seen)))
 
-    def _stacked(self, seen: Observation, first: Layout) -> Layout:
-        return Layout(
-            Order(Arrangement(first.order, seen)), object(), first.container, first.history
+    def _stacked(self, seen: Observation, first: RowLayout) -> RowLayout:
+        return RowLayout(
+            RowOrder(Arrangement(first.order, seen)), object(), first.container, first.history
         )
 
-    def _indexed(self, seen: Observation, node: ir.Subscript) -> Layout:
+    def _indexed(self, seen: Observation, node: ir.Subscript) -> RowLayout:
         whole, key = seen.receiver, seen.of(node.index)
         locator = whole.name if whole and not whole.table and whole.receiver else ""
         whole = whole.receiver if whole and locator else whole
@@ -174,9 +176,9 @@ class Layouts:
             return _picked(layout, Pick(ends, key))
         if key.has_rows and (locator == "iloc" or is_array):
             return _picked(layout, Pick(identity(key.value), key))
-        return layout._replace(order=Order(Arrangement(made_by=seen)), labels=object())
+        return layout._replace(order=RowOrder(Arrangement(made_by=seen)), labels=object())
 
-    def _called(self, seen: Observation) -> Layout:
+    def _called(self, seen: Observation) -> RowLayout:
         source = seen.subject
         if source and isinstance(source.value, Estimator):
             return self._transformed(seen, source.value)
@@ -195,12 +197,12 @@ class Layouts:
             base = Arrangement(layout.order if stacks else None, seen)
             known = stacks or seen.does(Behaviour.KEEPS_VALUES | Behaviour.KEEPS_ROWS_BY_COLUMNS)
             container = layout.container if known else None
-            layout = Layout(Order(base), object(), container, layout.history)
+            layout = RowLayout(RowOrder(base), object(), container, layout.history)
         if not seen.does(Behaviour.KEEPS_VALUES):
             layout = layout._replace(history=(*layout.history, Rewrite(None, seen)))
         return self._contained(seen, layout)
 
-    def _contained(self, seen: Observation, layout: Layout) -> Layout:
+    def _contained(self, seen: Observation, layout: RowLayout) -> RowLayout:
         container = next(
             (c for flag, c in _CONTAINERS.items() if seen.does(flag)), layout.container
         )
@@ -220,7 +222,7 @@ class Layouts:
             layout = layout._replace(labels=_NUMBERED)
         return layout._replace(container=container)
 
-    def _joined(self, seen: Observation, listed: Observation) -> Layout:
+    def _joined(self, seen: Observation, listed: Observation) -> RowLayout:
         parts = [listed.of(it) for it in walking.children(listed.node)]
         if not (isinstance(listed.node, ir.Sequence) and parts and parts[0] and parts[0].has_rows):
             return _unrelated(seen)
@@ -235,7 +237,7 @@ class Layouts:
             return _unrelated(seen)
         return layouts[0]._replace(history=(*layouts[0].history, Rewrite(None, seen)))
 
-    def _transformed(self, seen: Observation, estimator: Estimator) -> Layout:
+    def _transformed(self, seen: Observation, estimator: Estimator) -> RowLayout:
         source = seen.argument(0, "X")
         if not (source and source.has_rows and seen.table and seen.does(Behaviour.APPLIES)):
             return _unrelated(seen)
@@ -245,12 +247,14 @@ class Layouts:
         history = (*layout.history, Rewrite(None, seen))
         return layout._replace(container=container if known else None, history=history)
 
-    def _changed(self, layout: Layout, change: Observation, key: int) -> Layout:
+    def _changed(self, layout: RowLayout, change: Observation, key: int) -> RowLayout:
         target = change.receiver
         direct = target is None or identity(target.value) == key
         if isinstance(change.node, ir.CallExpr):
             if direct and not (target and target.table and _keeps_rows(change, target)):
-                layout = layout._replace(order=Order(Arrangement(made_by=change)), labels=object())
+                layout = layout._replace(
+                    order=RowOrder(Arrangement(made_by=change)), labels=object()
+                )
             if direct and change.does(Behaviour.NEW_INDEX):
                 layout = layout._replace(labels=_NUMBERED)
             if change.does(Behaviour.KEEPS_VALUES):
@@ -263,12 +267,12 @@ class Layouts:
         return layout._replace(history=(*layout.history, Rewrite(columns, change)))
 
 
-def _unrelated(seen: Observation) -> Layout:
-    return Layout(Order(Arrangement(made_by=seen)), object(), None)
+def _unrelated(seen: Observation) -> RowLayout:
+    return RowLayout(RowOrder(Arrangement(made_by=seen)), object(), None)
 
 
-def _picked(layout: Layout, pick: Pick) -> Layout:
-    order = Order(layout.order.base, (*layout.order.picks, pick))
+def _picked(layout: RowLayout, pick: Pick) -> RowLayout:
+    order = RowOrder(layout.order.base, (*layout.order.picks, pick))
     return layout._replace(order=order, labels=(layout.labels, pick))
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import Estimator
-from leakguard.interpreter.domain.recording import Recording
+from leakguard.interpreter.domain.recording import Evaluations
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import Scope, Value
@@ -130,7 +130,7 @@ def identity(value: Value) -> int:
 
 
 class Timeline:
-    def __init__(self, recording: Recording, behaviours: Mapping[str, Behaviour]) -> None:
+    def __init__(self, recording: Evaluations, behaviours: Mapping[str, Behaviour]) -> None:
         self._entries = recording.entries
         self._behaviours = behaviours
         self._outlines: dict[ir.Module, Outline] = {}
