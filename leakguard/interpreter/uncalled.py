@@ -9,6 +9,7 @@ from functools import partial
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.merging import commit
 from leakguard.interpreter.domain.rows import RowSet, side_named
+from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.values import Call, Machine, Scope, Value, is_none
 from leakguard.interpreter.events.splitting import log_implicit_splits
 from leakguard.interpreter.python.leads import Lead, Leads
@@ -95,7 +96,13 @@ class Uncalled:
         if any(function.key in self._called_elsewhere for function in functions):
             return False
         names = (parameter.name for it in functions for parameter in it.node.parameters)
-        return sets_globals or any(map(side_named, names)) or self._leads.of(value) > Lead.NOTHING
+        if sets_globals or any(map(side_named, names)):
+            return True
+        lead, first = self._leads.of(value), functions[0]
+        if lead is Lead.UNCLEAR:
+            reason = f"`{first.name}` is not followed: no fit or score is near it"
+            self._m.gap(reason, Place(first.scope.module, first.statement))
+        return lead >= Lead.FIT
 
 
 def _members(value: Value, scope: Scope | None = None) -> list[Function]:

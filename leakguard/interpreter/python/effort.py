@@ -17,8 +17,8 @@ from leakguard.interpreter.python.objects import FOLLOW, Function
 from leakguard.interpreter.python.own_estimators import fits_an_estimator, inside_fit
 
 # The steps after which no more calls are followed.
-_AT_FIRST = {Lead.NOTHING: 100, Lead.UNCLEAR: 100}
-_IN_EVALUATION = {Lead.NOTHING: 600, Lead.UNCLEAR: 2_000}
+_AT_FIRST = dict.fromkeys((Lead.NOTHING, Lead.UNCLEAR, Lead.FIT), 100)
+_IN_EVALUATION = {Lead.NOTHING: 600, Lead.UNCLEAR: 1_000, Lead.FIT: 2_000}
 _IN_FIT = 200
 _IN_ENTRY = BUDGET // 10
 
@@ -55,21 +55,22 @@ class Effort:
             return self._run(function, call)
         foreign = function.scope.module.path != m.entry
         summary = self._summaries.setdefault(function.node, _Summary())
-        lead = self.leads.of_call(function, call) if foreign and not self._fitting else None
+        asks = foreign and not (self._fitting and self._thorough)
+        lead = self.leads.of_call(function, call) if asks else None
         if m.stack and foreign and m.budget < BUDGET - _IN_ENTRY:
             m.gap(f"`{function.name}` is not followed: the program is too large", call.site)
             m.log.complete = False
             return _summarised(function, call, summary)
-        if lead is Lead.EVALUATION and summary.runs > self._thorough:
-            lead = Lead.UNCLEAR  # its text promised more than its runs have shown
+        if lead is Lead.EVALUATION and (self._fitting or summary.runs > self._thorough):
+            lead = Lead.FIT  # its scores would not count, or its runs have shown none
         floor = self._floor if foreign else self._floor - _IDLE_IN_ENTRY
         if lead is not Lead.EVALUATION and (
             m.budget < floor
             or self._has_idled(summary, foreign)
-            or (lead is Lead.NOTHING and not self._thorough and function.name != "__init__")
+            or (lead is not None and not self._thorough and not self._is_needed(function, lead))
         ):
             self.left_out_helpers |= lead is not None and not self._thorough
-            self._left_unclear += lead is Lead.UNCLEAR
+            self._left_unclear += bool(lead)
             return _summarised(function, call, summary)
         summary.runs += 1  # already now, for a recursion
         events, budget, unclear = self._events(), m.budget, self._left_unclear
@@ -100,6 +101,11 @@ class Effort:
                 return function.run(call)
         finally:
             self._fitting -= 1
+
+    def _is_needed(self, function: Function, lead: Lead) -> bool:
+        """At first, that is to see whether the program evaluates anything."""
+        near = lead is Lead.FIT and (not self._m.stack or self.leads.own(function) > Lead.NOTHING)
+        return near or function.name == "__init__"
 
     def _has_idled(self, summary: _Summary, foreign: bool) -> bool:
         if not foreign:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.merging import Alternatives
@@ -15,10 +16,11 @@ from leakguard.interpreter.python.imports import Lazy, Library, ProjectModule, l
 from leakguard.interpreter.python.objects import Bound, Class, Function, Instance
 from leakguard.model.role_events import STEP_KINDS
 from leakguard.syntax import ir
+from leakguard.syntax.disk import Disk, DiskQuery
 
 Trigger = Callable[[str], bool]  # whether a text may split, fit or score
 
-_MOST_VISITS = 40  # functions that are read for one answer
+_MOST_VISITS = 30  # functions that are read for one answer
 _JUDGES = re.compile(r"\.(?:predict\w*|score|evaluate)\(")
 _FITS = re.compile(r"\.(?:partial_)?fit(?:_transform)? ?\(")
 _WRITES = re.compile(
@@ -36,8 +38,9 @@ class Lead(IntEnum):
     """What a function can lead to."""
 
     NOTHING = 0
-    UNCLEAR = 1  # a fit, a written file, or more functions than were read
-    EVALUATION = 2  # a split, a prediction or a score
+    UNCLEAR = 1  # nothing in as many functions as were read
+    FIT = 2  # a fit, or a written file
+    EVALUATION = 3  # a split, a prediction or a score
 
 
 class _Contents(NamedTuple):
@@ -51,7 +54,7 @@ class _Contents(NamedTuple):
 def _contents(text: str, trigger: Trigger) -> _Contents:
     imports = _IMPORT.findall(text) if "import " in text else []
     code, fits = _FITS.subn("(", _IDLE.sub("", _IMPORT.sub("", text) if imports else text))
-    lead = Lead.UNCLEAR if fits or _WRITES.search(code) else Lead.NOTHING
+    lead = Lead.FIT if fits or _WRITES.search(code) else Lead.NOTHING
     words = re.findall(r"\w+", text)
     dotted = dict.fromkeys(re.findall(r"(?<![\w.])[^\W\d][\w.]*", text))
     return _Contents(
@@ -67,6 +70,12 @@ def _contents(text: str, trigger: Trigger) -> _Contents:
             for dots, module, plain, rest in imports
         ),
     )
+
+
+_Queries = dict[DiskQuery, str]
+# By the key of a function, with what the answer rests on. Each check has a `Disk` of its own.
+_ANSWERS: WeakKeyDictionary[Disk, dict[str, tuple[Lead, _Queries]]] = WeakKeyDictionary()
+_HOLDERS = Function, Class, Instance, Bound, Dict, Seq, Alternatives
 
 
 class Leads:
@@ -96,43 +105,62 @@ class Leads:
         return max(map(self.of, given))
 
     def _search(self, start: Value) -> Lead:
+        """A function of another file is searched once for all the programs of a check."""
+        project = self._m.project
+        answers = _ANSWERS.setdefault(project.disk, {})
+        key = start.key if isinstance(start, Function) and not start.scope.parent else None
+        if key and key in answers and ("code", self._m.entry) not in answers[key][1]:
+            lead, queries = answers[key]
+            for query in queries.keys() - project.queries.keys():
+                if query[0] == "code":
+                    project.module(query[1])
+            project.queries |= queries
+            return lead
+        lead, seen = self._visit(start)
+        paths = {it.scope.module.path for it in seen if isinstance(it, Function)}
+        if key and self._m.entry not in paths and not any(map(_may_be_registry, seen)):
+            answers[key] = lead, _behind(project.queries, paths)
+        return lead
+
+    def _visit(self, start: Value) -> tuple[Lead, set[Value]]:
         lead, visits = Lead.NOTHING, 0
         queue, seen = [start], {start}
-        for value in queue:
-            known = self._known.get(value)
-            lead = max(lead, self._own_lead(value) if known is None else known)
-            visits += isinstance(value, Function) and known is None
+        for value in queue:  # breadth first, since what is near matters most
+            lead = max(lead, self.own(value))
+            visits += isinstance(value, Function)
             if lead is Lead.EVALUATION or visits > _MOST_VISITS:
-                return max(lead, Lead.UNCLEAR)
-            if known is None:
-                new = [it for it in dict.fromkeys(self._named_once(value)) if it not in seen]
-                seen.update(new)
-                queue += new
-        if lead is Lead.NOTHING:
-            self._known |= {it: lead for it in queue if isinstance(it, Function | Class)}
-        return lead
+                return max(lead, Lead.UNCLEAR), seen
+            for named in self._named_once(value):
+                if named not in seen:
+                    seen.add(named)
+                    queue.append(named)
+        return lead, seen
 
     def _contents(self, function: Function) -> _Contents | None:
         text = function.node.text if isinstance(function.node, ir.FunctionDef) else None
         return None if text is None else _contents(text, self._trigger)
 
-    def _own_lead(self, value: Value) -> Lead:
+    def own(self, value: Value) -> Lead:
+        """By its own text alone."""
         if isinstance(value, Function):
             contents = self._contents(value)
-            return contents.lead if contents else Lead.UNCLEAR
+            return contents.lead if contents else Lead.FIT
         if not (isinstance(value, Library) and value.name[:1].islower()):
             return Lead.NOTHING
         role = value.role(self._m)
         if role in STEP_KINDS:
-            return Lead.UNCLEAR
+            return Lead.FIT
         return Lead.EVALUATION if role or _is_trigger(value.dotted, self._trigger) else Lead.NOTHING
 
     def _named_once(self, value: Value) -> Iterable[Value]:
         if not isinstance(value, Function):
             return self._named_by(value)
         if value not in self._named:
-            self._named[value] = [*self._named_by(value)]
+            self._named[value] = [it for it in self._named_by(value) if self._may_lead(it)]
         return self._named[value]
+
+    def _may_lead(self, value: Value) -> bool:
+        return isinstance(value, _HOLDERS) or self.own(value) > Lead.NOTHING
 
     def _named_by(self, value: Value) -> Iterable[Value]:
         if isinstance(value, Function) and (contents := self._contents(value)):
@@ -192,3 +220,21 @@ def _members_of(cls: Class, words: frozenset[str]) -> Iterator[Value]:
 def _members(instance: Instance, words: frozenset[str]) -> Iterator[Value]:
     yield from _members_of(instance.cls, words | {"__call__"})
     yield from (own for name, own in instance.attributes.items() if name in words)
+
+
+def _may_be_registry(value: Value) -> bool:
+    """What it holds may depend on the program that imports it."""
+    if not isinstance(value, Dict | Seq):
+        return False
+    items = value.items if isinstance(value, Seq) else value.store.values()
+    return not items or any(isinstance(item, Function | Class) for item in items)
+
+
+def _behind(queries: _Queries, paths: set[str]) -> _Queries:
+    """The code at `paths`, and whatever decides where an import leads."""
+    return {
+        query: answer
+        for query, answer in queries.items()
+        if query[0] == "module"
+        or (query[0] == "code" and (query[1] in paths or query[1].endswith("__init__.py")))
+    }
