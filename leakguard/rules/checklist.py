@@ -148,6 +148,9 @@ class _Questions:
         for _, prediction, _ in reported:
             if all(rows.overlaps(prediction.rows) is False for rows in steering):
                 return "passed", "It is scored on rows that steered neither tuning nor stopping."
+        model = reported[0].prediction.train
+        if all(self._study.has_independent_test_score(rows, model) for rows in steering):
+            return "passed", "Validation rows steer it, and a separate test set is scored."
         return "undecided", "Its scored rows may have steered it; rely on a separate test score."
 
     def label(self) -> _Answer:

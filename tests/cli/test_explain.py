@@ -10,6 +10,7 @@ from leakguard import rules
 from leakguard.model.codes import DEFAULT
 from leakguard.report.audit import FORMATS
 from tests.cli.programs import CLEAN, IMPORTS, LEAKY, LOAD, REPOSITORY, SCALE, SCORE, SPLIT, script
+from tests.cli.test_rules import write_data
 
 SOUND = f"""{IMPORTS}from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
@@ -110,6 +111,7 @@ def test_a_finding_belongs_to_every_model_that_it_reaches_and_to_no_other(projec
 
 @pytest.mark.parametrize("code", sorted(code for code in DEFAULT if not code.startswith("LG0")))
 def test_no_finding_is_left_out_or_called_right(project, code):
+    write_data(project, code)
     project.write("train.py", rules.load(code).bad)
     report = explained(project)
     shown = [it for audit in report["evaluations"] for it in audit["findings"]]

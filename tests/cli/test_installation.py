@@ -78,6 +78,8 @@ def test_an_install_checks_code_outside_the_checkout(clone, tmp_path, origin):
     done = run(sys.executable, "-S", "-m", "leakguard", "check", cwd=work, PYTHONPATH=path)
     assert done.returncode == 1
     assert "error[LG101]" in done.stdout
+    page = [sys.executable, "-S", "-m", "leakguard", "explain", "--output-format", "html"]
+    assert "<svg" in succeed(*page, cwd=work, PYTHONPATH=path)
     assert list((site / "bin").glob("leakguard*"))
 
 

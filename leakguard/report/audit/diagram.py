@@ -204,7 +204,8 @@ def _place_for(span: Span, boxes: list[Box]) -> int:
 
 def _lane_by_lane(boxes: list[Box]) -> Iterator[Box]:
     """Code often treats the two sides in turn, which would leave no run to shorten."""
-    for one_sided, run in groupby(boxes, lambda box: box.kind == "step" and box.lane != "both"):
+    for one_sided, group in groupby(boxes, lambda box: box.kind == "step" and box.lane != "both"):
+        run = list(group)
         yield from sorted(run, key=lambda box: box.lane != "training") if one_sided else run
 
 
