@@ -7,6 +7,7 @@ cannot tell. Evidence names columns and proportions, never a cell's value.
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias
 
@@ -15,7 +16,7 @@ import pandas as pd
 
 from leakguard.evidence import names
 from leakguard.evidence.sample import Extent, Sample
-from leakguard.model.events import Basis, Evidence
+from leakguard.model.events import Basis, Evidence, Quality
 
 Verdict: TypeAlias = Evidence | Literal[False] | None
 Column: TypeAlias = "pd.Series[Any]"
@@ -45,7 +46,8 @@ def time_order(sample: Sample, place: str, ignore: frozenset[str] = frozenset())
             return False if sample.extent is Extent.WHOLE else None
         amount = f"{count:,}" if sample.extent is Extent.WHOLE else f"at least {count:,}"
         kind = "ISO dates" if _are_iso_dates(values) else "times"
-        return Evidence(Basis.DATA, f"`{name}` holds {amount} different {kind} in {place}", name)
+        text = f"`{name}` holds {amount} different {kind} in {place}"
+        return Evidence(Basis.DATA, text, name, quality=_time_quality(values))
 
     return _any_column(sample, names.may_hold_times, ignore, judge)
 
@@ -60,7 +62,9 @@ def repeated_entities(sample: Sample, place: str, ignore: frozenset[str] = froze
         if not len(others) or others[others > 1].sum() < MIN_REPEATING_ROWS * others.sum():
             return False if sample.extent is Extent.WHOLE else None
         text = f"`{name}` has {counts.mean():,.1f} rows a value in {sample.describe(place)}"
-        return Evidence(Basis.DATA, text, name)
+        complete = sample.extent is Extent.WHOLE and len(values) == len(sample.frame)
+        quality = Quality.NO_GAPS if complete else Quality.UNKNOWN
+        return Evidence(Basis.DATA, text, name, quality=quality)
 
     return _any_column(sample, names.is_entity_name, ignore, judge)
 
@@ -149,6 +153,21 @@ def _are_iso_dates(values: Column) -> bool:
     distinct = values.drop_duplicates()
     spread = distinct.iloc[:: max(len(distinct) // (10 * _GLANCE), 1)]
     return all(_ISO_DATE.fullmatch(str(value)) for value in spread)
+
+
+def _time_quality(values: Column) -> Quality:
+    if values.dtype.kind in "iufM" or _are_iso_dates(values):
+        return Quality.SORTS_IN_TIME
+    distinct = values.drop_duplicates().astype(str)
+    texts = distinct.iloc[:: max(len(distinct) // (10 * _GLANCE), 1)]
+    with warnings.catch_warnings(action="ignore"):
+        for dayfirst in (False, True):
+            times = pd.to_datetime(texts, errors="coerce", dayfirst=dayfirst, utc=True)
+            if times.notna().all():
+                in_time = times.iloc[texts.argsort().to_numpy()].is_monotonic_increasing
+                order = Quality.SORTS_IN_TIME if in_time else Quality.SORTS_AS_TEXT
+                return order if dayfirst else order | Quality.PARSES
+    return Quality.UNKNOWN
 
 
 def _is_year_month(number: float) -> bool:

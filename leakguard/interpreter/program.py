@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from leakguard.interpreter.dispatch import dispatcher_for
 from leakguard.interpreter.domain.file_refs import FileRef
 from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.recording import Evaluations
 from leakguard.interpreter.domain.state import BUDGET, PastLimitError, Place
 from leakguard.interpreter.domain.values import Machine, Scope
 from leakguard.interpreter.machine import Interpreter
@@ -30,6 +31,7 @@ class ProgramRun(NamedTuple):
     reads: frozenset[FileRef]
     writes: frozenset[FileRef]
     problems: list[tuple[Span, str]]
+    recordings: list[Evaluations]  # of the run that wrote each log
 
 
 def run_program(
@@ -43,6 +45,7 @@ def run_program(
     logs: list[Log] = []
     problems: dict[Span, str] = {}
     machines: list[Interpreter] = []
+    recordings: list[Evaluations] = []
     thorough = len(entries) > 1
     while len(machines) < 2:
         m = Interpreter(project, dispatcher_for(specs), reverse_arms=bool(machines))
@@ -55,6 +58,7 @@ def run_program(
             continue
         machines.append(m)
         logs += [log.amended() for log in found]
+        recordings += [m.recording] * len(found)
         if problems or not (m.arm_order_matters and evaluates):
             break
     return ProgramRun(
@@ -63,6 +67,7 @@ def run_program(
         frozenset(file for m in machines for file in m.files.unfed),
         frozenset(file for m in machines for file, _ in m.files.written),
         list(problems.items()),
+        recordings,
     )
 
 

@@ -52,12 +52,23 @@ class Basis(Enum):
     NAME = auto()  # only a name suggests it, which makes the finding a warning
 
 
+class Quality(Flag):
+    """What a data file shows about the values of a time or entity column."""
+
+    UNKNOWN = 0
+    SORTS_IN_TIME = auto()
+    SORTS_AS_TEXT = auto()  # which is another order than that of its times
+    PARSES = auto()  # pandas makes times of the text without being told its format
+    NO_GAPS = auto()
+
+
 class Evidence(NamedTuple):
     basis: Basis
     text: str  # a whole clause, such as "`user_id` has 6.2 rows a value in data/users.csv"
     column: str | None = None
     site: Site | None = None
     hint: str | None = None  # how to keep the verdict where the data is absent
+    quality: Quality = Quality.UNKNOWN
 
 
 class Facts(Protocol):

@@ -35,6 +35,7 @@ class Edit(NamedTuple):
 class Fix(NamedTuple):
     message: str
     edits: tuple[Edit, ...]
+    changed_variables: tuple[str, ...] = ()  # they vanish, or come to hold something else
 
 
 class Finding(NamedTuple):
@@ -51,6 +52,7 @@ class Finding(NamedTuple):
     provisional: bool = False  # more of the program could still clear it
     fix: Fix | None = None
     columns: tuple[str, ...] = ()  # those that its statement learns from, where they are known
+    obstacle: str = ""  # why it has no `fix`, if its rule asked for one
 
     @property
     def impact(self) -> Impact:

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     Codes = Callable[[str], frozenset[str]]  # the rules that are selected for a file
 
 
-def with_fixes(findings: list[Finding], read: Reader, codes: Codes) -> list[Finding]:
+def with_fixes(
+    findings: list[Finding], asked: object, codes: frozenset[str], read: Reader
+) -> list[Finding]:
     """The findings, each with its repair if one is safe."""
-    planned = dict(_plans(findings, read, codes))
+    planned = dict(_plans(findings, read, lambda _: codes))
     return [
         finding if isinstance(fix := planned.get(number, ""), str) else finding._replace(fix=fix)
         for number, finding in enumerate(findings)

@@ -23,7 +23,7 @@ def load(code: str) -> Rule:
     return rule
 
 
-def evaluate(log: Log, codes: Iterable[str], requests: Requests | None = None) -> list[Finding]:
+def evaluate(log: Log, codes: Iterable[str]) -> list[Finding]:
     """The findings of the rules `codes` on one program, one for each rule and statement."""
     if log.empty:
         return []

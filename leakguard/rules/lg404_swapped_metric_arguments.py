@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from leakguard.model.requests import SwapArguments
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study
@@ -19,6 +20,7 @@ def check(study: Study) -> Iterator[Violation]:
                     ),
                     messages.score_step(score, "they are taken for the truth here"),
                 ],
+                repair=SwapArguments(score),
             )
 
 

@@ -109,6 +109,7 @@ class RowHints(NamedTuple):
     entities: Evidence | None = None
     shuffled: bool = False
     order: Order = Order.AS_GIVEN
+    sorted_by_raw: str | None = None  # the column, as it was read, that the rows are sorted by
     time_index: bool = False
     joined: bool = False  # to the rows of another source
     distinct: bool = False  # its duplicate rows were dropped

@@ -11,13 +11,14 @@ from leakguard.interpreter.domain.rows import By, Source
 from leakguard.interpreter.domain.symbols import is_known, known_end, place_of
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.values import Machine
-from leakguard.model.events import Basis, Evidence
+from leakguard.model.events import Basis, Evidence, Quality
 
 if TYPE_CHECKING:
     from leakguard.evidence.facts import Verdict
     from leakguard.evidence.files import DataFile
 
 
+_DATE_OPTIONS = {"dayfirst", "date_format", "date_parser"}
 SKEWED_DRAWS = Interned[str, Evidence]()  # by the name of a column of random numbers
 
 
@@ -46,10 +47,33 @@ class RowFacts:
         # Rows that were aggregated keep only the columns that they were aggregated by.
         declared = data.time if hints.unique is None else data.time.intersection(hints.unique)
         return self._declared(declared, "a time column") or self._observed(
-            lambda file, ignore: file.time_order(ignore),
-            data.not_time,
-            hints.time or self._time_beside_entity(),
+            self._times_as_read, data.not_time, hints.time or self._time_beside_entity()
         )
+
+    def sorted_as_text(self) -> bool:
+        """Whether the rows are sorted by dates that are still text, and so not by time."""
+        column = self.table.hints.sorted_by_raw
+        evidence = self.time_order() if column else None
+        as_text = evidence is not None and Quality.SORTS_AS_TEXT in evidence.quality
+        return bool(evidence and as_text and evidence.column == column)
+
+    def _times_as_read(self, file: DataFile, ignore: frozenset[str]) -> Verdict:
+        """`parse_dates` leaves a column as text, without a word, if it cannot parse it."""
+        verdict = file.time_order(ignore)
+        for source in self.table.rows.sources:
+            options = source.reading.options if source.reading else {}
+            asked = options.get("parse_dates", [])
+            if verdict and "converters" in options:
+                return verdict._replace(quality=Quality.UNKNOWN)
+            if verdict and (not isinstance(asked, list) or verdict.column in asked):
+                if Quality.PARSES in verdict.quality and isinstance(asked, list):
+                    return verdict._replace(quality=Quality.SORTS_IN_TIME)
+                if options.keys() & _DATE_OPTIONS or not isinstance(asked, list):
+                    return verdict._replace(quality=verdict.quality & Quality.SORTS_IN_TIME)
+        sorted_by_it = verdict and verdict.column == self.table.hints.sorted_by_raw
+        if verdict and sorted_by_it and Quality.SORTS_AS_TEXT in verdict.quality:
+            return verdict._replace(text=f"{verdict.text}, as text that does not sort by time")
+        return verdict
 
     def repeated_entities(self) -> Evidence | None:
         data, hints = self.m.project.settings.data, self.table.hints

@@ -51,11 +51,17 @@ def log_split(
 ) -> Split:
     if labels:
         features = features.replace(hints=features.hints.plus(labels.hints))
-    if features.hints.shuffled and guard is Guard.TIME:
+    facts = RowFacts(m, features)
+    by_position = guard is Guard.TIME and not any(
+        cut.by is By.VALUE for cut in test.cuts - train.cuts
+    )
+    if guard is Guard.TIME and (
+        features.hints.shuffled or (by_position and facts.sorted_as_text())
+    ):
         guard = Guard.NOTHING
     label = labels.identity() if labels else frozenset()
     uses = lineage(features.all_marks())
-    event = Split(name, site, train, test, folds, guard, RowFacts(m, features), uses, label)
+    event = Split(name, site, train, test, folds, guard, facts, uses, label)
     if features.rows is not NOWHERE:
         m.log.splits.append(event)
     return event

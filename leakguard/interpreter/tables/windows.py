@@ -161,7 +161,17 @@ def sorted_by(
     else:  # rows with equal keys may keep the order that they had
         was_reversed = not by_index and table.hints.order in (Order.NEWEST_FIRST, Order.UNKNOWN)
         order = Order.UNKNOWN if down or was_reversed else Order.AS_GIVEN
-    return table.with_hints(order=order)
+    raw = keys and descending[0] is not None and _is_as_read(table, keys[0])
+    return table.with_hints(order=order, sorted_by_raw=keys[0] if raw else None)
+
+
+def _is_as_read(table: Table, name: str) -> bool:
+    """Whether the program has not converted a column itself."""
+    sources = table.rows.sources
+    if any(name in source.times or source.reading is None for source in sources):
+        return False
+    asked = all(it.reading and "parse_dates" in it.reading.options for it in sources)
+    return name not in table.columns or (asked and table.columns[name].form is Form.TIMES)
 
 
 def ranked_by(m: Machine, table: Table, keys: list[str]) -> Table:

@@ -6,18 +6,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from leakguard.config.settings import Settings
 from leakguard.model.findings import Caveat, Edit, Finding, Fix, Label, Span, Trail
 from leakguard.syntax.disk import DiskQuery
-from leakguard.syntax.document import Document, whole_file
+from leakguard.syntax.document import whole_file
 
 if TYPE_CHECKING:
     from leakguard.model.audit import EvaluationAudit as EvaluationAudit
 else:
     EvaluationAudit = object  # a check is spared importing it, and compiling a quoted name
 
-# Attaches repairs to findings, given a reader of files and the rules selected for a file.
+# Attaches repairs to findings, given what the rules asked for in each run, and the selected rules.
 # Workers receive it by name, so it must be a module's function.
-RepairPlanner = Callable[
-    [list[Finding], Callable[[str], Document], Callable[[str], frozenset[str]]], list[Finding]
-]
+RepairPlanner = Callable[..., list[Finding]]
 
 
 class Job(NamedTuple):
@@ -123,7 +121,10 @@ def _caveats(listed: list[list[Any]]) -> tuple[Caveat, ...]:
 
 def _finding(fields: list[Any]) -> Finding:
     plain: Any = Finding(*fields)
-    fix = plain.fix and Fix(plain.fix[0], tuple(Edit(_span(at), new) for at, new in plain.fix[1]))
+    fix = None
+    if plain.fix:
+        message, edits, changed = plain.fix
+        fix = Fix(message, tuple(Edit(_span(at), new) for at, new in edits), tuple(changed))
     return Finding(*fields)._replace(
         span=_span(plain.span),
         statement=_span(plain.statement),

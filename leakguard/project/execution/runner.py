@@ -7,9 +7,11 @@ from importlib import import_module
 
 from leakguard import rules
 from leakguard.config.settings import UsageError
+from leakguard.interpreter.domain.recording import Evaluations
 from leakguard.interpreter.program import run_program
 from leakguard.libraries import specs
 from leakguard.model.codes import DEFAULT
+from leakguard.model.requests import Requests
 from leakguard.project.execution.jobs import (
     JobResult,
     Task,
@@ -91,8 +93,13 @@ def _analyse(project: Project, task: Task) -> JobResult:
     job = task.job
     outcome = run_program(specs(), project, job.entries, frozenset(job.called_elsewhere))
     codes = project.settings.codes - {"LG001", "LG002"}
-    studies = [Study(log) for log in outcome.logs if not log.empty]
-    findings = distinct(found for study in studies for found in rules.findings_in(study, codes))
+    studies, findings = [], []
+    asked: dict[Evaluations, Requests] = {}
+    for log, recording in zip(outcome.logs, outcome.recordings, strict=True):
+        if not log.empty:
+            studies.append(Study(log))
+            findings += rules.findings_in(studies[-1], codes, asked.setdefault(recording, {}))
+    findings = distinct(findings)
     evaluations, audits = [], []
     if not (job.emptied or job.altered):
         evaluations = merge_trails(trail for study in studies for trail in trails(study))
@@ -100,7 +107,7 @@ def _analyse(project: Project, task: Task) -> JobResult:
             from leakguard.rules.audit import audit
 
             audits = [each for study in studies for each in audit(study.log, codes)]
-        findings = task.planner(findings, project.disk.document, lambda _: codes)
+        findings = task.planner(findings, asked, codes, project.disk.document)
     result = JobResult(
         findings,
         sorted(outcome.called),
