@@ -103,11 +103,19 @@ def real_set(args, scratch):
 
     peer = [args.peers / "mlguard-lint/bin/mlguard-lint", "--format", "json", folder]
     works = {
-        "real set, cold": (cold(folder), 0.5),
+        "real set, cold": (cold(folder), 0.17),
         "real set, nothing changed": (warm(folder), 0.05),
         "real set, one file edited": (warm(folder)._replace(prepare=edit), 0.15),
     }
     compare("mlguard-lint on the real set", Command(peer, folder), works, args.runs)
+
+
+def repositories(args, scratch):
+    for source in sorted(args.repositories.iterdir()) if args.repositories else ():
+        folder = shutil.copytree(source, scratch / "repositories" / source.name, symlinks=True)
+        peer = [args.peers / "mlguard-lint/bin/mlguard-lint", "--format", "json", folder]
+        works = {f"{source.name}, cold": (cold(folder), 0.1)}
+        compare(f"mlguard-lint on {source.name}", Command(peer, folder), works, args.runs)
 
 
 def large_tree(args, scratch):
@@ -165,13 +173,16 @@ def growth(args, scratch):
             print(f"| {work.format(size)} | {cost} | {slope} |", flush=True)
 
 
-PARTS = {part.__name__: part for part in (real_set, large_tree, one_file, plugin, growth)}
+PARTS = {
+    part.__name__: part for part in (real_set, repositories, large_tree, one_file, plugin, growth)
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", type=Path, required=True, help="a folder of real ML projects")
     parser.add_argument("--peers", type=Path, required=True, help="the peers' environments")
+    parser.add_argument("--repositories", type=Path, help="a folder of whole repositories")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
