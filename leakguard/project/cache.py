@@ -84,8 +84,11 @@ class Cache:
 def _installation() -> tuple[str, str, int]:
     """Changes with our code, and with the packages beside it, such as libcst and pyarrow."""
     stamps = [stamp(path) for path in sorted(set(sys.path)) if path.endswith("-packages")]
-    folders = [os.path.dirname(os.path.dirname(__file__))]
-    for folder in folders:  # every run does this, so it is spared `os.walk` and `stamp`
+    package = os.path.dirname(os.path.dirname(__file__))
+    stamps.append(stamp(package))
+    # An installer replaces the whole folder, but a checkout is edited file by file.
+    folders = [] if os.path.dirname(package).endswith("-packages") else [package]
+    for folder in folders:
         with suppress(OSError):
             for entry in os.scandir(folder):
                 if not entry.is_dir():
