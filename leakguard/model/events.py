@@ -213,6 +213,7 @@ class Train:
     labels: Labels | None = None
     caveats: Caveats = frozenset()  # on the way from the source to its features and labels
     inputs: Inputs | None = None
+    validated_inside: bool = False  # it is part of an estimator whose own `fit` holds rows out
     serial: int = field(default_factory=_next_serial)
 
 

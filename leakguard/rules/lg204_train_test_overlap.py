@@ -23,6 +23,8 @@ def check(study: Study) -> Iterator[Violation]:
             continue
         if fault := next(filter(None, (_as_if_held_out(study, s) for s in reported)), None):
             yield fault
+        elif train.validated_inside:
+            continue
         elif train.name not in validated and study.log.complete and not _aside(train, labels):
             yield Violation(
                 train.site,

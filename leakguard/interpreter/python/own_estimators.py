@@ -47,7 +47,10 @@ def inside_fit(call: Call) -> Iterator[None]:
 
     splits, predictions, scores = len(log.splits), len(log.predictions), len(log.scores)
     cuts, best_scores = len(m.cuts), len(log.best_scores)
+    trains = len(log.trains)
     yield
+    for train in log.trains[trains:]:
+        train.validated_inside |= len(log.splits) > splits
     del log.best_scores[best_scores:]
     log.splits[splits:] = [it for it in log.splits[splits:] if loaded_inside(it.train)]
     log.predictions[predictions:] = [

@@ -14,11 +14,14 @@ from leakguard.syntax.unit_tests import FRAMEWORKS, is_named_as_test
 def tests_and_helpers(scope: Scope) -> set[Value]:
     """The tests and fixtures. In a file that is written for a test runner, also what they use."""
     values = list(scope.names.values())
-    for_runner = is_named_as_test(scope.module.path) or any(
+    has_framework = any(
         isinstance(value, Library) and value.dotted.partition(".")[0] in FRAMEWORKS
         for value in values
     )
+    for_runner = has_framework or is_named_as_test(scope.module.path)
     found = {value for value in values if _is_test(value, for_runner)}
+    if has_framework:  # shared checks, which tests elsewhere call
+        found |= {it for it in values if isinstance(it, Function) and " assert" in _text(it)}
     pending = list(found) if for_runner else []
     while pending:
         for word in re.findall(r"\w+", _text(pending.pop())):
