@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from imblearn.over_sampling import SMOTE
 from imblearn.under_sampling import RandomUnderSampler
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_diabetes, make_classification
 from sklearn.ensemble import *
 from sklearn.feature_selection import *
 from sklearn.impute import SimpleImputer
