@@ -97,7 +97,7 @@ class ProjectSession:
             def is_accepted(finding: Finding) -> bool:
                 return identity(finding) in held or not suppressions.apply([finding])
 
-            audits = list(settled(result.audits, findings, is_accepted)) if request.audit else []
+            audits = settled(result.audits, findings, is_accepted, gaps) if request.audit else []
         return Checked(
             new,
             result.files,

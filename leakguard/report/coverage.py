@@ -26,14 +26,18 @@ def totals(findings: Sequence[Finding]) -> str:
 
 def lost_track(gaps: Sequence[Caveat], encoding: str) -> list[str]:
     """Where the trails end, and what to do about it."""
-    places: dict[str, str] = {}
+    places: dict[str, Caveat] = {}
     for gap in gaps:
-        cause = printable(f"`{gap.name}`" if gap.name else gap.reason, encoding)
-        places.setdefault(line_of(gap.span, encoding), cause)
-    lines = [f"Lost track at {at} ({cause})." for at, cause in places.items()][:_MOST_GAPS_NAMED]
-    if more := len(places) - len(lines):
+        places.setdefault(line_of(gap.span, encoding), gap)
+    named = dict(list(places.items())[:_MOST_GAPS_NAMED])
+    lines = [
+        f"Lost track at {place} ({f'`{gap.name}`' if gap.name else gap.reason})."
+        for place, gap in named.items()
+    ]
+    if more := len(places) - len(named):
         lines.append(f"Lost track at {counted(more, 'more place')}; `leakguard explain` lists all.")
-    return [*lines, printable(f"A leak there could pass unseen. {how_to_close(gaps)}", encoding)]
+    lines.append(f"A leak there could pass unseen. {how_to_close(list(named.values()))}")
+    return [printable(line, encoding) for line in lines]
 
 
 def how_to_close(gaps: Sequence[Caveat]) -> str:

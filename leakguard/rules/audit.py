@@ -35,6 +35,7 @@ _METRICS = {
 }
 _UNSUPERVISED = ("LG101", "LG102", "LG107")  # a statement gets only the gravest of these
 _UNKNOWN_TEXT = re.compile("\0[^\0]*\0")
+_INLINE_DATA = re.compile(r"^\s*[\[{<]|\n")  # `read_json` takes the table itself, or its path
 _URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")
 
 
@@ -159,7 +160,8 @@ def _sources(focus: _Focus) -> Iterator[AuditedSource]:
         rows: RowsSeen = "held-out"
         if origin in trained:
             rows = "both" if origin in held_out else "training"
-        name = _URL_SECRETS.sub("", origin.name) if "://" in origin.name else origin.name
+        name = "" if _INLINE_DATA.search(origin.name) else origin.name
+        name = _URL_SECRETS.sub("", name) if "://" in name else name
         yield AuditedSource(
             _UNKNOWN_TEXT.sub("*", name), origin.site.span() if origin.site else None, rows
         )

@@ -129,6 +129,14 @@ def test_nothing_is_called_right_behind_a_gap(project):
     assert "Found right" not in project.run("explain").out
 
 
+def test_an_accepted_gap_stays_in_sight(project):
+    audit = audit_of(project, LOST + "# leakguard: ignore-file[LG003] raw rows\n")
+    assert not audit["followed"]
+    assert [gap["remedy"] for gap in audit["gaps"]] == [
+        "A suppression or a baseline accepts this gap."
+    ]
+
+
 def test_a_rule_that_is_off_is_not_called_right(project):
     assert statuses(audit_of(project, LEAKY, "--ignore", "LG101"))["preprocessing"] == "undecided"
 
@@ -200,6 +208,10 @@ def test_no_cell_and_no_password_is_shown(project, output_format):
     )
     inline = 'pd.DataFrame({"area": [1], "rooms": [2], "price": ["okapi"]})'
     project.write("c.py", LEAKY.replace('pd.read_csv("houses.csv")', inline))
+    project.write(
+        "d.py", LEAKY.replace('read_csv("houses.csv")', """read_json('[{"a": "okapi"}]')""")
+    )
+    project.write("e.py", LOST.replace('"houses.csv"', 'password="okapi"'))
     out = project.run("explain", "--output-format", output_format).out
     assert all(word in out for word in ("LG202", "LG401", "example.org"))
     assert not re.search("zebra|okapi|u17", out)
@@ -217,7 +229,9 @@ def odd_names(project):
     step = f"X[{column}] = X[{column}].fillna(X[{column}].mean())"
     source = script(step).replace('"area"', column).replace('"price"', repr(MARKUP + "y"))
     name = "a'&`[b](c).py" if os.name == "nt" else '<u onclick="x">|`[b](c)\x1b.py'
-    project.write(name, source.replace('"houses.csv"', repr("<u>" + MARKUP + ".csv")))
+    project.write(
+        name, source.replace('"houses.csv"', repr("a<u>" + MARKUP.replace("\n", "") + ".csv"))
+    )
     return project
 
 

@@ -128,6 +128,20 @@ def test_the_static_check_is_one_test_a_file(pytester):
     pytester.runpytest("-k", "fine").assert_outcomes(passed=1, deselected=1)
 
 
+def test_the_static_check_says_where_it_lost_track(pytester):
+    lost = """
+        import acme
+        from sklearn.linear_model import Ridge
+        from sklearn.model_selection import cross_val_score
+        df = acme.load()
+        print(cross_val_score(Ridge(), df[["area"]], df["price"]))
+    """
+    pytester.makepyfile(**{"src/lost": lost})
+    result = pytester.runpytest("--leakguard-check=src")
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["*Followed 0 of 1 evaluation*", "Lost track at *lost.py:4*"])
+
+
 def test_a_path_that_is_missing_is_refused(pytester):
     result = pytester.runpytest("--leakguard-check=nowhere")
     assert result.ret == pytest.ExitCode.USAGE_ERROR

@@ -12,11 +12,12 @@ import pytest
 from leakguard.config.settings import UsageError
 from leakguard.frontends.api import Session
 from leakguard.model.findings import Finding
-from leakguard.report import render
+from leakguard.report import coverage, render
 
 
 class CheckPlugin:
     def __init__(self, paths: Sequence[Path]) -> None:
+        self._summary: list[str] = []
         self._paths = [os.path.abspath(path) for path in paths]
         for path in self._paths:
             if not os.path.exists(path):
@@ -34,21 +35,31 @@ class CheckPlugin:
         except UsageError as error:
             raise pytest.UsageError(f"leakguard: {error}") from None
         items += added
+        self._summary = checks.summary
         if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
             reporter.pytest_collectreport(
                 pytest.CollectReport("leakguard", "passed", None, [*added])
             )
         return (yield)
 
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for line in self._summary:
+            terminalreporter.write_line(line)
+
 
 class _Checks(pytest.Collector):
     paths: list[str]
+    summary: list[str]
 
     def collect(self) -> Iterator[pytest.Item]:
         with Session() as session:
             checked = session.check(self.paths)
         if not checked.files:
             raise UsageError(f"there is no Python file or notebook in {', '.join(self.paths)}")
+        followed = sum(trail.followed for trail in checked.evaluations)
+        scope = coverage.scope(followed, len(checked.evaluations), len(checked.files))
+        self.summary = [f"leakguard: {scope}."]
+        self.summary += coverage.lost_track(checked.gaps, "utf-8") if checked.gaps else []
         by_file: dict[str, list[Finding]] = {path: [] for path in checked.files}
         for finding in checked.findings:
             by_file.setdefault(finding.span.filename, []).append(finding)

@@ -18,7 +18,7 @@ class QuotedLine:
     row: int
     text: str
     notes: dict[str, str] = field(default_factory=dict)  # each with its tone
-    tone: str = ""  # "finding", "gap" or none
+    tone: str = ""  # "finding" or none
 
 
 def excerpts(audit: EvaluationAudit) -> dict[str, list[QuotedLine]]:
@@ -43,7 +43,7 @@ def excerpts(audit: EvaluationAudit) -> dict[str, list[QuotedLine]]:
 
 
 def _annotations(audit: EvaluationAudit) -> Iterator[tuple[Span, str, str]]:
-    """The line that makes the data is never quoted: it may spell out cells, or a password."""
+    """Sources and unknown calls are not quoted: they may spell out cells, or a password."""
     for step in outline.condensed(audit.steps + audit.steering):
         yield step.span, f"{step.name} {outline.step_role(step)}", ""
     for split in audit.splits:
@@ -52,11 +52,5 @@ def _annotations(audit: EvaluationAudit) -> Iterator[tuple[Span, str, str]]:
         yield audit.span, f"{audit.name} is trained", ""
     for score in audit.scores:
         yield score.span, f"{score.name} {outline.score_role(score)}", ""
-    sources = [source.span for source in audit.sources if source.span]
-    for gap in audit.gaps:
-        if not any(
-            it[:2] == gap.span[:2] and gap.span.row <= it.row <= gap.span.end_row for it in sources
-        ):
-            yield gap.span, f"Lost track: {gap.reason}", "gap"
     for finding in audit.findings + audit.accepted:
         yield finding.span, f"{finding.code}: {finding.message}", "finding"
