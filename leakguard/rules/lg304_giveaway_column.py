@@ -33,6 +33,7 @@ def check(study: Study) -> Iterator[Violation]:
                 ),
             ],
             evidence,
+            severity="error" if declared else None,
         )
 
 

@@ -30,6 +30,7 @@ class Violation(NamedTuple):
     trace: Iterable[TraceStep] = ()
     evidence: Iterable[Evidence] = ()
     provisional: bool = False
+    severity: Severity | None = None  # in place of the rule's
     repair: RepairRequest | None = None
 
 
@@ -76,7 +77,7 @@ class Rule:
         return Finding(
             code=self.code,
             name=self.name,
-            severity="warning" if named_only else self.severity,
+            severity="warning" if named_only else fault.severity or self.severity,
             message=_sentence(fault.message),
             span=fault.site.span(),
             statement=fault.site.statement(),

@@ -232,3 +232,25 @@ def test_the_one_telling_column_of_a_large_table_is_found():
     for column, code in ((labels * 2, "LG301"), (gaps.fillna(gaps.mean()), "LG102")):
         frame[299] = column
         assert codes(lambda: holdout(guard(DummyClassifier()), frame, labels)) == {code}
+
+
+def test_a_giveaway_column_raises_unless_it_is_vouched_for(tmp_path):
+    chance = np.random.default_rng(0)
+    left = chance.integers(0, 2, 1000)
+    frame = pd.DataFrame(chance.normal(size=(1000, 3)), columns=["age", "visits", "spend"])
+    frame["complained"] = left ^ (chance.random(1000) < 0.02)
+    assert codes(lambda: holdout(guard(pipeline()), frame, left)) == {"LG304"}
+
+    (tmp_path / "leakguard.toml").write_text(
+        '[data]\nbefore-outcome = ["complained"]\nafter-outcome = ["spend"]'
+    )
+    (tmp_path / "train.py").write_text("guard(pipeline())")
+    script = compile("guard(pipeline())", str(tmp_path / "train.py"), "eval")
+    assert holdout(eval(script), frame.drop(columns="spend"), left) > 0.9
+    with pytest.raises(LeakageError, match="`spend` is declared `after-outcome`"):
+        holdout(eval(script), frame, left)
+
+
+def test_copied_rows_raise():
+    twice = np.arange(450) % 300
+    assert codes(lambda: holdout(guard(pipeline()), X[twice], y[twice])) == {"LG208"}

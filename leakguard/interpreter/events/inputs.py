@@ -24,6 +24,8 @@ from leakguard.model.events import Basis, Evidence, Kind, Rows
 if TYPE_CHECKING:
     from leakguard.evidence.files import DataFile
 
+REPEATS = "\0repeats\0"  # the axis of a cut between first occurrences and their repeats
+
 
 class InputFacts:
     def __init__(self, m: Machine, features: Table, labels: Table) -> None:
@@ -51,7 +53,7 @@ class InputFacts:
 
     def duplicates(self, held_out: Rows) -> Evidence | None:
         features, cuts = self.features, symbolic(held_out).cuts
-        ways = [cut.by for cut in cuts if cut.by is not By.VALUE]
+        ways = [cut.by for cut in cuts if cut.by is not By.VALUE or cut.axis == REPEATS]
         at_random = ways in ([By.CHANCE], [By.FOLD])  # a sample before the split thins out twins
         if not at_random or features.hints.distinct or features.hints.joined:
             return None
@@ -105,11 +107,15 @@ class InputFacts:
                 yield source, file, label
 
     def _named(self) -> list[Column]:
-        """The named features, but for those that a statistic by group has replaced."""
+        """The named features, but for the index and those replaced by a statistic by group."""
+        dropped = self.features.dropped
+        dummies = [own.rpartition("_")[0] for own in dropped] if DUMMIES in dropped else []
         return [
             column
-            for column in self.features.columns.values()
-            if not any(use.step.keys for use in lineage(column.marks))
+            for name, column in self.features.columns.items()
+            if name not in dropped
+            and name not in dummies
+            and not any(use.step.keys for use in lineage(column.marks))
         ]
 
     def _rest(self, source: Source, file: DataFile) -> list[str]:

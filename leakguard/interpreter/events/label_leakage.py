@@ -50,6 +50,10 @@ def _comparable(features: Table, labels: Table, name: str) -> bool:
     label = labels.columns[name]
     if Certainty.NONE in (features.certainty, labels.certainty) or not label.bases:
         return False
+    if DUMMIES in features.dropped and any(
+        own.startswith(f"{base}_") for own in features.dropped for base in (name, *label.bases)
+    ):
+        return False  # the label was made into dummies, and dropped under their names
     ahead = of_kind(label.marks, Kind.LOOK_AHEAD)
     if name not in label.bases and not ahead.isdisjoint(features.all_marks()):
         return False  # the feature that looks ahead is the more specific fault

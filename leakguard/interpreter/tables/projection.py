@@ -218,4 +218,4 @@ def dummies(table: Table, names: Value | None) -> Table:
         return table.drop(listed).assign(
             {name + new_symbol(): table.column(name) for name in listed}
         )
-    return table.uncertain() if table.columns else table.replace(dropped=table.dropped | {DUMMIES})
+    return table.replace(dropped=table.dropped | {DUMMIES})

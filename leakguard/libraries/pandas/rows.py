@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from leakguard.interpreter.domain.containers import Seq, names_in
+from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import (
@@ -62,6 +63,8 @@ def _set_index(frame: Frame, call: Call) -> Value:
     table = frame.now
     if index and index.name and windows.holds_times(index, index.name):
         table = windows.in_time(table, "the rows are indexed by time", call.site, index.name)
+    if not index and call.constant(None, "drop") is not False:
+        table = table.replace(dropped=table.dropped.union(filter(is_known, names)))
     return result_of(frame, call, windows.ordered_by(table, names, "indexed", call.site))
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.merging import options_of
+from leakguard.interpreter.domain.rows import By, side
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import EVERY_PAIR, Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Method, Value, constant
+from leakguard.interpreter.events.inputs import REPEATS
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Bound, Function
 from leakguard.interpreter.tables import aggregation, arithmetic, elementwise, masks
@@ -48,9 +50,15 @@ def _array(frame: Frame, call: Call) -> Value:
     return Frame(frame.now.replace(array=True))
 
 
-@SPEC.method(Frame, "info hist plot boxplot to_string to_markdown to_html memory_usage duplicated")
+@SPEC.method(Frame, "info hist plot boxplot to_string to_markdown to_html memory_usage")
 def _shown(frame: Frame, call: Call) -> Value:
     return Unknown()
+
+
+@SPEC.method(Frame, "duplicated")
+def _duplicated(frame: Frame, call: Call) -> Value:
+    mask = Column(bases=frozenset({new_symbol()}), test=(side(By.VALUE, REPEATS),))
+    return Frame(frame.now.only(new_symbol(), mask))
 
 
 @SPEC.method(Frame, "abs square pow")

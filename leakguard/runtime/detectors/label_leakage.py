@@ -168,6 +168,8 @@ def _single_separating_column(fingerprints: Fingerprints, label: Fingerprints) -
     distance = np.nan_to_num(np.abs(one.mean(axis=1) - other.mean(axis=1)) / noise)
     if len(columns) < 3 or distance.max() < _SEPARATING or np.sort(distance)[-2] > _ORDINARY:
         return None
+    if len(np.unique(values[distance.argmax()])) <= 2:
+        return None  # a flag that is wrong at times was recorded, not computed: that is LG304
     return (
         f"{fingerprints.name(columns[distance.argmax()])} has one value for each class, plus noise"
     )
