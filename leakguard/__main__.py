@@ -8,8 +8,9 @@ import sys
 def main() -> int:
     tuned = sys.argv[1:2] != ["run"]  # a script must find the interpreter as Python leaves it
     if tuned:
-        # A tenth of a cached check would go on collections while importing.
-        gc.set_threshold(50_000)
+        # Collections would take a tenth of a cached check, and a fifth of a cold one. So many
+        # objects fill about 100 MB.
+        gc.set_threshold(1_000_000)
         if __name__ == "__main__" and not sys.flags.safe_path:
             # `python -m` puts the working directory first, where a user's json.py would be run.
             sys.path.append(sys.path.pop(0))

@@ -47,8 +47,10 @@ def inside_fit(call: Call) -> Iterator[None]:
 
     splits, predictions, scores = len(log.splits), len(log.predictions), len(log.scores)
     cuts, best_scores = len(m.cuts), len(log.best_scores)
-    trains = len(log.trains)
+    trains, arm_order_matters = len(log.trains), m.arm_order_matters
     yield
+    if given_rows:  # whichever arm it took, it learned from these rows
+        m.arm_order_matters = arm_order_matters
     for train in log.trains[trains:]:
         train.validated_inside |= len(log.splits) > splits
     del log.best_scores[best_scores:]
