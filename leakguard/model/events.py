@@ -267,13 +267,14 @@ class BestScore(NamedTuple):
 
 class Purpose(Enum):
     TRAINING = auto()  # a forward pass and its loss, which a backward pass followed
+    INNER = auto()  # part of an estimator's own work, such as its inner folds
     MONITORING = auto()  # a score that turned out to steer a checkpoint
 
 
 class Amendment(NamedTuple):
     """What later code showed an earlier event to be for."""
 
-    event: Prediction | Score
+    event: Split | Prediction | Score | BestScore
     purpose: Purpose
 
 
@@ -302,15 +303,17 @@ class Log:
         """The log as the rules should read it."""
         if not self.amendments:
             return self
-        training = {event for event, purpose in self.amendments if purpose is Purpose.TRAINING}
-        monitoring = {event for event, _ in self.amendments}
+        monitoring = {event for event, purpose in self.amendments if purpose is Purpose.MONITORING}
+        void = {event for event, purpose in self.amendments if purpose is not Purpose.MONITORING}
         return replace(
             self,
-            predictions=[event for event in self.predictions if event not in training],
+            splits=[event for event in self.splits if event not in void],
+            predictions=[event for event in self.predictions if event not in void],
             scores=[
                 replace(event, internal=True) if event in monitoring else event
                 for event in self.scores
-                if event not in training
+                if event not in void
             ],
+            best_scores=[event for event in self.best_scores if event not in void],
             amendments=[],
         )

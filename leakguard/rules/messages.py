@@ -46,7 +46,7 @@ def in_pipeline(step: Step, holdout: Holdout) -> str:
 
 
 def step_steps(use: Use, message: str) -> Iterator[TraceStep]:
-    yield TraceStep("step", use.step.site, message)
+    yield TraceStep("step", use.step.site, message, use.step.guess)
     if use.site != use.step.site and use.step.kind is not Kind.SELECTION:
         yield TraceStep("use", use.site, "its result is applied here")
 

@@ -152,6 +152,7 @@ class Study(Coverage):
                     (use, holdout)
                     for use in applied
                     if use.step.name in twins
+                    and (use.step.kind is not Kind.STATISTIC or Trait.OWN_COLUMN in use.step.traits)
                     and use.step.rows.within(holdout.rows)
                     and use.rows.within(holdout.rows)
                 ]

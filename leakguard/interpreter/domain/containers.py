@@ -8,8 +8,8 @@ from typing import NamedTuple
 from leakguard.interpreter.domain.journal import MISSING, Store
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.merging import join
-from leakguard.interpreter.domain.rows import By, side
-from leakguard.interpreter.domain.symbols import is_known, may_equal
+from leakguard.interpreter.domain.rows import By, side, union
+from leakguard.interpreter.domain.symbols import is_known, may_equal, tick
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Mask, Number, Tabular, Unknown
 from leakguard.interpreter.domain.values import (
@@ -142,7 +142,12 @@ class Seq(Value):
             len(items) > 1 and all(isinstance(i, Const | OtherColumns) for i in items)
         ):
             return Unknown(self.all_marks())
-        return (Unknown() if isinstance(items[0], OtherColumns) else join(items)).marked(marks)
+        found = Unknown() if isinstance(items[0], OtherColumns) else join(items)
+        parts = [table.rows for item in items if (table := item.row_table())]
+        if (table := found.row_table()) and parts and parts[0].overlaps(parts[-1]) is False:
+            rows = union(parts).cut(side(By.ANY_PART, tick()))
+            found = found.with_table(table.replace(rows=rows))
+        return found.marked(marks)
 
     def item(self, m: Machine, key: Value) -> Value:
         items, place = self.items, constant(key)

@@ -73,6 +73,7 @@ class By(Enum):
     VALUE = auto()
     CALL = auto()  # whatever an unknown function gave back: most likely all that it got
     OPAQUE = auto()
+    ANY_PART = auto()  # one of several parts, and perhaps another one each time
 
 
 END = 1e12  # places counted from the end lie past all that are counted from the start
@@ -102,7 +103,11 @@ def _meet(one: Cut, other: Cut) -> bool | None:
     """Whether two different cuts leave rows in common."""
     if one.axis != other.axis or one.by is not other.by:
         ways = {one.by, other.by}
-        return True if By.OPAQUE not in ways and ways & {By.CHANCE, By.FOLD} else None
+        return (
+            True
+            if ways.isdisjoint({By.OPAQUE, By.ANY_PART}) and ways & {By.CHANCE, By.FOLD}
+            else None
+        )
     if one.opposite() == other:
         return False
     first, second = sorted((one, other), key=lambda cut: cut.operator)
@@ -163,7 +168,7 @@ def _paths_meet(one: Path, other: Path) -> bool | None:
     if source is not other_source:
         named_apart = source.side and other_source.side and source.side != other_source.side
         return None if (source.opaque or other_source.opaque) and not named_apart else False
-    answer: bool | None = True
+    answer: bool | None = None if any(cut.by is By.ANY_PART for cut in cuts & other_cuts) else True
     extra = other_cuts - cuts
     for cut in cuts - other_cuts:
         for other_cut in extra:
@@ -207,8 +212,6 @@ class RowSet:
     def overlaps(self, other: Any) -> bool | None:
         if not (self.paths and other.paths):
             return None
-        if self is other:
-            return True
         if other not in self._overlaps:
             answers = {_paths_meet(one, two) for one in self.paths for two in other.paths}
             self._overlaps[other] = True in answers or (None if None in answers else False)

@@ -157,8 +157,8 @@ def count_by_hand(m: Machine, test: Table, *, alone: bool) -> None:
 def own_metric(call: Call, name: str) -> Value | None:
     """A function that is given a model's predictions and its labels may be a metric.
 
-    Unless its name says so, it counts only for held-out rows, and steers no choice: then it can
-    clear a program, and accuses none.
+    That is a guess, so it never counts for training rows. It steers a choice only if it is named
+    like a metric.
     """
     tables = [t for value in call.values() if (t := value.row_table())]
     predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
@@ -169,7 +169,7 @@ def own_metric(call: Call, name: str) -> Value | None:
     if label and not any(table.identity() & label for table in tables):
         return None
     named = suggests_metric(name.rpartition(".")[2])
-    if not named and any(p.rows.overlaps(p.train.rows) for p in predictions):
+    if any(p.rows.overlaps(p.train.rows) for p in predictions):
         return None
     guess = call.m.assume(
         f"`{name}` is taken for a metric: it gets predictions and labels", call.site

@@ -83,7 +83,7 @@ def log_implicit_splits(m: Machine) -> None:
     for score in log.scores:
         for prediction in score.predictions:
             judged[symbolic(prediction.train.rows), symbolic(prediction.rows)] = None
-    tests = {event.test for event in m.log.splits}
+    tests = {event.test for event in log.splits}
     places = {cut: place for place, cut in enumerate(m.cuts)}
     for train, test in judged:
         if test in tests or train.overlaps(test) is not False:
@@ -95,7 +95,9 @@ def log_implicit_splits(m: Machine) -> None:
             if cut in places
             and RowSet([(s, frozenset({cut})) for s in one.sources]).overlaps(other) is False
         ]
-        if apart and not any(test.within(e.test) and train.within(e.train) for e in m.log.splits):
+        if apart and not any(
+            test.within(e.test) and train.within(e.train) for e in m.log.amended().splits
+        ):
             tests.add(test)
             _log_cut(m, min(apart, key=places.__getitem__), train, test)
     for cut, (_, _, table) in list(m.cuts.items()):

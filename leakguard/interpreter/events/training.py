@@ -87,7 +87,7 @@ def _is_trend_line(features: Table, labels: Table) -> bool:
 
 def presumed_training(m: Machine, name: str, site: Place, features: Table) -> Train | None:
     """If an unseen model predicts a split's test side, presume that it learned from the other."""
-    for split in reversed(m.log.splits):
+    for split in reversed(m.log.amended().splits):
         if features.rows.within(split.test):
             if any(
                 train.rows.overlaps(split.train) for train in m.log.trains if train.site != site

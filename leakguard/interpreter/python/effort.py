@@ -119,7 +119,7 @@ class Effort:
         lists: list[Sized] = [log.splits, log.trains, log.predictions, log.scores]
         if self._thorough and self._m.budget > BUDGET - _IN_ENTRY // 8:
             lists.append(log.applied)  # a large library takes statistics at every turn
-        return sum(map(len, lists)) + files.handovers
+        return sum(map(len, lists)) - len(log.amendments) + files.handovers
 
     @contextmanager
     def _allowance(self, steps: int) -> Iterator[None]:

@@ -9,7 +9,7 @@ from leakguard.interpreter.domain.rows import RowSet, side_named
 from leakguard.interpreter.domain.values import Call
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Function, Instance
-from leakguard.model.events import Rows
+from leakguard.model.events import Amendment, BestScore, Prediction, Purpose, Rows, Score, Split
 
 _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict", "fit_resample")
 _DATA = {"X", "x", "y", "Y"}
@@ -36,7 +36,7 @@ def fits_an_estimator(function: Function, call: Call) -> bool:
 
 @contextmanager
 def inside_fit(call: Call) -> Iterator[None]:
-    """Take back the splits, predictions and scores that are made of the given rows. The models
+    """The splits, predictions and scores that are made of the given rows do not count. The models
     stay, since the program's own scores judge them."""
     m, log = call.m, call.m.log
     given_rows = any(value.known_table() for value in call.values())
@@ -46,21 +46,25 @@ def inside_fit(call: Call) -> Iterator[None]:
         return not given_rows and not all(source.opaque for source in sources)
 
     splits, predictions, scores = len(log.splits), len(log.predictions), len(log.scores)
-    cuts, best_scores = len(m.cuts), len(log.best_scores)
+    cuts, best_scores, amendments = len(m.cuts), len(log.best_scores), len(log.amendments)
     trains, arm_order_matters = len(log.trains), m.arm_order_matters
     yield
     if given_rows:  # whichever arm it took, it learned from these rows
         m.arm_order_matters = arm_order_matters
     for train in log.trains[trains:]:
         train.validated_inside |= len(log.splits) > splits
-    del log.best_scores[best_scores:]
-    log.splits[splits:] = [it for it in log.splits[splits:] if loaded_inside(it.train)]
-    log.predictions[predictions:] = [
-        it for it in log.predictions[predictions:] if loaded_inside(it.rows)
+    inner: list[Split | Prediction | Score | BestScore] = [
+        *log.best_scores[best_scores:],
+        *(it for it in log.splits[splits:] if not loaded_inside(it.train)),
+        *(it for it in log.predictions[predictions:] if not loaded_inside(it.rows)),
+        *(
+            it
+            for it in log.scores[scores:]
+            if not any(loaded_inside(p.rows) for p in it.predictions)
+        ),
     ]
-    log.scores[scores:] = [
-        it for it in log.scores[scores:] if any(loaded_inside(p.rows) for p in it.predictions)
-    ]
+    known = {event for event, why in log.amendments[amendments:] if why is Purpose.INNER}
+    log.amendments += [Amendment(event, Purpose.INNER) for event in inner if event not in known]
     for cut in list(m.cuts)[cuts:]:
         if not loaded_inside(m.cuts[cut].table.rows):
             del m.cuts[cut]

@@ -163,7 +163,7 @@ def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> RowHints:
     known = [key for key in keys if is_known(key)]
     time = next((key for key in known if may_hold_times(key)), None)
     entity = entity_in(keys)
-    hints = RowHints(unique=keys)
+    hints = RowHints(unique=keys, joined=table.hints.joined)
     if time:
         text = f"the rows are aggregated by `{time}`"
         hints = hints._replace(time=table.hints.time or Evidence(Basis.CODE, text, time, m.here))

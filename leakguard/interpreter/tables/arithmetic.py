@@ -32,7 +32,12 @@ def operate(
     if origin and table.merged().form is Form.POSITIONS:
         return filtering.unknown_rows(m, result)  # these are the positions of other rows
     forms = [side.merged().form for side in (table, origin) if side]
-    if operator == "**" or (operator == "*" and forms == [Form.RESIDUALS] * 2):
+    if operator == "**" and origin:
+        return result.computed(form=Form.PLAIN)
+    if operator == "*" and origin and forms == [Form.RESIDUALS] * 2:
+        same = predictions_in(table.merged().marks) == predictions_in(origin.merged().marks)
+        return unsigned(result) if same else result.computed(form=Form.PLAIN)
+    if operator == "**":
         return unsigned(result)
     if operator == "/" and swapped and origin is None and forms == [Form.ERRORS]:
         return result.computed(form=Form.PLAIN)  # the inverse of an error is a weight

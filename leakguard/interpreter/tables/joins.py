@@ -23,6 +23,10 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
         left, right = right, left
     left.mention(keys)
     same_rows = left.hints.unique is not None and set(left.hints.unique) == set(right.grain or "?")
+    # Entities that were joined to their events get the aggregate of those events back.
+    same_rows |= (
+        bool(windows.entity_in(right.grain or ())) and right.hints.joined > left.hints.joined
+    )
     if same_rows and left.grain is None:
         right = right.replace(grain=None)  # aggregates of each entity's own rows, one row for each
     if len(keys) > 1 and not apart and right.grain is None and right.rest is None:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.rows import By
 from leakguard.interpreter.domain.table import Certainty, Column, Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import (
@@ -88,7 +89,7 @@ class Chunks(Value):
         self.whole = table
 
     def something(self, m: Machine) -> Value:
-        return Frame(filtering.unknown_rows(m, self.whole))
+        return Frame(filtering.unknown_rows(m, self.whole, by=By.ANY_PART))
 
     def item(self, m: Machine, key: Value) -> Value:
         part = self.something(m)
