@@ -58,7 +58,8 @@ class Effort:
         asks = foreign and not (self._fitting and self._thorough)
         lead = self.leads.of_call(function, call) if asks else None
         if m.stack and foreign and m.budget < BUDGET - _IN_ENTRY:
-            m.gap(f"`{function.name}` is not followed: the program is too large", call.site)
+            reason = f"`{function.name}` is not followed: the program is too large"
+            m.gap(reason, call.site, evaluates=bool(lead))
             m.log.complete = False
             return _summarised(function, call, summary)
         if lead is Lead.EVALUATION and (self._fitting or summary.runs > self._thorough):
