@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any, TypeVar
@@ -34,6 +35,9 @@ class Dispatcher(RoleIndex):
         self._role_functions = _disjoint_union(spec.role_functions for spec in specs)
         self._silent = {package for spec in specs for package in spec.silent}
         self._exhaustive = {package for spec in specs for package in spec.exhaustive}
+        self._exhaustive |= sys.stdlib_module_names
+        self._fitting = {name for spec in specs for name in spec.fitting_methods}
+        self._estimator_bases = tuple(name for spec in specs for name in spec.estimator_bases)
         self._sample_readers = {name for spec in specs for name in spec.sample_readers}
         self._signatures = {
             self._signature_key(dotted): names.split()
@@ -96,6 +100,12 @@ class Dispatcher(RoleIndex):
 
     def is_exhaustive(self, dotted: str) -> bool:
         return dotted.partition(".")[0] in self._exhaustive
+
+    def is_fitting(self, method: str) -> bool:
+        return method in self._fitting
+
+    def is_estimator_base(self, name: str) -> bool:
+        return name.endswith(self._estimator_bases)
 
     def reads_one_sample(self, name: str) -> bool:
         return name in self._sample_readers

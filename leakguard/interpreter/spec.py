@@ -48,6 +48,8 @@ class LibrarySpec:
         well_known: Mapping[str, str] | None = None,
         too_common: str = "",
         exhaustive: str = "",
+        fitting_methods: str = "",
+        estimator_bases: str = "",
         silent: str = "",
         sample_readers: str = "",
         runtime_hooks: Mapping[str, Mapping[str, str]] | None = None,
@@ -76,6 +78,9 @@ class LibrarySpec:
         self.too_common = too_common.split()
         # Packages of which every function that trains or scores is known.
         self.exhaustive = exhaustive.split()
+        # The methods by which an estimator learns, and how the names of its base classes end.
+        self.fitting_methods = fitting_methods.split()
+        self.estimator_bases = estimator_bases.split()
         # Packages that draw, print or log, and hand no rows back.
         self.silent = silent.split()
         # Functions that load one sample from a file, in any package.

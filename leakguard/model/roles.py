@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Role(StrEnum):
+    LOADER = "loader"  # a function that returns rows as they are stored
+
     # Classes with `fit`, or functions that fit and transform in one call.
     TRANSFORMER = "transformer"
     IMPUTER = "imputer"

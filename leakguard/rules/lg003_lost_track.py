@@ -20,7 +20,10 @@ def check(study: Study) -> Iterator[Violation]:
 def remedy(gap: Gap) -> str:
     accept = "Or check it with `leakguard run`, and accept it with `# leakguard: ignore[LG003]`."
     if gap.name and "." in gap.name.strip("."):
-        return f"Give `{gap.name}` a role under `[tool.leakguard.describe]`. {accept}"
+        return (
+            f"Give `{gap.name}` a role under `[tool.leakguard.describe]`, such as `loader` or "
+            f"`stateless-transformer`. {accept}"
+        )
     return f"Let the check see the code that loads, splits and fits these rows. {accept}"
 
 

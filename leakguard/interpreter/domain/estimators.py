@@ -26,6 +26,7 @@ class Estimator(Value):
         self.role = role
         self.package = ""
         self.unknown_class: str | None = None  # its dotted name, if no spec has it
+        self.role_is_guessed = False
         self.store = Store(parameters)
         self.made = tick()
         self.rebalanced: set[Source] = set()  # whose classes it weights or resamples, if it does
@@ -51,7 +52,7 @@ class Estimator(Value):
 
     @property
     def guess(self) -> str | None:
-        if self.unknown_class and self.role:
+        if self.role_is_guessed:
             return f"`{self.unknown_class}` is taken for a {self.role}, by its name"
         return None
 
@@ -110,4 +111,5 @@ def unknown_class(dotted: str, call: Call) -> Value:
         return call.unknown(name=dotted)
     estimator = Estimator.made_by(call, call.m.libraries.guessed_role(call.name))
     estimator.unknown_class = dotted
+    estimator.role_is_guessed = bool(estimator.role) and not call.m.libraries.is_exhaustive(dotted)
     return estimator

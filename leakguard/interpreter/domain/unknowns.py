@@ -64,6 +64,8 @@ class Unknown(Value):
             rows = f"`{self.name}`" if self.name.isidentifier() else "these rows"
             return [m.gap(f"the origin of {rows} cannot be seen")]
         site, name, is_parameter = self.origin
+        if m.libraries.is_exhaustive(name) and not is_parameter:
+            return []  # such a package reads rows as they are stored
         if is_parameter:
             return [m.gap(f"the rows that `{name}` is given cannot be seen", site, no_caller=True)]
         return [m.gap(f"the rows come from `{name}`, which is not known", site, name)]

@@ -5,33 +5,41 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from leakguard.evidence.names import suggests_metric, words
 from leakguard.interpreter.domain.rows import RowSet, side_named
 from leakguard.interpreter.domain.values import Call
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Function, Instance
 from leakguard.model.events import Amendment, BestScore, Prediction, Purpose, Rows, Score, Split
 
-_FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict", "fit_resample")
 _DATA = {"X", "x", "y", "Y"}
+_FOR_THE_PROGRAM = {"predict", "decision", "transform", "forecast", "forward", "validate", "test"}
 _PROGRAMS = ("Trainer", "Pipeline", "Experiment", "Runner", "Workflow", "Evaluator", "Benchmark")
 
 
 def fits_an_estimator(function: Function, call: Call) -> bool:
-    """Whether it is the `fit` of a class that learns from the rows that it is given. A trainer is
-    given the sides of a split, or finds its own."""
-    instance = call.arg(0)
-    if not (function.name in _FITTING and function.owner and isinstance(instance, Instance)):
+    """Whether it is the `fit` of a class that learns from the rows that it is given, or a method
+    of a library's kind of estimator that does not score. A trainer is given the sides of a split,
+    or finds its own."""
+    instance, libraries = call.arg(0), call.m.libraries
+    if not (function.owner and isinstance(instance, Instance) and function.node.parameters[1:]):
         return False
-    name = instance.cls.name
     bases = [base.name for base in instance.cls.foreign if isinstance(base, Library)]
+    inherits = any(map(libraries.is_estimator_base, bases))
+    if not libraries.is_fitting(function.name):
+        return inherits and _is_own_work(function.name)
     parameters = [parameter.name for parameter in function.node.parameters[1:]]
-    if not parameters:
-        return False
-    if any(base.endswith(("BaseEstimator", "Mixin")) for base in bases):
-        return True
-    return not (
-        _DATA.isdisjoint(parameters) or any(map(side_named, parameters)) or name.endswith(_PROGRAMS)
+    return inherits or not (
+        _DATA.isdisjoint(parameters)
+        or any(map(side_named, parameters))
+        or instance.cls.name.endswith(_PROGRAMS)
     )
+
+
+def _is_own_work(method: str) -> bool:
+    """Predictions and scores are made for the program."""
+    said = words(method)
+    return not (method.startswith("_") or suggests_metric(method) or _FOR_THE_PROGRAM & set(said))
 
 
 @contextmanager

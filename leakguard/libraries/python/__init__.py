@@ -16,5 +16,6 @@ SPEC = LibrarySpec(
         matplotlib pylab seaborn plotly bokeh altair missingno wordcloud IPython logging loguru
         warnings gc time sys streamlit wandb graphviz pydotplus pprint rich tabulate shap
     """,
+    exhaustive="requests httpx",
     sample_readers="imread load_img load_image read_image dcmread",
 )

@@ -205,6 +205,8 @@ ROLES = {
 SPEC = LibrarySpec(
     "sklearn",
     roles=ROLES,
+    fitting_methods="fit partial_fit fit_transform fit_predict fit_resample",
+    estimator_bases="BaseEstimator Mixin",
     exhaustive="sklearn",
     variants={
         "RobustScaler": (Role.STATELESS, {"with_centering": (False,), "with_scaling": (False,)}),

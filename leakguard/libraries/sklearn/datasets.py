@@ -7,10 +7,12 @@ from leakguard.interpreter.domain.rows import Source
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Value, constant
+from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.numpy.random import is_skewed
 from leakguard.libraries.sklearn import SPEC
 from leakguard.model.events import Basis, Evidence
+from leakguard.model.roles import Role
 
 _LABEL = "target"
 
@@ -61,3 +63,13 @@ def _bundled(call: Call) -> Value:
         "frame": Frame(Table.of(source)),
     }
     return Dict(entries.items(), exact=False)
+
+
+@SPEC.role_function(Role.LOADER)
+def _loader(library: Library, role: Role, call: Call) -> Value:
+    """The same arguments give the same rows. Other arguments may give some of them again."""
+    arguments = ", ".join(value.text() for value in call.values())
+    source = call.m.files.sources.setdefault(
+        (library.dotted, arguments), Source(arguments, opaque=True)
+    )
+    return Frame(Table.of(source))
