@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from leakguard.interpreter.domain.unknowns import Tabular
 from leakguard.interpreter.domain.values import (
@@ -26,12 +26,22 @@ Key = TypeVar("Key")
 Entry = TypeVar("Entry")
 
 
+class Dialect(NamedTuple):
+    methods: dict[tuple[type, str], MethodHandler[Any]]
+    attributes: dict[tuple[type, str], AttributeHandler[Any]]
+
+
 class Dispatcher(RoleIndex):
     def __init__(self, specs: Sequence[LibrarySpec]) -> None:
         super().__init__(specs)
         self._specs = specs
-        self._constants = _disjoint_union(spec.constants for spec in specs)
-        self._functions = _disjoint_union(spec.functions for spec in specs)
+        loaded = [spec for spec in specs if not spec.loaded_for]
+        self._waiting = {module: spec for spec in specs for module in spec.loaded_for}
+        self._waiting_modules = tuple(self._waiting)
+        self._by_package = {package: spec for spec in specs for package in spec.packages}
+        self._distinctive = {name: spec.name for spec in specs for name in spec.distinctive}
+        self._constants = _disjoint_union(spec.constants for spec in loaded)
+        self._functions = _disjoint_union(spec.functions for spec in loaded)
         self._role_functions = _disjoint_union(spec.role_functions for spec in specs)
         self._silent = {package for spec in specs for package in spec.silent}
         self._exhaustive = {package for spec in specs for package in spec.exhaustive}
@@ -44,8 +54,37 @@ class Dispatcher(RoleIndex):
             for spec in specs
             for dotted, names in spec.signatures.items()
         }
-        self._methods = _by_dialect(specs, self._methods_of)
-        self._attributes = _by_dialect(specs, lambda spec: spec.attributes)
+        self._dialects = {"": self._dialect_of(loaded)}
+
+    def _load(self, spec: LibrarySpec) -> None:
+        if spec in self._waiting.values():
+            spec.load_handlers()
+            self._waiting = {name: own for name, own in self._waiting.items() if own is not spec}
+            self._waiting_modules = tuple(self._waiting)
+            self._constants = _disjoint_union([self._constants, spec.constants])
+            self._functions = _disjoint_union([self._functions, spec.functions])
+
+    def _load_for(self, dotted: str) -> None:
+        if dotted.startswith(self._waiting_modules):
+            self._load(next(s for module, s in self._waiting.items() if dotted.startswith(module)))
+
+    def _dialect_of(self, searched: Sequence[LibrarySpec]) -> Dialect:
+        for spec in searched:
+            self._load(spec)
+        methods = _first_wins([self._methods_of(spec) for spec in searched])
+        # The layer below `Frame` asks whether a name is any frame's method.
+        methods |= {(Tabular, name): e for (kind, name), e in methods.items() if kind is Frame}
+        return Dialect(methods, _first_wins([spec.attributes for spec in searched]))
+
+    def _dialect(self, package: str, name: str) -> Dialect:
+        """A package's handlers. If it is not known, the first spec that has the name gives them."""
+        if package not in self._by_package:
+            package = self._distinctive.get(name, "")
+        if package not in self._dialects:
+            spec = self._by_package[package]
+            extended = (self._by_package[other] for other in spec.extends)
+            self._dialects[package] = self._dialect_of([spec, *extended])
+        return self._dialects[package]
 
     def _signature_key(self, dotted: str) -> tuple[str, str]:
         owner = dotted.rpartition(".")[0].rpartition(".")[2]
@@ -71,9 +110,11 @@ class Dispatcher(RoleIndex):
         return next((role for suffix, role in suffixes if class_name.endswith(suffix)), None)
 
     def constant(self, dotted: str) -> Value | None:
+        self._load_for(dotted)
         return self._constants.get(dotted)
 
     def function(self, dotted: str) -> FunctionHandler | None:
+        self._load_for(dotted)
         return self._functions.get(dotted) or self._functions.get(self.short_name(dotted))
 
     def role_function(self, role: Role) -> Callable[[Any, Role, Call], Value]:
@@ -82,12 +123,12 @@ class Dispatcher(RoleIndex):
     def method(
         self, receiver: type[Receiver], name: str, dialect: str = ""
     ) -> MethodHandler[Receiver] | None:
-        return self._methods.get(dialect, self._methods[""]).get((receiver, name))
+        return self._dialect(dialect, name).methods.get((receiver, name))
 
     def attribute(
         self, receiver: type[Receiver], name: str, dialect: str = ""
     ) -> AttributeHandler[Receiver] | None:
-        return self._attributes.get(dialect, self._attributes[""]).get((receiver, name))
+        return self._dialect(dialect, name).attributes.get((receiver, name))
 
     def well_known(self, name: str) -> str | None:
         return self._well_known.get(name)
@@ -144,20 +185,5 @@ def _disjoint_union(tables: Iterable[Mapping[Key, Entry]]) -> dict[Key, Entry]:
     return merged
 
 
-def _by_dialect(
-    specs: Sequence[LibrarySpec],
-    table_of: Callable[[LibrarySpec], Mapping[tuple[type, str], Entry]],
-) -> dict[str, dict[tuple[type, str], Entry]]:
-    """Each package's handlers. For the unknown dialect, "", the first spec with a name wins."""
-
-    def merged(searched: Sequence[LibrarySpec]) -> dict[tuple[type, str], Entry]:
-        return {key: entry for spec in reversed(searched) for key, entry in table_of(spec).items()}
-
-    named = {spec.name: spec for spec in specs}
-    tables = {"": merged(specs)}
-    # The layer below `Frame` asks whether a name is any frame's method.
-    tables[""] |= {(Tabular, name): e for (kind, name), e in tables[""].items() if kind is Frame}
-    for spec in specs:
-        own = merged([spec, *(named[name] for name in spec.extends)])
-        tables |= dict.fromkeys(spec.packages, own)
-    return tables
+def _first_wins(tables: Sequence[Mapping[Key, Entry]]) -> dict[Key, Entry]:
+    return {key: entry for table in reversed(tables) for key, entry in table.items()}

@@ -40,6 +40,8 @@ class LibrarySpec:
         packages: str = "",
         renamed: Mapping[str, str] | None = None,
         extends: str = "",
+        loaded_for: str = "",
+        distinctive: str = "",
         roles: Mapping[str, Mapping[Role, str]] | None = None,
         variants: Mapping[str, tuple[Role, Mapping[str, tuple[object, ...]]]] | None = None,
         signatures: Mapping[str, str] | None = None,
@@ -61,6 +63,11 @@ class LibrarySpec:
         self.renamed = renamed or {}
         # The libraries whose methods its objects have too.
         self.extends = extends.split()
+        # If given, its handlers are imported only once a program uses a name below these modules.
+        # An object of unknown origin then has none of its methods but the `distinctive` ones.
+        self.loaded_for = tuple(f"{module}." for module in loaded_for.split())
+        self.distinctive = distinctive.split()
+        self.load_handlers: Callable[[], None] = lambda: None
         # By module, then by role, the public names.
         self.roles = roles or {}
         # By class name, the role that it has instead if each of these parameters has one of these

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 
 TYPE_CHECKING = False
@@ -27,13 +27,19 @@ def descriptions() -> tuple[LibrarySpec, ...]:
 
 @cache
 def specs() -> tuple[LibrarySpec, ...]:
-    """The specs with their handlers."""
-    for name in _LIBRARIES.split():
-        for folder in getattr(import_module(f"{__name__}.{name}"), "__path__", ()):
-            for file in sorted(os.listdir(folder)):
-                if file.endswith(".py") and not file.startswith(("_", ".")):
-                    import_module(f"{__name__}.{name}.{file.removesuffix('.py')}")
+    """The specs with their handlers, but for those that are imported on first use."""
+    for name, spec in zip(_LIBRARIES.split(), descriptions(), strict=True):
+        spec.load_handlers = partial(_import_handlers, name)
+        if not spec.loaded_for:
+            spec.load_handlers()
     return descriptions()
+
+
+def _import_handlers(name: str) -> None:
+    for folder in getattr(import_module(f"{__name__}.{name}"), "__path__", ()):
+        for file in sorted(os.listdir(folder)):
+            if file.endswith(".py") and not file.startswith(("_", ".")):
+                import_module(f"{__name__}.{name}.{file.removesuffix('.py')}")
 
 
 @cache

@@ -39,6 +39,28 @@ acme.load("a.csv").fillna(0)
     ]
 
 
+@pytest.mark.parametrize(
+    ("code", "loads", "reached"),
+    [
+        ("import acme\nacme.load('a.csv').keep()", 1, ["keep"]),
+        ("rows.keepRows()\nrows.keepRows()", 1, ["keepRows", "keepRows"]),
+        ("import pandas\nrows.keep()\npandas.read_csv('a.csv').keep()", 0, []),
+    ],
+)
+def test_handlers_are_loaded_on_first_use(tmp_path, code, loads, reached):
+    spec = LibrarySpec("acme", loaded_for="acme", distinctive="keepRows")
+    loaded, called = [], []
+
+    def load():
+        loaded.append(spec)
+        spec.function("acme", "load")(lambda call: in_dialect(read_frame(call), "acme"))
+        spec.method(Frame, "keep keepRows")(lambda frame, call: called.append(call.name) or frame)
+
+    spec.load_handlers = load
+    logs_of(tmp_path, code, spec)
+    assert (len(loaded), called) == (loads, reached)
+
+
 def test_a_name_that_is_claimed_twice_is_an_error():
     spec = LibrarySpec("acme")
     spec.method(Frame, "filter")(print)

@@ -155,6 +155,9 @@ def _member(m: Machine, source: Callable[[], Value], name: str) -> Value:
 
 def undefined(m: Machine, scope: Scope, name: str) -> Value | None:
     """What a name means that the program never assigns."""
+    for star in reversed(scope.top.stars):
+        if found := m.libraries.constant(f"{star}.{name}"):  # it may hide a builtin
+            return found
     if hasattr(builtins, name):
         return Library(f"builtins.{name}")
     for star in reversed(scope.top.stars):

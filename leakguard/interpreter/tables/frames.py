@@ -92,6 +92,8 @@ class Frame(Tabular):
         return Frame(opaque_result(self.now, self.all_marks() | call.marks()))
 
     def item(self, m: Machine, key: Value) -> Value:
+        if handler := m.libraries.method(Frame, "__getitem__", self._dialect()):
+            return handler(self, Call(m, m.here, "", [key], {}))
         if key.is_lazy:
             key = key.invoke(Call(m, m.here, "", [self], {}))
         table = indexing.get(m, self.now, key)
