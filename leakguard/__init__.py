@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from leakguard.model.findings import Finding
     from leakguard.model.version import __version__ as __version__
     from leakguard.project.execution.pool import Cancelled
-    from leakguard.runtime import LeakageError, guard
+    from leakguard.runtime import LeakageError, guard, unguard
 
 __all__ = [
     "Cancelled",
@@ -20,6 +20,7 @@ __all__ = [
     "audit",
     "check",
     "guard",
+    "unguard",
 ]
 
 _HOMES = {
@@ -32,6 +33,7 @@ _HOMES = {
     "LeakageError": "runtime",
     "audit": "frontends.audit",
     "guard": "runtime",
+    "unguard": "runtime",
 }
 
 if not TYPE_CHECKING:  # a type checker would take every misspelt name for one of these

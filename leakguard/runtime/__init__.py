@@ -5,6 +5,6 @@ variables that they read as they load.
 """
 
 from leakguard.runtime.errors import LeakageError, LeakageWarning
-from leakguard.runtime.guarding import guard
+from leakguard.runtime.guarding import guard, unguard
 
-__all__ = ["LeakageError", "LeakageWarning", "guard"]
+__all__ = ["LeakageError", "LeakageWarning", "guard", "unguard"]

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from leakguard.model.display.diagnostics import render_findings
 from leakguard.model.findings import Finding
+from leakguard.runtime.sites import stack
+from leakguard.runtime.sklearn_internals import is_recording_failure
 
 
-class LeakageError(BaseException):
-    """A leak was found; `findings` describes it.
-
-    Like `KeyboardInterrupt` it is no `Exception`, because cross-validation turns any of those
-    into a NaN score and carries on.
-    """
+class LeakageError(Exception):
+    """A leak was found; `findings` describes it."""
 
     def __init__(self, findings: Sequence[Finding]) -> None:
         super().__init__(tuple(findings))
@@ -21,6 +20,13 @@ class LeakageError(BaseException):
 
     def __str__(self) -> str:
         return render_findings(self.findings).rstrip()
+
+    def __getattribute__(self, name: str) -> Any:
+        # Cross-validation catches every `Exception`, formats its traceback and scores the fold as
+        # NaN. Formatting reads this attribute, so raising here takes the error out of that handler.
+        if name == "__suppress_context__" and is_recording_failure(stack()):
+            raise self
+        return super().__getattribute__(name)
 
 
 class LeakageWarning(UserWarning):

@@ -6,6 +6,7 @@ metadata routing and all else are then the estimator's own, with nothing to dele
 
 from __future__ import annotations
 
+import copy
 import copyreg
 import threading
 import warnings
@@ -32,6 +33,14 @@ if TYPE_CHECKING:
 _Estimator = TypeVar("_Estimator")
 _FITS = ("fit", "partial_fit")
 _PREDICTIONS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+_NOWHERE = CallSite("<unknown>", 1, 1, 0, None)
+# The modules that pickle an object for a worker or a copy, rather than for storage.
+_SENDERS = (
+    "copy",
+    "multiprocessing.reduction",
+    "joblib.pool",
+    "joblib.externals.loky.backend.reduction",
+)
 
 
 class _Options(NamedTuple):
@@ -41,7 +50,7 @@ class _Options(NamedTuple):
     time: str | None
     on_leak: str
     selection: RuleSelection
-    folder: str
+    folder: str  # of the configuration; empty once it was stored
     site: CallSite
 
 
@@ -90,13 +99,33 @@ def guard(
     extended = [extend_select] if isinstance(extend_select, str) else extend_select
     selection = parse_selection(select, [*extended, *both], ignore)
     caller = find_caller()
-    site = caller.site if caller else CallSite("<unknown>", 1, 1, 0, None)
+    site = caller.site if caller else _NOWHERE
     options = _Options(groups, time, on_leak, selection, callers_folder(), site)
     _configuration(options).settings_for(options.folder)  # bad configuration is refused now
     cls = type(estimator)
     guarded: _Estimator = _new(vars(cls).get("_leakguard_base", cls), options)
     guarded.__dict__ = estimator.__dict__
     return guarded
+
+
+def unguard(model: _Estimator) -> _Estimator:
+    """A deep copy in which every guard, at any depth, is the plain estimator with the same state.
+
+    Its pickle loads without leakguard, and exporters that go by the exact class accept it.
+    """
+    copies: dict[int, Any] = {}
+    plain = copy.deepcopy(model, copies)
+    for part in (plain, *copies.values()):
+        if base := vars(type(part)).get("_leakguard_base"):
+            part.__class__ = base
+    return plain
+
+
+def _portable(options: _Options) -> _Options:
+    """A stored model must not reveal its author's paths. A worker needs them for its findings."""
+    if any(frame.f_globals.get("__name__") in _SENDERS for frame in stack()):
+        return options
+    return options._replace(folder="", site=_NOWHERE)
 
 
 def _new(base: Any, options: _Options) -> Any:
@@ -109,7 +138,7 @@ def _guarded_class(base: Any, options: _Options) -> type:
     def __reduce_ex__(self: object, protocol: int) -> tuple[Any, ...]:
         make, arguments, *rest = base.__reduce_ex__(self, max(protocol, 2))
         plain = make is copyreg.__newobj__  # type: ignore[attr-defined]
-        return (_new, (base, options), *rest) if plain else (make, arguments, *rest)
+        return (_new, (base, _portable(options)), *rest) if plain else (make, arguments, *rest)
 
     names = (*_FITS, *_PREDICTIONS, "score")
     namespace: dict[str, Any] = {
@@ -220,7 +249,7 @@ def _watch_for(estimator: object, call: WatchedCall, options: _Options) -> _Watc
     if call.action is Action.SCORE or (watch and continues_training(estimator, call.name)):
         return watch
     configuration = _configuration(options)
-    settings = configuration.settings_for(options.folder)
+    settings = configuration.settings_for(options.folder or callers_folder())
     declared = settings.data
     declared = declared._replace(
         groups=frozenset([options.groups]) if options.groups else declared.groups,
@@ -258,3 +287,5 @@ def _judge(watch: _Watch, options: _Options) -> None:
         raise LeakageError(leaks)
     for finding in outcome.findings:
         warnings.warn(render_findings([finding]).rstrip(), LeakageWarning, stacklevel=4)
+    for note in outcome.notes:
+        warnings.warn(note, LeakageWarning, stacklevel=4)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import inspect
 import sys
+import traceback
 from collections.abc import Callable, Iterable
 from functools import cache
 from types import FrameType
@@ -43,6 +44,16 @@ def find_scorer_call(frames: Iterable[FrameType]) -> ScorerCall | None:
             labels = next((variables[name] for name in names.labels if name in variables), None)
             calls.append(ScorerCall(labels, variables.get(names.scorers)))
     return ScorerCall(calls[0].labels, calls[-1].scorers) if calls else None
+
+
+def is_recording_failure(frames: Iterable[FrameType]) -> bool:
+    """Whether scikit-learn is formatting an exception that it has caught, in order to go on."""
+    return any(
+        frame.f_code is traceback.format_exc.__code__
+        and frame.f_back is not None
+        and frame.f_back.f_globals.get("__name__", "").startswith("sklearn.")
+        for frame in frames
+    )
 
 
 def scorers_in(scoring: object) -> Any:
@@ -100,6 +111,14 @@ def _run_self_check() -> str | None:
             for name in ("accuracy", "roc_auc", "neg_log_loss")
         ),
         "_validation._score": lambda: _is_scoring_function(model_selection._validation._score),
+        "format_exc": lambda: all(
+            "format_exc" in inspect.unwrap(function).__code__.co_names
+            for function in (
+                model_selection._validation._fit_and_score,
+                model_selection._validation._score,
+                metrics._scorer._MultimetricScorer.__call__,
+            )
+        ),
         "_MultimetricScorer._scorers": holds_scorers,
         "_Scorer._score_func": lambda: metric_function(scorer()) is metrics.accuracy_score,
         "_Scorer._response_method": lambda: (

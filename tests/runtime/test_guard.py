@@ -1,7 +1,15 @@
 import copy
+import io
+import multiprocessing
 import pickle
+import pickletools
+import subprocess
+import sys
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,7 +36,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
-from leakguard import LeakageError, UsageError, guard
+from leakguard import LeakageError, UsageError, guard, unguard
 from leakguard.runtime import LeakageWarning
 
 pytestmark = pytest.mark.filterwarnings("error::leakguard.runtime.LeakageWarning")
@@ -254,3 +262,92 @@ def test_a_giveaway_column_raises_unless_it_is_vouched_for(tmp_path):
 def test_copied_rows_raise():
     twice = np.arange(450) % 300
     assert codes(lambda: holdout(guard(pipeline()), X[twice], y[twice])) == {"LG208"}
+
+
+def leaky_trial(_=None):
+    return cross_val_score(guard(LogisticRegression()), SCALED, y).mean()
+
+
+def test_the_error_comes_back_from_pools():
+    context = multiprocessing.get_context("spawn")
+    with context.Pool(1) as pool:
+        assert codes(lambda: pool.apply_async(leaky_trial).get(timeout=120)) == {"LG102"}
+    with ProcessPoolExecutor(1, context) as pool:
+        assert codes(pool.submit(leaky_trial).result) == {"LG102"}
+    assert codes(lambda: joblib.Parallel(2)([joblib.delayed(leaky_trial)()])) == {"LG102"}
+
+
+def test_optuna_can_catch_the_error():
+    optuna = pytest.importorskip("optuna")
+    study = optuna.create_study()
+    study.optimize(leaky_trial, n_trials=2, catch=(LeakageError,))
+    assert [trial.state.name for trial in study.trials] == ["FAIL", "FAIL"]
+
+
+@pytest.mark.parametrize("n_jobs", [None, 2])
+@pytest.mark.parametrize("scoring", ["roc_auc", ["roc_auc", "f1"]])
+def test_a_nested_search_never_gives_nan(scoring, n_jobs):
+    options = {"scoring": scoring, "n_jobs": n_jobs, "refit": False}
+    search = GridSearchCV(guard(LogisticRegression()), {"C": [0.1, 1]}, **options)
+    rate = pd.Series(y * 3)
+    assert codes(lambda: cross_validate(search, np.c_[X, rate], y)) == {"LG301"}
+
+
+def test_an_ordinary_failure_is_still_a_nan():
+    with pytest.warns(UserWarning, match="Scoring failed"):
+        scores = cross_val_score(guard(pipeline()), X, y, scoring=lambda *_: 1 / 0)
+    assert np.isnan(scores).all()
+
+
+def test_a_worker_places_its_finding_at_the_guard():
+    with pytest.raises(LeakageError) as raised:
+        cross_val_score(guard(LogisticRegression()), SCALED, y, n_jobs=2)
+    assert raised.value.findings[0].span.filename == __file__
+
+
+def test_a_guarded_search_raises_on_an_overlap():
+    search = guard(GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}))
+    assert holdout(search, X, y) > 0.5
+    assert codes(lambda: search.fit(X, y).score(X[200:], y[200:])) == {"LG204"}
+
+
+def test_it_says_when_it_follows_only_some_columns():
+    rng = np.random.default_rng(0)
+    wide, labels = rng.normal(50, 5, (12_000, 300)), rng.integers(0, 2, 12_000)
+    with pytest.warns(LeakageWarning, match="over 2,000,000 cells, only some columns"):
+        holdout(guard(DummyClassifier()), wide, labels)
+
+
+def paths_in(blob):
+    return [text for _, text, _ in pickletools.genops(blob) if str(text).startswith("/")]
+
+
+def test_a_pickle_holds_no_path():
+    model, stored = guard(pipeline()).fit(X, y), io.BytesIO()
+    joblib.dump(model, stored)
+    old = (Path(__file__).with_name("stored") / "fitted.pickle").read_bytes()
+    for blob in (pickle.dumps(model), stored.getvalue()):
+        assert Path(__file__).name.encode() not in blob
+        assert str(Path(__file__).parent).encode() not in blob
+    assert paths_in(old)
+    assert not paths_in(pickle.dumps(pickle.loads(old)))
+
+
+def test_an_unguarded_model_loads_without_leakguard():
+    search = guard(GridSearchCV(make_pipeline(guard(Ridge())), {"ridge__alpha": [1, 2]})).fit(X, y)
+    plain = unguard(search)
+    assert (type(plain), type(plain.best_estimator_[0])) == (GridSearchCV, Ridge)
+    assert type(search) is not GridSearchCV
+    load = (
+        "import pickle, sys; sys.modules['leakguard'] = None\n"
+        "print(pickle.load(sys.stdin.buffer).predict([[1] * 6])[0])"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", load], input=pickle.dumps(plain))
+    assert float(printed) == search.predict([[1] * 6])[0]
+
+
+def test_an_unguarded_model_can_be_exported():
+    skl2onnx = pytest.importorskip("skl2onnx")
+    model, sample = guard(pipeline()).fit(X, y), X[:1].astype(np.float32)
+    nodes = skl2onnx.to_onnx(unguard(model), sample).graph.node
+    assert {"Scaler", "LinearClassifier"} <= {node.op_type for node in nodes}

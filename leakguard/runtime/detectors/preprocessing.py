@@ -24,6 +24,7 @@ _CATEGORICAL_REPEATS = 0.25  # a column with a larger share of repeated values i
 _MAX_CLIPPED = 0.3  # the largest share of repeated values that clipping explains
 _MAX_FILLED = 0.6  # and that filling with group means explains
 _MIN_AGREEING = 0.4  # the share of groups that must imply the same smoothing weight
+_MIN_SHRUNK = 10  # groups that share their shrinkage with another
 _CLIP_QUANTILES = (0.001, 0.005, 0.01, 0.02, 0.025, 0.05, 0.1)
 
 
@@ -107,7 +108,7 @@ def label_means(
             traits = Trait.GROUPED
             if _are_means(column, target):
                 traits |= Trait.UNSMOOTHED
-            elif not _are_smoothed_means(column, target):
+            elif not (_are_smoothed_means(column, target) or _shrink_alike(column, target)):
                 continue
             yield Detection(position, "the label mean", Kind.TARGET_ENCODING, traits)
             break
@@ -229,7 +230,10 @@ def _filled_by_group(fingerprints: Fingerprints, column: _ColumnSummary) -> bool
         if len(np.unique(other[:200])) <= 50:
             groups = np.unique(other, return_inverse=True)[1]
             means = np.bincount(groups, column.values) / np.bincount(groups)
-            if np.isclose(means[groups[filled]], column.values[filled], _CLOSE, 0).mean() > 0.9:
+            at_mean = np.isclose(means[groups], column.values, _CLOSE, 0)
+            # A group whose rows are all equal is at its mean without any fill.
+            telling = np.intersect1d(groups[filled & at_mean], groups[~at_mean])
+            if at_mean[filled].mean() > 0.9 and len(telling) >= 2:
                 return True
     return False
 
@@ -254,3 +258,17 @@ def _are_smoothed_means(column: _ColumnSummary, target: Array) -> bool:
         return False
     agreeing = np.searchsorted(weights, weights * 1.001) - np.arange(len(weights))
     return bool(agreeing.max() >= max(4, _MIN_AGREEING * len(distinct)))
+
+
+def _shrink_alike(column: _ColumnSummary, target: Array) -> bool:
+    """Whatever the smoothing, categories of one size keep one share of their distance to the prior.
+
+    That holds too where small categories with equal labels have merged into one value.
+    """
+    distinct, counts = column.groups
+    prior = target.mean()
+    kept = (distinct - prior) / (np.bincount(column.membership, target) / counts - prior)
+    kept = np.sort(kept[(kept > 0) & (kept <= 1) & ~is_round(distinct)])
+    tied = np.diff(kept) < 20 * _CLOSE * kept[1:]
+    alike = np.count_nonzero(np.append(tied, False) | np.append(False, tied))
+    return bool(alike >= max(_MIN_SHRUNK, len(distinct) / 2) and not tied.all())

@@ -40,7 +40,9 @@ def watch_fit(state: RuntimeState, call: WatchedCall) -> Watching:
         infer_steps(state, table, call)
     else:
         state.contexts.attach(table, call.features)
-    folds = splitting.collect_folds(state, call, table) if roles.is_search(estimator) else None
+    # A guard sees no folds, so to it a search is one model.
+    searches = roles.is_search(estimator) and not state.guarding
+    folds = splitting.collect_folds(state, call, table) if searches else None
     fitted = FitRecord(weakref.ref(table), settings=settings_with_columns(estimator, table))
     yield
     state.recording.fits += 1

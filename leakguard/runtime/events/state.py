@@ -21,9 +21,9 @@ from leakguard.runtime.instrument.calls import WatchedCall
 
 class RuntimeState:
     def __init__(self, settings: Settings, *, guarding: bool = False) -> None:
-        self.settings = settings
+        self.settings, self.guarding = settings, guarding
         # A guard reads each fold anew, and has no subsets of columns to recognise.
-        self._limit = CELL_LIMIT // 2 if guarding else None
+        self._limit = CELL_LIMIT // 2 if guarding else CELL_LIMIT
         self.roles = EstimatorRoles(settings.described)
         self.store = TableStore(one_layout=guarding)
         self.contexts = ContextFinder(self.store, settings.data, by_name=not guarding)
@@ -56,7 +56,7 @@ class RuntimeState:
                 )
             return None
         if len(fingerprints.bits) < fingerprints.width:
-            note = f"Of tables with over {CELL_LIMIT:,} cells, only some columns were followed."
+            note = f"Of tables with over {self._limit:,} cells, only some columns were followed."
             self.recording.notes[note] = None
         return self.store.see(fingerprints, label, ids)
 
