@@ -105,7 +105,8 @@ class LibrarySpec:
     def function(self, packages: str, names: str) -> Callable[[FunctionHandler], FunctionHandler]:
         """A name with a dot is matched in full, any other in whatever module of the package.
 
-        `name@` is the function as a decorator, and `name[]` the object being indexed.
+        `name@` is the function as a decorator, `name[]` the object being indexed, and `name()`
+        the class as the base of one of the project's.
         """
         keys = [f"{package}.{name}" for package in packages.split() for name in names.split()]
         return _registering(self.functions, keys)

@@ -27,6 +27,8 @@ NAMES = {
     "LG402": "auc-from-labels",
     "LG403": "resampled-test-set",
     "LG404": "swapped-metric-arguments",
+    "LG405": "scored-in-training-mode",
+    "LG406": "augmented-held-out-rows",
     "LG501": "no-precision-recall",
     "LG502": "single-split-comparison",
     "LG503": "default-threshold",

@@ -128,6 +128,7 @@ class Kind(Enum):
     ROW_FILTER = auto()  # rows dropped by a statistic of `rows`
     FILL = auto()  # gaps filled; says nothing about what the fill learned
     GAP_INDICATOR = auto()
+    AUGMENTATION = auto()  # a random change to each sample, which learns nothing
     CHOICE = auto()  # a parameter, threshold or model picked by its score on `rows`
     CHECKPOINT = auto()  # training stopped or rolled back by its score on `rows`
 
@@ -225,6 +226,8 @@ class Prediction:
     lineage: frozenset[Use] = frozenset()  # the steps behind the features that it was given
     guess: str | None = None  # set if only names say that these rows are not the training rows
     caveats: Caveats = frozenset()
+    training_mode: str | None = None  # the layer that is in training mode on every path to it
+    repeated: bool = False  # a loop makes it several times, of the same model and rows
 
 
 class Metric(Enum):

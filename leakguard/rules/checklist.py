@@ -49,6 +49,7 @@ def checks_of(
         ("stacking", "LG303", questions.stacking),
         ("rare labels", "LG401", questions.accuracy),
         ("metric inputs", "LG402 LG404", questions.metric_inputs),
+        ("training-time effects", "LG405 LG406", questions.augmentation),
     ):
         codes = tuple(listed.split())
         if found := next((it for it in findings if it.code in codes), None):
@@ -184,6 +185,11 @@ class _Questions:
             return "passed", "The model is judged by more than accuracy."
         if Metric.ACCURACY in metrics:
             return "undecided", "It is judged by accuracy, which misleads if a class is rare."
+        return None
+
+    def augmentation(self) -> _Answer:
+        if self._of_kind(Kind.AUGMENTATION) and self._study.scorings:
+            return "passed", "Only the training rows are augmented."
         return None
 
     def metric_inputs(self) -> _Answer:

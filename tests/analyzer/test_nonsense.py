@@ -28,7 +28,7 @@ KEYWORDS = """axis columns inplace by on index cv scoring size n frac eval_set c
 dtype validation_data validation_split params default weights names key""".split()  # noqa: SIM905
 OPERATORS = ["+", "-", "*", "/", "%", "&", "|", "<", "==", "in", "and", "**", "@", "is"]
 HANDLED = [name for spec in specs() for name in spec.functions]
-FUNCTIONS = sorted(name for name in [*HANDLED, *public_names()] if name[-1] not in "@]")
+FUNCTIONS = sorted(name for name in [*HANDLED, *public_names()] if name[-1] not in "@])")
 METHODS = sorted({name for spec in specs() for _, name in spec.methods if name.isidentifier()})
 ATTRIBUTES = sorted({name for spec in specs() for _, name in spec.attributes})
 

@@ -10,6 +10,7 @@ from leakguard import rules
 from leakguard.model.codes import NAMES
 
 ROWS = 240
+NEED_PYTORCH = ("LG405", "LG406")  # tests/stacks runs their examples
 PRELUDE = """
 import numpy as np
 import pandas as pd
@@ -82,7 +83,7 @@ def run(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["bad", "good"])
-@pytest.mark.parametrize("code", NAMES)
+@pytest.mark.parametrize("code", [code for code in NAMES if code not in NEED_PYTORCH])
 def test_the_example_runs(run, capsys, code, kind):
     example = getattr(rules.load(code), kind)
     if (code, kind) == ("LG001", "bad"):

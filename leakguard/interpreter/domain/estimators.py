@@ -16,6 +16,8 @@ TRAINED = Field[Train | None](None)
 LEARNED = Field[Marks | None](None)  # by the last fit of a transformer or a selector
 CHECKPOINTS = Field(NO_MARKS)  # the scores that picked the weights that it now has
 RESET_AT = Field(0)  # the tick at which its weights were last replaced
+TRAINED_AT = Field(0)  # the tick at which its last fit ended
+HANDED_OUT_AT = Field(0)  # the tick at which code that is not followed last got it
 
 
 class Estimator(Value):
@@ -58,6 +60,10 @@ class Estimator(Value):
 
     def truth(self) -> bool:
         return True
+
+    def hand_out(self, m: Machine) -> None:
+        if self.role is Role.NETWORK:
+            HANDED_OUT_AT.put(m, self, tick())
 
     def settings(self) -> Marks:
         """What its parameters depend on, and the choice of it."""
@@ -109,6 +115,8 @@ def unknown_class(dotted: str, call: Call) -> Value:
     """It is recognised by how its name ends, and otherwise by the methods that are called on it."""
     if any(value.row_table() for value in call.args[:1]):
         return call.unknown(name=dotted)
+    for value in call.values():
+        value.hand_out(call.m)
     estimator = Estimator.made_by(call, call.m.libraries.guessed_role(call.name))
     estimator.unknown_class = dotted
     estimator.role_is_guessed = bool(estimator.role) and not call.m.libraries.is_exhaustive(dotted)

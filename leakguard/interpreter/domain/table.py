@@ -102,6 +102,13 @@ class Order(Enum):
         return self
 
 
+class FileShare(Enum):
+    """How much of an image, a scan or a recording one row is."""
+
+    WHOLE = auto()
+    PIECE = auto()
+
+
 class RowHints(NamedTuple):
     """What the code has shown about a table's rows."""
 
@@ -113,6 +120,7 @@ class RowHints(NamedTuple):
     time_index: bool = False
     joined: bool = False  # to the rows of another source
     distinct: bool = False  # its duplicate rows were dropped
+    of_file: FileShare | None = None
     unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
 
     def plus(self, other: RowHints) -> RowHints:

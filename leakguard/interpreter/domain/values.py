@@ -91,6 +91,17 @@ class Value:
         """Its table, now that it is being used as data."""
         return self.known_table()
 
+    def samples(self, m: Machine) -> Value | None:
+        """If it is a data set, which yields features and labels together, what it yields."""
+        return None
+
+    def hand_out(self, m: Machine) -> None:
+        """It is given to code that is not followed, and that may change it."""
+
+    def copied(self, copy_part: Callable[[Value], Value]) -> Value:
+        """A copy of a library's object, if later changes to the original would show in it."""
+        return self
+
     def all_marks(self) -> Marks:
         return self.marks
 
@@ -297,6 +308,7 @@ class Scope:
 
 
 ANY_NAME = "*"  # a handler under this name gets the methods that a class of the project inherits
+SAMPLES = "[]"  # an attribute under this name gives the samples of a data set of the project
 Receiver = TypeVar("Receiver")
 FunctionHandler = Callable[[Call], Value]
 MethodHandler = Callable[[Receiver, Call], Value]

@@ -20,7 +20,8 @@ _HELD_OUT = ("test", "validation")
 
 def note_name(m: Machine, name: str, value: Value) -> None:
     """Rows keep the first name that calls them a test or a validation set."""
-    table = value.row_table()
+    samples = value.samples(m) if value.parts() or side_named(name) else None
+    table = samples.table(m) if samples else value.row_table()
     if table is None or table.rows is NOWHERE or table.rows in m.log.called:
         return
     sources = table.rows.sources

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from leakguard.interpreter.domain.containers import OtherColumns, Seq
+from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.symbols import new_symbol, tick
-from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import Const, Machine, Value, constant, marks_of
 
 _MOST_REPEATS = 48
+COUNTING = Interned[int, bool]()  # by the start of a loop, whether it only counts its rounds
 
 
 def rounds(m: Machine, source: Value) -> Iterator[Value]:
@@ -29,6 +31,7 @@ def repeat(m: Machine, elements: list[Value], *, exact: bool) -> Iterator[Value]
     m.repeats *= max(len(elements), 1)
     if not exact:
         starts.append(tick())
+        COUNTING.setdefault(m, starts[-1], all(isinstance(it, Number) for it in elements))
     try:
         yield from elements
     finally:

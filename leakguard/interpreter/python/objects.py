@@ -5,12 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from leakguard.interpreter.domain.containers import Dict, Seq
+from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.journal import Interned, Store
 from leakguard.interpreter.domain.merging import one_of, rejoin
 from leakguard.interpreter.domain.state import PastLimitError, Place
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Origin, Unknown
-from leakguard.interpreter.domain.values import ANY_NAME, NONE, Call, Const, Machine, Scope, Value
+from leakguard.interpreter.domain.values import (
+    ANY_NAME,
+    NONE,
+    SAMPLES,
+    Call,
+    Const,
+    Machine,
+    Scope,
+    Value,
+)
 from leakguard.interpreter.events.scoring import own_metric
 from leakguard.syntax import ir
 
@@ -178,10 +188,15 @@ class Class(Value):
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         m.put(self.members, name, value)
 
+    def method(self, call: Call) -> Value:
+        inherited = None if self.find(call.name) else call.m.libraries.method(Class, call.name)
+        return inherited(self, call) if inherited else super().method(call)
+
     def invoke(self, call: Call) -> Value:
         new = self.find("__new__")
         made = new and Bound(new, [self]).invoke(call)
         instance = made if isinstance(made, Instance) else Instance(self)
+        instance.made_by = call
         if self.find("__init__"):
             call.name = "__init__"
             instance.method(call)
@@ -196,6 +211,7 @@ class Instance(Value):
     def __init__(self, cls: Class) -> None:
         self.cls = cls
         self.attributes = Store()
+        self.made_by: Call | None = None
 
     def truth(self) -> bool:
         return True
@@ -225,6 +241,9 @@ class Instance(Value):
         if self.cls.find(call.name, after) is None and (after or call.name not in self.attributes):
             inherited = call.m.libraries.method(Instance, ANY_NAME)
             return inherited(self, call) if inherited else call.unknown()
+        # A library may know what its subclasses' method of this name amounts to.
+        if after is None and (known := call.m.libraries.method(Instance, call.name)):
+            return known(self, call)
         return self.attribute(call.m, call.name, after).invoke(call)
 
     def _special(self, m: Machine, name: str, *args: Value) -> Value | None:
@@ -255,14 +274,20 @@ class Instance(Value):
             return [self.attribute(m, field) for field in self.cls.fields]
         return super().unpack(m, count)
 
+    def samples(self, m: Machine) -> Value | None:
+        handler = m.libraries.attribute(Instance, SAMPLES)
+        found = handler(self, m) if handler else NONE
+        return found.samples(m)
+
     def table(self, m: Machine) -> Table | None:
-        """A data set or batch generator holds its rows behind `__getitem__`."""
-        if not self.has("__getitem__"):
-            return None
-        (element,), _ = self.elements(m)
-        first = element.items[0] if isinstance(element, Seq) and element.items else element
-        table = first.table(m)
-        return table and table.replace(row_scope=False)
+        samples = self.samples(m)
+        return samples and samples.table(m)
+
+    def hand_out(self, m: Machine) -> None:
+        for own in list(self.attributes.values()):
+            for part in own.attributes.values() if isinstance(own, Instance) else (own,):
+                if isinstance(part, Estimator):
+                    part.hand_out(m)
 
 
 class Super(Value):

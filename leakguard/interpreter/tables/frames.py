@@ -9,9 +9,23 @@ from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.journal import Store
 from leakguard.interpreter.domain.marks import Marks, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE
-from leakguard.interpreter.domain.table import Certainty, Table
-from leakguard.interpreter.domain.unknowns import Tabular, Unknown, opaque_result, through_unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Method, Value
+from leakguard.interpreter.domain.table import Certainty, FileShare, Table
+from leakguard.interpreter.domain.unknowns import (
+    Number,
+    Tabular,
+    Unknown,
+    opaque_result,
+    through_unknown,
+)
+from leakguard.interpreter.domain.values import (
+    NONE,
+    Call,
+    Const,
+    Machine,
+    Method,
+    SliceValue,
+    Value,
+)
 from leakguard.interpreter.tables import (
     arithmetic,
     assignment,
@@ -97,6 +111,8 @@ class Frame(Tabular):
         if key.is_lazy:
             key = key.invoke(Call(m, m.here, "", [self], {}))
         table = indexing.get(m, self.now, key)
+        if table.hints.of_file and self.now.row_scope and _follows_a_loop(key):
+            table = table.with_hints(of_file=FileShare.PIECE)
         if (isinstance(key, Const) and isinstance(key.value, str)) or table.name == key.text():
             return ColumnView(table, self, key)
         return Frame(table)
@@ -131,6 +147,8 @@ class Frame(Tabular):
         )
         if table.name is None and not table.array and not table.row_scope and framed:
             return projection.column_names(table).elements(m)
+        if table.row_scope and table.hints.of_file:
+            table = table.with_hints(of_file=FileShare.PIECE)
         return [Frame(table.one_row())], False
 
     def unpack(self, m: Machine, count: int) -> list[Value]:
@@ -178,6 +196,11 @@ class ColumnView(Frame):
         super().overwrite(m, table)
         if self.now.name and self.now.rows == self.frame.now.rows:
             self.frame.set_item(m, self.key, Frame(self.now))
+
+
+def _follows_a_loop(key: Value) -> bool:
+    parts = (key.lower, key.upper) if isinstance(key, SliceValue) else key.parts()
+    return bool(key.counter) if isinstance(key, Number) else any(map(_follows_a_loop, parts))
 
 
 def _steered(table: Table, marks: Marks) -> Table:

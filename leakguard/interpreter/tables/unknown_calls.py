@@ -16,6 +16,8 @@ from leakguard.model.roles import MODELS, Role
 def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | None) -> Value:
     """Rows and marks pass through, but which rows and columns come out is no longer certain."""
     m, name = call.m, name or _method_name(call, receiver)
+    for value in call.values():
+        value.hand_out(m)
     may_evaluate = not m.libraries.is_exhaustive(name)
     if may_evaluate and (scored := scoring.unknown_use(call, name)):
         return scored
@@ -31,7 +33,7 @@ def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | N
     result.origin = result.origin or Origin(call.site, name)
     result.one_sample = tick() if m.loop_starts else 0
     result.from_file = m.libraries.reads_one_sample(call.name) or any(
-        isinstance(value, Unknown) and value.from_file for value in call.args
+        isinstance(value, Unknown) and value.from_file for value in (receiver, *call.args)
     )
     return result
 

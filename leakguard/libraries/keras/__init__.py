@@ -29,5 +29,10 @@ SPEC = LibrarySpec(
     packages="tensorflow tf_keras scikeras",
     renamed={"tensorflow": "keras", "tf_keras": "keras"},
     extends="sklearn torch xgboost",
+    signatures={
+        "keras.utils.image_dataset_from_directory": "directory labels label_mode class_names "
+        "color_mode batch_size image_size shuffle seed validation_split subset",
+    },
+    well_known={"keras": "keras", "tf": "tensorflow"},
     too_common="Model",
 )

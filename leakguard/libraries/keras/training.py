@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.estimators import CHECKPOINTS, RESET_AT, TRAINED, Estimator
-from leakguard.interpreter.domain.journal import Field, Mapped
+from leakguard.interpreter.domain.estimators import CHECKPOINTS, TRAINED, Estimator
+from leakguard.interpreter.domain.journal import Field
 from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.rows import Source
 from leakguard.interpreter.domain.symbols import tick
@@ -14,20 +14,28 @@ from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import ranked
 from leakguard.libraries.boosting.training import callbacks
 from leakguard.libraries.keras import SPEC
+from leakguard.libraries.keras.pipelines import note_random_layers
+from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.python.storage import load
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
 from leakguard.libraries.sklearn.datasets import features_and_labels
-from leakguard.libraries.sklearn.metrics import metrics_in
+from leakguard.libraries.sklearn.metrics import metric_call, metric_named, metrics_in
 from leakguard.libraries.sklearn.models import WATCHERS, Validation
 from leakguard.libraries.sklearn.protocol import inputs
 from leakguard.libraries.sklearn.splitters import side_of, sides
 from leakguard.libraries.sklearn.state import BEST_MODEL, BEST_PARAMETERS, MONITORED, OWN_SCORES
-from leakguard.libraries.torch.training import Weights
+from leakguard.libraries.torch.training import forward, start_afresh
 from leakguard.model.events import Guard, Kind, Metric, Step, Use
 from leakguard.model.roles import Role
 
 _BEST_WEIGHTS = Field(NO_MARKS)  # the choice behind the weights that a callback has saved
-_CHECKPOINT_FILES = Mapped[str, Estimator]()
+
+
+class _Checkpoint(Value):
+    """The file to which a callback saves a network whenever it does better."""
+
+    def __init__(self, network: Estimator) -> None:
+        self.network = network
 
 
 @SPEC.method(Estimator, "compile")
@@ -91,47 +99,60 @@ def _watched(network: Estimator, call: Call) -> Validation:
                 rows = validation.features.rows
                 step = Step(Kind.CHECKPOINT, callback.name, call.site, rows)
                 _BEST_WEIGHTS.put(m, network, frozenset({Use(step, rows, call.site)}))
-                _CHECKPOINT_FILES.put(m, path, network)
+                m.files.write(m, path, _Checkpoint(network))
     return Validation([validation], (), rest) if stops else Validation((), [validation], rest)
 
 
 WATCHERS.append(_watched)
 
 
-@SPEC.method(Estimator, "load_weights set_weights load_state_dict reset_parameters apply")
+@SPEC.method(Estimator, "load_weights set_weights reset_parameters apply")
 def _restore(network: Estimator, call: Call) -> Value:
-    best = _BEST_WEIGHTS.of(network)
-    weights = call.arg(0)
-    if isinstance(weights, Weights) and weights.train and not network.train:
-        TRAINED.put(call.m, network, weights.train)
+    m, best = call.m, _BEST_WEIGHTS.of(network)
+    network.hand_out(m)
+    if call.name == "load_weights" and not network.train and (saved := _saved_at(call)):
+        TRAINED.put(m, network, saved.train)
+        CHECKPOINTS.put(m, network, CHECKPOINTS.of(saved))
     elif best and network.train and call.name == "load_weights":
-        CHECKPOINTS.put(call.m, network, CHECKPOINTS.of(network) | best)
-    elif call.name != "load_state_dict" or not CHECKPOINTS.of(network):
-        RESET_AT.put(call.m, network, tick())  # it may start afresh
-        if call.m.loop_starts:
-            TRAINED.put(call.m, network, None)
+        CHECKPOINTS.put(m, network, CHECKPOINTS.of(network) | best)
+    else:
+        start_afresh(m, network)
     return NONE
+
+
+def _saved_at(call: Call) -> Estimator | None:
+    """The network that a callback or a `save` has put in the file that is being loaded."""
+    saved = call.m.files.read(call.m, (call.arg(0, "filepath") or Value()).text())
+    if isinstance(saved, _Checkpoint):
+        best = _BEST_WEIGHTS.of(saved.network)
+        saved = snapshot(saved.network)
+        if isinstance(saved, Estimator):
+            CHECKPOINTS.put(call.m, saved, best)
+    return saved if isinstance(saved, Estimator) else None
 
 
 @SPEC.function("keras", "load_model")
 def _load_model(call: Call) -> Value:
-    network = _CHECKPOINT_FILES.get(call.m, (call.arg(0, "filepath") or NONE).text())
-    if network is None:
-        return load(call)
-    _restore(network, call.forwarded("load_weights"))
-    return network
+    saved = _saved_at(call)
+    return snapshot(saved) if saved else load(call)
 
 
-@SPEC.function("keras", "from_tensor_slices")
-def _data_set(call: Call) -> Value:
-    return bundle_of(call.m, call.arg(0)) or Unknown()
+SPEC.method(Estimator, "save_weights")(
+    lambda network, call: network.method(call.forwarded("save", *call.args, **call.kwargs))
+)
 
 
-@SPEC.method(Estimator, "flow")
-def _flow(generator: Estimator, call: Call) -> Value:
-    if "subset" in call.kwargs:
-        return Unknown()
-    return inputs(call) or Unknown()
+@SPEC.method(Estimator, "update_state")
+def _update_state(metric: Estimator, call: Call) -> Value:
+    metric.set_attribute(call.m, "result", Unknown(metric_call(call, metric_named(metric.name))))
+    return NONE
+
+
+@SPEC.method(Estimator, "__call__")
+def _call(layer: Estimator, call: Call) -> Value:
+    if call.args and call.args[0].row_table() and note_random_layers(layer, call):
+        return call.args[0]
+    return forward(layer, call)
 
 
 @SPEC.method(Estimator, "search")

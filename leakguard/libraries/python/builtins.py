@@ -61,7 +61,8 @@ def _len(call: Call) -> Value:
         return Const(len(value.items))
     if isinstance(value, Dict) and value.complete and value.store:
         return Const(len(value.keys()))
-    table = value.known_table() or (value.table(call.m) if isinstance(value, Seq) else None)
+    holder = value if isinstance(value, Seq) else value.samples(call.m)
+    table = value.known_table() or (holder and holder.table(call.m))
     if table and table.group and not table.row_scope:
         return Frame(aggregation.reduce(call.m, table.collapsed(), ROW_COUNT))
     if table and table.row_scope:
@@ -188,7 +189,7 @@ def snapshot(value: Value, depth: int = 0) -> Value:
     elif isinstance(twin, Instance):
         twin.attributes = Store(_snapshots(twin.attributes, depth))
     else:
-        return value
+        return value.copied(lambda part: snapshot(part, depth + 1))
     return twin
 
 

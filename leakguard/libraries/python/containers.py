@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq, entries_of
 from leakguard.interpreter.domain.merging import join
+from leakguard.interpreter.domain.table import FileShare
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
 from leakguard.interpreter.events.choices import ordered, scores_in
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python import SPEC
-from leakguard.model.events import Kind, Trait
+from leakguard.model.events import Basis, Evidence, Kind, Trait
 
 
 @SPEC.method(Seq, "append add insert extend update remove discard pop sort reverse clear")
@@ -94,20 +95,27 @@ def _in_this_arm(call: Call, value: Value) -> Value:
 
 
 def _again(call: Call, sequence: Seq, value: Value) -> Value:
-    """An array's row that is collected twice, as it is or changed, is augmented."""
-    table, earlier = value.known_table(), sequence.items and sequence.items[-1].known_table()
-    if not (table and earlier and table.array and sequence.since < table.row_scope):
+    """An array's row that is collected twice, as it is or changed, is augmented. The pieces of
+    one scan or recording are rows of one entity."""
+    m, table = call.m, value.known_table()
+    if not (table and table.array and sequence.since < table.row_scope) or table.name:
         return value
-    if (
-        (earlier.row_scope, earlier.rows) != (table.row_scope, table.rows)
-        or table.name
-        or earlier.name
-    ):
-        return value
-    marks = call.m.learn(
-        Kind.OVERSAMPLING, "the second `append`", table.rows, call.site, Trait.BOOTSTRAP
+    share = table.hints.of_file if m.loop_starts and m.loop_starts[-1] > table.row_scope else None
+    if share is FileShare.PIECE:
+        evidence = Evidence(Basis.CODE, "each file is cut into several rows", None, call.site)
+        return Frame(table.with_hints(entities=evidence))
+    earlier = sequence.items[-1].known_table() if sequence.items else None
+    twice = (
+        earlier
+        and not earlier.name
+        and earlier.row_scope == table.row_scope
+        and table.rows.within(earlier.rows)
     )
-    return Frame(table.replace(marks=table.marks | call.m.applied(marks, table.rows)))
+    if not (twice or share):
+        return value
+    name = "the second `append`" if twice else "the repeated `append`"
+    marks = m.learn(Kind.OVERSAMPLING, name, table.rows, call.site, Trait.BOOTSTRAP)
+    return Frame(table.replace(marks=table.marks | m.applied(marks, table.rows)))
 
 
 def _as_items(call: Call, value: Value) -> tuple[list[Value], bool]:

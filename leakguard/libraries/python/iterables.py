@@ -11,7 +11,16 @@ from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
+from leakguard.interpreter.domain.values import (
+    NONE,
+    Call,
+    Const,
+    Machine,
+    SliceValue,
+    Value,
+    constant,
+    is_none,
+)
 from leakguard.interpreter.events.choices import ordered, picked, ranked
 from leakguard.interpreter.events.splitting import positions
 from leakguard.interpreter.python.objects import Bound, Function
@@ -33,21 +42,28 @@ def _range(call: Call) -> Value:
     literal = 0 < len(bounds) < 3 and all(isinstance(bound, int) for bound in bounds)
     if literal and bounds[-1] - (bounds[0] if len(bounds) == 2 else 0) <= 1 and not call.marks():
         return Seq(map(Const, range(*bounds)))
-    counted = Seq([counter], exact=False)
-    if len(call.args) == 1 and isinstance(stop := call.args[0], Number) and stop.counted_in:
-        return Range(stop.counted_in, counter)
-    return counted
+    if len(call.args) in (1, 2):
+        lower, upper = [NONE, *call.args][-2:]
+        return Range(SliceValue(lower, upper, NONE), counter)
+    return Seq([counter], exact=False)
 
 
 class Range(Seq):
-    """`range(len(table))`: a counter in a loop, and the table's positions as data."""
+    """A counter in a loop, and a slice as a key. `range(len(table))` is the table's positions."""
 
-    def __init__(self, table: Table, counter: Number) -> None:
+    def __init__(self, bounds: SliceValue, counter: Number) -> None:
         super().__init__([counter], exact=False)
-        self.counted = table
+        self.bounds = bounds
+        stop = bounds.upper if is_none(bounds.lower) else None
+        self.counted = stop.counted_in if isinstance(stop, Number) else None
 
-    def table(self, m: object) -> Table:
-        return positions(self.counted)
+    def table(self, m: Machine) -> Table | None:
+        return positions(self.counted) if self.counted else super().table(m)
+
+
+def as_key(value: Value) -> Value:
+    """What picks the same rows as this list of positions."""
+    return value.bounds if isinstance(value, Range) and len(value.items) == 1 else value
 
 
 @SPEC.function("builtins", "list tuple set frozenset reversed iter")
@@ -58,7 +74,7 @@ def _collect(call: Call) -> Value:
     if value is None:
         return Seq([], since=tick())
     if isinstance(value, Range) and call.name == "list":
-        return Frame(value.table(call.m))
+        return Frame(positions(value.counted)) if value.counted else value
     if isinstance(value, Seq):
         copied = value.like(value.items[:: -1 if call.name == "reversed" else 1])
         copied.fixed = call.name == "tuple"

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.journal import Field
 from leakguard.interpreter.domain.marks import selections_in
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import ANY_NAME, NONE, Call, Value, marks_of
+from leakguard.interpreter.domain.values import ANY_NAME, NONE, Call, Machine, Value, marks_of
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Instance
 from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.metrics import metric_call
 from leakguard.model.events import Metric
+
+_BASE = "\0base"
+# The user's instance that an estimator is part of. In a tuple, it is left out of copies.
+INSTANCE = Field[tuple[Instance, ...]](())
 
 
 @SPEC.method(Instance, ANY_NAME)
@@ -38,11 +43,34 @@ def _inherited(instance: Instance, call: Call) -> Value:
         classifies = any("Classifier" in base.name for base in bases)
         metric = Metric.ACCURACY if classifies else Metric.OTHER
         return Unknown(metric_call(call.forwarded("`score`", call.args[1], predicted), metric))
-    for base in bases:
+    if name == "__init__":
+        library_part(m, instance, call)
+        return NONE
+    own = library_part(m, instance)
+    if own is None:
+        return call.unknown()
+    result = own.marked(instance.marks).method(call)
+    same = (
+        isinstance(result, Estimator) and isinstance(own, Estimator) and result.store is own.store
+    )
+    return instance if same else result
+
+
+def library_part(m: Machine, instance: Instance, arguments: Call | None = None) -> Value | None:
+    """What the library class that an instance extends stands for, if that class is known."""
+    for base in instance.cls.foreign:
+        if _BASE in instance.attributes:
+            break
+        if not isinstance(base, Library):
+            continue
+        given = arguments or instance.made_by
         if role := base.role(m):
-            own = instance.attributes.setdefault("\0base", Estimator(instance.cls.name, role, {}))
-            result = own.marked(instance.marks).method(call) if name != "__init__" else NONE
-            return (
-                instance if isinstance(result, Estimator) and result.store is own.store else result
+            instance.attributes[_BASE] = Estimator(instance.cls.name, role, {})
+        elif given and (build := m.libraries.function(f"{base.dotted}()")):
+            instance.attributes[_BASE] = build(
+                given.forwarded(base.name, *given.args, **given.kwargs)
             )
-    return NONE if name == "__init__" else call.unknown()
+    own: Value | None = instance.attributes.get(_BASE)
+    if isinstance(own, Estimator):
+        own.store[INSTANCE] = (instance,)
+    return own

@@ -11,16 +11,18 @@ from leakguard.interpreter.domain.estimators import (
     LEARNED,
     RESET_AT,
     TRAINED,
+    TRAINED_AT,
     Estimator,
 )
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks, of_kind
 from leakguard.interpreter.domain.rows import By, RowSet, Source, union
-from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.symbols import new_symbol, tick
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
 from leakguard.interpreter.events import scoring, training
 from leakguard.interpreter.events.choices import NETWORKS
+from leakguard.interpreter.python.loops import COUNTING
 from leakguard.interpreter.tables import elementwise
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.sklearn import SPEC
@@ -88,13 +90,13 @@ def _final_model(selector: Estimator, m: Machine) -> Value | None:
     return BEST_MODEL.of(selector)
 
 
-def train(estimator: Estimator, call: Call, data: Bundle) -> None:
+def train(estimator: Estimator, call: Call, data: Bundle, *given: Validation) -> None:
+    """A trainer object knows the validation rows itself, and has them `given`."""
     m = call.m
     note_imbalance(estimator, call, call.kwargs)
     steering: list[Bundle] = []
     logged: list[Bundle] = []
-    for watcher in WATCHERS:
-        validation = watcher(estimator, call)
+    for validation in given or [watcher(estimator, call) for watcher in WATCHERS]:
         steering += validation.steering
         logged += validation.logged
         data = validation.rest or data
@@ -113,6 +115,7 @@ def train(estimator: Estimator, call: Call, data: Bundle) -> None:
         m, estimator.name, call.site, features, data.labels, estimator.settings(), watched
     )
     TRAINED.put(m, estimator, event)
+    TRAINED_AT.put(m, estimator, tick())
     CHECKPOINTS.put(m, estimator, NO_MARKS)
     if estimator.role is Role.NETWORK or call.name == "partial_fit":
         NETWORKS.put(m, event, estimator)
@@ -234,9 +237,20 @@ def predict(estimator: Estimator, call: Call, data: Bundle) -> Value:
         return Frame(data.features.only(name, column).replace(array=True, row_scope=row_scope))
     settings = estimator.marks | CHECKPOINTS.of(estimator)
     predicted = training.predict(m, event, call.site, data.features, form, settings)
+    m.log.predictions[-1].repeated = _is_repeated(m, estimator, source)
     for base in _prefitted(estimator):  # they are judged along with it
         predicted = predicted.computed(base.method(call).all_marks())
     return Frame(predicted.replace(row_scope=row_scope))
+
+
+def _is_repeated(m: Machine, estimator: Estimator, given: Value | None) -> bool:
+    """Whether a loop that neither trains the model nor brings new rows is around a prediction."""
+    born = given.store.born if isinstance(given, Frame) else getattr(given, "made", 0)
+    return any(
+        COUNTING.get(m, start) and (start > born or start != m.loop_starts[-1])
+        for start in m.loop_starts
+        if start > TRAINED_AT.of(estimator)
+    )
 
 
 def score(estimator: Estimator, call: Call, data: Bundle) -> Value:

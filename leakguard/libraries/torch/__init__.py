@@ -22,5 +22,6 @@ SPEC = LibrarySpec(
     roles=ROLES,
     extends="sklearn keras",
     triggers=(r"backward\(",),
+    well_known={"torch": "torch", "nn": "torch.nn"},
     too_common="Module Linear",
 )

@@ -1,0 +1,11 @@
+"""PyTorch Lightning."""
+
+from leakguard.interpreter.spec import LibrarySpec
+from leakguard.model.roles import Role
+
+SPEC = LibrarySpec(
+    "lightning",
+    roles={"lightning": {Role.NETWORK: "LightningModule"}},
+    renamed={"pytorch_lightning": "lightning"},
+    extends="torch sklearn",
+)
