@@ -7,8 +7,9 @@ from collections import Counter
 from leakguard.config.lookup import Configuration
 from leakguard.project.session import CheckRequest, ProjectSession
 from leakguard.repairs.planning import with_fixes
+from leakguard.repairs.verify import repair
 
-HEADLINE = ("LG101", "LG103", "LG106", "LG203", "LG402")
+HEADLINE = ("LG101", "LG102", "LG103", "LG106", "LG107", "LG203", "LG402")
 
 
 def main():
@@ -20,15 +21,19 @@ def main():
         planning.append(time.process_time() - start)
         return findings
 
+    request = CheckRequest(sys.argv[1:], Configuration(), cache=False)
     with ProjectSession(timed, own_process=True, workers=1) as session:
-        findings = session.run(CheckRequest(sys.argv[1:], Configuration(), cache=False)).findings
-    total = time.process_time()
-    found = Counter(finding.code for finding in findings)
-    offered = Counter(finding.code for finding in findings if finding.fix)
-    for codes in [*([code] for code in sorted(found)), HEADLINE]:
-        share = f"{sum(offered[code] for code in codes)} of {sum(found[code] for code in codes)}"
-        print(f"{', '.join(codes)}: {share}")
-    print(f"Planning: {sum(planning):.2f} s of {total:.2f} s CPU ({sum(planning) / total:.1%})")
+        checked = session.run(request)
+        spent, total = sum(planning), time.process_time()
+        left = repair(session, request, checked).after.findings  # in memory; nothing is written
+    found = Counter(finding.code for finding in checked.findings)
+    offered = Counter(finding.code for finding in checked.findings if finding.fix)
+    repaired = found - Counter(finding.code for finding in left)
+    asking = {finding.code for finding in checked.findings if finding.fix or finding.obstacle}
+    for codes in [*([code] for code in sorted(asking)), HEADLINE]:
+        counts = [sum(tally[code] for code in codes) for tally in (repaired, found, offered)]
+        print("{}: {} of {} repaired ({} planned by the check)".format(", ".join(codes), *counts))
+    print(f"Planning: {spent:.2f} s of {total:.2f} s CPU ({spent / total:.1%})")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ class Behaviour(Flag):
     SIDE_BY_SIDE = auto()  # it joins a list of tables, row by row
     STACKS = auto()  # it puts tables below one another, unless told to work along the columns
     LOOKS_UP = auto()  # it keeps rows in a left join with one row for each key
+    SPLITS_IN_PAIRS = auto()  # two parts for each argument; equal options cut equal lengths alike
+    BY_POSITION = auto()  # an indexer that takes positions, not labels
     RESHAPES = auto()
     COUNTS_ROWS = auto()
     IN_PLACE = auto()  # it changes or reorders its receiver, or else its first argument
@@ -22,6 +24,7 @@ class Behaviour(Flag):
     GIVES_LIST = auto()
     GIVES_OTHER = auto()  # something whose rows cannot be picked by position
     NEW_INDEX = auto()  # the rows are numbered from 0
+    OTHER_INDEX = auto()
 
     # What becomes of the values.
     KEEPS_VALUES = auto()
@@ -34,12 +37,13 @@ class Behaviour(Flag):
     CASTS = auto()
     PARSES_TIMES = auto()
     WIDENS = auto()  # one column becomes several
-    DISPLAYS = auto()  # it only prints or draws
+    DISPLAYS = auto()  # it only prints or draws, or computes something for that
 
     # Estimators.
     FITS = auto()
     APPLIES = auto()
     RESAMPLES = auto()
+    CROSS_VALIDATES = auto()  # a function of a model, rows and labels
     CANNOT_TRANSFORM = auto()  # it handles only the rows that it is fitted on
     REFUSES_NEW_CATEGORIES = auto()  # unless `handle_unknown` says otherwise
     LEARNS_WIDTH = auto()  # the number of its columns depends on the rows

@@ -1,1 +1,1 @@
-"""Repairs. A check plans them from one file's text; `--fix` also proves them by a new check."""
+"""Repairs: a rule asks for one, a recipe plans it from the run, and libcst makes the edit."""

@@ -5,18 +5,13 @@ from __future__ import annotations
 import codecs
 import io
 import json
-import re
 import tokenize
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from leakguard.model.findings import Edit
-from leakguard.repairs.script import Unsafe
+from leakguard.repairs.obstacles import Unsafe
 from leakguard.syntax.document import is_notebook
-
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_LINE_END = re.compile(r"\r\n|\r|\n")
-_SPACE = re.compile(r"[\s,:]*")
 
 
 def edited(path: str, content: bytes, edits: Sequence[Edit]) -> bytes:
@@ -38,8 +33,13 @@ def edited(path: str, content: bytes, edits: Sequence[Edit]) -> bytes:
         raise Unsafe(f"the file cannot be written again as {encoding}") from None
 
 
+def _lines(text: str) -> list[str]:
+    """Unlike `splitlines`, this takes no form feed for a line end."""
+    return io.StringIO(text, newline="").readlines()
+
+
 def _edited_text(text: str, edits: Sequence[Edit]) -> str:
-    lines = _LINE.findall(text)
+    lines = _lines(text)
     starts = [0]
     for line in lines:
         starts.append(starts[-1] + len(line))
@@ -47,8 +47,9 @@ def _edited_text(text: str, edits: Sequence[Edit]) -> str:
         span = edit.span
         start = starts[span.row - 1] + span.column - 1
         end = starts[span.end_row - 1] + span.end_column - 1
-        near = _LINE_END.search(text, starts[max(span.row - 2, 0)])
-        text = text[:start] + edit.content.replace("\n", near[0] if near else "\n") + text[end:]
+        near = lines[max(span.row - 2, 0)]
+        line_end = near[len(near.rstrip("\r\n")) :] or "\n"
+        text = text[:start] + edit.content.replace("\n", line_end) + text[end:]
     return text
 
 
@@ -69,7 +70,7 @@ def _as_json(code: str, text: str, start: int, end: int) -> str:
         return json.dumps(code, ensure_ascii=escaped)
     places = [place for _, place in _members(text, start)]
     spelled = {json.loads(text[first:last]): text[first:last] for first, last in places}
-    lines = [spelled.get(it) or json.dumps(it, ensure_ascii=escaped) for it in _LINE.findall(code)]
+    lines = [spelled.get(it) or json.dumps(it, ensure_ascii=escaped) for it in _lines(code)]
     if not lines:
         return "[]"
     opening = text[start : places[0][0]]
@@ -94,8 +95,9 @@ def _members(text: str, start: int) -> Iterator[tuple[object, tuple[int, int]]]:
     decode = json.JSONDecoder().raw_decode
 
     def skip(position: int) -> int:
-        space = _SPACE.match(text, position)
-        return space.end() if space else position
+        while text[position] in " \t\r\n,:":
+            position += 1
+        return position
 
     position = skip(start + 1)
     while text[position] not in "]}":

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
-from leakguard.model.findings import Finding
+from leakguard.model.findings import Finding, Fix
 from leakguard.project.discovery import project_root
 from leakguard.project.session import Checked, CheckRequest, ProjectSession
 from leakguard.repairs.content import edited
 from leakguard.repairs.importers import Importers
-from leakguard.repairs.script import Unsafe
+from leakguard.repairs.obstacles import Unsafe
 from leakguard.syntax.document import Unreadable, read_bytes
 
 Key = tuple[str, str, str]
+_SPLIT_CODES = ("LG201", "LG202")
+_MOST_STEPS = 8
 
 
 class Repaired(NamedTuple):
@@ -29,6 +32,12 @@ class RepairResult(NamedTuple):
     after: Checked
 
 
+class _Trial(NamedTuple):
+    findings: list[Finding]
+    content: bytes
+    steps: int = 1
+
+
 def repair(session: ProjectSession, request: CheckRequest, checked: Checked) -> RepairResult:
     return _Verifier(session, request).run(checked)
 
@@ -40,6 +49,7 @@ class _Verifier:
         self._files: dict[str, Repaired] = {}
         self._withdrawn: list[tuple[Finding, str]] = []
         self._importers = Importers()
+        self._one_by_one: set[str] = set()  # files in which repairs failed together
 
     def run(self, checked: Checked) -> RepairResult:
         fixable = {it.span.filename for it in checked.findings if it.fix}
@@ -69,32 +79,66 @@ class _Verifier:
         )
 
     def _repair_all(self, paths: list[str]) -> None:
-        """One repair a file at a time, since each moves the lines that the next one edits."""
+        """One trial a file at a time, since each moves the lines that the next one edits."""
         known = _by_file(self._check(paths), paths)
-        while trials := {path: trial for path in known if (trial := self._next(path, known[path]))}:
-            checked = self._check(trials, {path: content for path, (_, content) in trials.items()})
-            known = {path: known[path] for path in trials}
+        trials = {path: trial for path in paths if (trial := self._next(path, known[path]))}
+        while trials:
+            checked = self._check(trials, {path: trial.content for path, trial in trials.items()})
             for path, result in _by_file(checked, list(trials)).items():
-                finding, content = trials[path]
-                before, after = _tally(known[path]), _tally(result)
-                if new := after - before:
-                    self._withdrawn.append((finding, f"it would bring {min(new)[0]}"))
-                elif after[_key(finding)] >= before[_key(finding)]:
-                    self._withdrawn.append((finding, "the finding would remain"))
-                else:
-                    file = self._files[path]
-                    self._files[path] = Repaired(file.old, content, [*file.findings, finding])
+                trial = trials.pop(path)
+                if following := self._judge(path, trial, known[path], result):
+                    trials[path] = following
+                    continue
+                if self._files[path].new is trial.content:
                     known[path] = result
+                if following := self._next(path, known[path]):
+                    trials[path] = following
 
-    def _next(self, path: str, checked: Checked) -> tuple[Finding, bytes] | None:
+    def _judge(self, path: str, trial: _Trial, known: Checked, result: Checked) -> _Trial | None:
+        """Keep a trial, withdraw it, or go on with the repair of what it has brought."""
+        before, after = _tally(known), _tally(result)
+        new = after - before
+        remaining = Counter(map(_key, trial.findings)) - (before - after)
+        if not (new or remaining):
+            file = self._files[path]
+            self._files[path] = Repaired(file.old, trial.content, file.findings + trial.findings)
+        elif len(trial.findings) > 1:
+            self._one_by_one.add(path)
+        else:
+            # A step that is moved behind a hold-out split may still stand before the folds.
+            own = (it for it in result.findings if it.fix and it.span.filename == path)
+            brought = (it for it in own if _key(it) in new or _is_same(it, trial.findings[0]))
+            fix = next((it.fix for it in brought), None) if trial.steps < _MOST_STEPS else None
+            if fix and (content := self._made(path, trial.content, [fix])):
+                return _Trial(trial.findings, content, trial.steps + 1)
+            reason = f"it would bring {min(new)[0]}" if new else "the finding would remain"
+            self._withdrawn.append((trial.findings[0], reason))
+        return None
+
+    def _made(self, path: str, content: bytes, fixes: list[Fix]) -> bytes | None:
+        with suppress(Unsafe):
+            for fix in fixes:
+                self._importers.require_unaffected(path, fix)
+            return edited(path, content, [edit for fix in fixes for edit in fix.edits])
+        return None
+
+    def _next(self, path: str, checked: Checked) -> _Trial | None:
+        """Splits are repaired first, since the other repairs build on them."""
         content = self._files[path].new
-        for finding in checked.findings:
-            if finding.fix and finding.span.filename == path and not self._is_withdrawn(finding):
-                try:
-                    self._importers.require_unaffected(path, content, finding.fix)
-                    return finding, edited(path, content, finding.fix.edits)
-                except Unsafe as obstacle:
-                    self._withdrawn.append((finding, str(obstacle)))
+        own = (it for it in checked.findings if it.fix and it.span.filename == path)
+        offered = [it for it in own if not self._is_withdrawn(it)]
+        offered.sort(key=lambda it: it.code not in _SPLIT_CODES)
+        for finding in offered:
+            assert finding.fix
+            if _is_local(finding) and path not in self._one_by_one:
+                batch = [it for it in offered if it.code == finding.code and _is_local(it)]
+                if together := self._made(path, content, [it.fix for it in batch if it.fix]):
+                    return _Trial(batch, together)
+            try:
+                self._importers.require_unaffected(path, finding.fix)
+                return _Trial([finding], edited(path, content, finding.fix.edits))
+            except Unsafe as obstacle:
+                self._withdrawn.append((finding, str(obstacle)))
         return None
 
     def _confirm(self, before: Checked) -> Checked:
@@ -115,10 +159,7 @@ class _Verifier:
         return before
 
     def _is_withdrawn(self, finding: Finding) -> bool:
-        return any(
-            _key(it) == _key(finding) and it.statement.lines == finding.statement.lines
-            for it, _ in self._withdrawn
-        )
+        return any(_is_same(it, finding) for it, _ in self._withdrawn)
 
     def _without_withdrawn(self, checked: Checked) -> Checked:
         findings = [
@@ -133,9 +174,19 @@ def _batches(files: dict[str, Repaired], size: int = 50) -> list[list[str]]:
     return [paths[start : start + size] for start in range(0, len(paths), size)]
 
 
+def _is_local(finding: Finding) -> bool:
+    """Repairs that each rewrite just their own statement can be tried together."""
+    edits = finding.fix.edits if finding.fix and finding.code not in _SPLIT_CODES else ()
+    return [edit.span[:6] for edit in edits] == [finding.statement[:6]]
+
+
 def _key(finding: Finding) -> Key:
     """What stays the same when lines move."""
     return finding.code, finding.span.filename, finding.message
+
+
+def _is_same(one: Finding, other: Finding) -> bool:
+    return _key(one) == _key(other) and one.statement.lines == other.statement.lines
 
 
 def _tally(checked: Checked) -> Counter[Key]:

@@ -14,7 +14,6 @@ from leakguard.frontends.cli import checking, output
 from leakguard.frontends.cli.console import complain
 from leakguard.model.display.text import counted, place, printable, relative_path
 from leakguard.project.session import Checked, CheckRequest, ProjectSession
-from leakguard.repairs.planning import obstacles
 from leakguard.repairs.verify import Repaired, RepairResult, repair
 from leakguard.repairs.writing import replace_file
 from leakguard.syntax.document import is_notebook, read_document
@@ -28,7 +27,7 @@ _SCORES_WILL_CHANGE = (
 def execute(session: ProjectSession, request: CheckRequest, args: argparse.Namespace) -> int:
     checked = checking.run(session, request, args)
     outcome = repair(session, request, checked)
-    _explain(request, outcome, args)
+    _explain(outcome, args)
     if args.diff:
         return _show(checked, outcome, args)
     if request.overrides:  # standard input goes to standard output, as a formatter's does
@@ -54,15 +53,10 @@ def execute(session: ProjectSession, request: CheckRequest, args: argparse.Names
     return checking.report(outcome.after, args)
 
 
-def _explain(request: CheckRequest, outcome: RepairResult, args: argparse.Namespace) -> None:
+def _explain(outcome: RepairResult, args: argparse.Namespace) -> None:
     reasons = [] if args.quiet else list(outcome.withdrawn)
     if args.verbose:
-        contents = {**request.overrides, **{path: file.new for path, file in outcome.files.items()}}
-        reasons += obstacles(
-            outcome.after.findings,
-            lambda path: read_document(path, contents.get(path)),
-            lambda path: request.configuration.settings_for(os.path.dirname(path)).codes,
-        )
+        reasons += [(it, it.obstacle) for it in outcome.after.findings if it.obstacle]
     for finding, reason in reasons:
         complain(
             "note", f"{place(finding.span)}: no repair for {finding.code}: {reason}", args.color

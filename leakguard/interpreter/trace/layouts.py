@@ -128,7 +128,7 @@ class Layouts:
         return _unrelated(seen)
 
     def _side(self, call: Observation, place: int) -> RowLayout:
-        whole = call.argument(place // 2) if call.name == "train_test_split" else None
+        whole = call.argument(place // 2) if call.does(Behaviour.SPLITS_IN_PAIRS) else None
         if whole is None:
             source = call.argument(place) if call.does(Behaviour.RESAMPLES) else None
             container = self.of(source).container if source else None
@@ -166,7 +166,8 @@ class Layouts:
         bounds = key.value
         if isinstance(bounds, SliceValue) and bounds.whole and is_none(bounds.step):
             return layout
-        by_label = locator not in ("", "iloc")
+        by_position = self._timeline.does(locator, Behaviour.BY_POSITION)
+        by_label = bool(locator) and not by_position
         if isinstance(bounds, SliceValue) and isinstance(key.node, ir.Slice) and not by_label:
             head = None if layout.order.picks else layout.order.base.head
             from_start = constant(bounds.lower) in (None, 0) and is_none(bounds.step)
@@ -174,7 +175,7 @@ class Layouts:
                 return layout._replace(order=head, labels=(layout.labels, "head"))
             ends = tuple(end.text() for end in (bounds.lower, bounds.upper, bounds.step))
             return _picked(layout, Pick(ends, key))
-        if key.has_rows and (locator == "iloc" or is_array):
+        if key.has_rows and (by_position or is_array):
             return _picked(layout, Pick(identity(key.value), key))
         return layout._replace(order=RowOrder(Arrangement(made_by=seen)), labels=object())
 
@@ -216,6 +217,8 @@ class Layouts:
             frame = index.receiver if index.name == "index" else None
             same = frame and frame.table and self.of(frame).order == layout.order
             layout = layout._replace(labels=self.of(frame).labels if frame and same else object())
+        elif seen.does(Behaviour.OTHER_INDEX):
+            layout = layout._replace(labels=object())
         elif seen.does(Behaviour.NEW_INDEX) or (
             container is Container.PANDAS and layout.container in (Container.ARRAY, Container.LIST)
         ):
@@ -249,14 +252,16 @@ class Layouts:
 
     def _changed(self, layout: RowLayout, change: Observation, key: int) -> RowLayout:
         target = change.receiver
-        direct = target is None or identity(target.value) == key
+        of_part = target and (target.table or not isinstance(change.node, ir.CallExpr))
+        direct = not (target and of_part) or identity(target.value) == key
         if isinstance(change.node, ir.CallExpr):
             if direct and not (target and target.table and _keeps_rows(change, target)):
                 layout = layout._replace(
                     order=RowOrder(Arrangement(made_by=change)), labels=object()
                 )
-            if direct and change.does(Behaviour.NEW_INDEX):
-                layout = layout._replace(labels=_NUMBERED)
+            if direct and change.does(Behaviour.NEW_INDEX | Behaviour.OTHER_INDEX):
+                labels = _NUMBERED if change.does(Behaviour.NEW_INDEX) else object()
+                layout = layout._replace(labels=labels)
             if change.does(Behaviour.KEEPS_VALUES):
                 return layout
             columns = None if direct or not target else _columns_of(target)
@@ -305,7 +310,8 @@ def _keeps_rows(seen: Observation, source: Observation) -> bool:
         left = how is not None and constant(how.value) == "left"
         return bool(left and on and keys and set(keys) <= set(names_in(on.value)[0]))
     by_columns = seen.does(Behaviour.KEEPS_ROWS_BY_COLUMNS) and _by_columns(seen)
-    return by_columns or seen.does(Behaviour.KEEPS_ROWS)
+    namesake = seen.dotted and seen.does(Behaviour.IN_PLACE)  # `np.insert` is not `df.insert`
+    return by_columns or (seen.does(Behaviour.KEEPS_ROWS) and not namesake)
 
 
 def _columns_of(target: Observation) -> tuple[str, ...] | None:

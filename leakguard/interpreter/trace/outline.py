@@ -17,8 +17,10 @@ Owner = ir.FunctionDef | ir.ClassDef | None  # whose variables a statement uses;
 
 
 class Outline:
-    def __init__(self, module: ir.Module) -> None:
+    def __init__(self, module: ir.Module, *, lowering: bool = False) -> None:
+        """Functions that no run has lowered are left out, unless `lowering` is set."""
         self.module = module
+        self._lowering = lowering
         self.statements: list[ir.Statement] = []
         self.position: dict[ir.Statement, int] = {}
         self.holder: dict[ir.Statement, ir.Statement | None] = {}  # the compound one around it
@@ -44,7 +46,11 @@ class Outline:
             self.holder[statement], self.owner[statement] = holder, owner
             self._add_names(statement, owner)
             inner = statement if isinstance(statement, ir.FunctionDef | ir.ClassDef) else owner
-            if isinstance(statement, ir.FunctionDef) and callable(statement.suite):
+            if (
+                isinstance(statement, ir.FunctionDef)
+                and callable(statement.suite)
+                and not self._lowering
+            ):
                 self._unlowered.append(statement)
             else:
                 for each in blocks(statement):
@@ -163,12 +169,9 @@ class Outline:
 
     def _read_unseen(self, name: str) -> bool:
         """Whether a function that never ran takes the name from outside."""
-        for function in self._unlowered:
-            if name in (function.text or name):
-                inner = Outline(
-                    replace(self.module, body=(replace(function, suite=function.lowered()),))
-                )
-                homes = (inner._home(name, inner.statement_of[it]) for it in inner.mentions[name])
-                if None in homes or name in inner._shared or inner._read_unseen(name):
-                    return True
-        return False
+        functions = tuple(it for it in self._unlowered if name in (it.text or name))
+        if not functions:
+            return False
+        inner = Outline(replace(self.module, body=functions), lowering=True)
+        homes = (inner._home(name, inner.statement_of[it]) for it in inner.mentions[name])
+        return None in homes or name in inner._shared

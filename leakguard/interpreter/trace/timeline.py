@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from leakguard.interpreter.domain.containers import Seq
@@ -16,7 +17,7 @@ from leakguard.interpreter.domain.values import Scope, Value
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.trace.outline import Outline
 from leakguard.model.behaviours import Behaviour
-from leakguard.model.events import Step, Use
+from leakguard.model.events import Rows, Step, Use
 from leakguard.syntax import ir, walking
 
 
@@ -134,6 +135,7 @@ class Timeline:
         self._entries = recording.entries
         self._behaviours = behaviours
         self._outlines: dict[ir.Module, Outline] = {}
+        self._skips: dict[Outline, list[tuple[int, str]]] = {}
         self.writes = recording.writes
         self.times: dict[ir.Expr, list[int]] = defaultdict(list)
         self.calls: list[int] = []
@@ -165,7 +167,9 @@ class Timeline:
         elif self.does(name, Behaviour.IN_PLACE | Behaviour.FITS):
             call = self[time]
             owned = call.receiver and (call.receiver.table or hasattr(call.receiver.value, "store"))
-            if owned or call.does(Behaviour.IN_PLACE):
+            frame = call.receiver and call.receiver.table and not call.receiver.table.array
+            copies = call.does(Behaviour.STACKS) and (frame or call.dotted)  # unlike a list's
+            if (owned or call.does(Behaviour.IN_PLACE)) and not copies:
                 self._add_change(time, call.receiver if owned else call.argument(0))
 
     def _add_change(self, time: int, changed: Observation | None) -> None:
@@ -204,9 +208,68 @@ class Timeline:
 
     def aliases(self, value: Value) -> list[Observation]:
         """Every read of, and assignment to, a variable that held this object."""
-        same = identity(value)
-        times = (time for times in self._uses.values() for time in times)
-        return [self[time] for time in times if identity(self._entries[time][1]) == same]
+        return [self[time] for time in self._sightings.get(identity(value), ())]
+
+    @cached_property
+    def _sightings(self) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for times in self._uses.values():
+            for time in times:
+                found[identity(self._entries[time][1])].append(time)
+        return found
+
+    def table_at(self, seen: Observation, time: int) -> Table | None:
+        """What an object's table was at another time, by what its next change started from."""
+        times = self.changes(seen.value)
+        coming = bisect_left(times, time)
+        if bisect_left(times, seen.time) == coming:
+            return seen.table
+        if coming == len(times):
+            return seen.value.known_table()
+        change = self[times[coming]]
+        frame = change.of(walking.root(change.node))
+        return frame.table if frame and identity(frame.value) == identity(seen.value) else None
+
+    def tables_of(self, rows: Rows) -> list[Observation]:
+        """The first sighting of each table that has just these rows."""
+        return self._by_rows.get(rows, [])
+
+    @cached_property
+    def _by_rows(self) -> dict[Rows, list[Observation]]:
+        found: dict[Rows, list[Observation]] = defaultdict(list)
+        for time, place in self.origins.values():
+            seen = self[time]
+            if place is not None:
+                part = seen.value.parts()[place]
+                seen = seen._replace(value=part, table=part.known_table())
+            if seen.table and seen.has_rows:
+                found[seen.table.rows].append(seen)
+        return found
+
+    def skipped_change(
+        self, outline: Outline, first: ir.Statement, then: ir.Statement
+    ) -> str | None:
+        """A variable for rows that is assigned in a branch which the run passed over."""
+        skipped, owner = self._skipped(outline), outline.owner[first]
+        start = bisect_left(skipped, (outline.position[first], ""))
+        between = skipped[start : bisect_left(skipped, (outline.position[then], ""))]
+        return next(
+            (name for at, name in between if outline.owner[outline.statements[at]] is owner), None
+        )
+
+    def _skipped(self, outline: Outline) -> list[tuple[int, str]]:
+        if outline not in self._skips:
+            tables = {name for (_, name), times in self._uses.items() if self[times[-1]].has_rows}
+            self._skips[outline] = [
+                (position, name.id)
+                for position, statement in enumerate(outline.statements)
+                if outline.holder[statement]
+                for name in walking.targets(statement)
+                if name not in self.times
+                and name.id in tables
+                and not isinstance(statement, ir.Delete)
+            ]
+        return self._skips[outline]
 
     def variables(self, scope: Scope) -> list[str]:
         return [name for home, name in self._uses if home is scope]

@@ -9,10 +9,12 @@ SPEC.behaves(
 )
 SPEC.behaves(Behaviour.KEEPS_ROWS, "log log1p log2 log10 exp expm1 sqrt float32 float64 nan_to_num")
 SPEC.behaves(Behaviour.KEEPS_ROWS_BY_COLUMNS, "delete expand_dims")
-SPEC.behaves(Behaviour.RESHAPES | Behaviour.KEEPS_VALUES, "reshape ravel flatten")
+SPEC.behaves(
+    Behaviour.RESHAPES | Behaviour.KEEPS_VALUES | Behaviour.GIVES_ARRAY, "reshape ravel flatten"
+)
 SPEC.behaves(Behaviour.SIDE_BY_SIDE | Behaviour.GIVES_ARRAY, "hstack column_stack")
 SPEC.behaves(Behaviour.STACKS | Behaviour.GIVES_ARRAY, "concatenate vstack")
-SPEC.behaves(Behaviour.GIVES_ARRAY, "arange loadtxt genfromtxt standard_normal ravel")
+SPEC.behaves(Behaviour.GIVES_ARRAY, "arange loadtxt genfromtxt standard_normal")
 SPEC.behaves(Behaviour.COUNTS_ROWS, "shape")
 SPEC.behaves(Behaviour.IN_PLACE, "shuffle sort resize")
 SPEC.behaves(

@@ -7,13 +7,13 @@ SPEC.behaves(
     Behaviour.KEEPS_ROWS | Behaviour.KEEPS_VALUES,
     """
     DataFrame Series copy values to_numpy as_matrix tolist to_list to_frame reset_index pop
-    select_dtypes _get_numeric_data infer_objects add_prefix add_suffix
+    select_dtypes _get_numeric_data infer_objects add_prefix add_suffix insert set_index
     """,
 )
 SPEC.behaves(
     Behaviour.KEEPS_ROWS,
     """
-    astype fillna replace map apply progress_apply applymap transform assign insert rename clip
+    astype fillna replace map apply progress_apply applymap transform assign rename clip
     round abs where mask isna isnull notna notnull isin between get_dummies to_numeric to_datetime
     cut qcut add sub subtract mul multiply div divide pow ffill bfill interpolate
     """,
@@ -21,9 +21,10 @@ SPEC.behaves(
 SPEC.behaves(Behaviour.KEEPS_ROWS_BY_COLUMNS, "drop dropna sum mean median std min max")
 SPEC.behaves(
     Behaviour.KEEPS_VALUES,
-    "drop dropna drop_duplicates sort_values sort_index sample head tail query concat merge",
+    "drop dropna drop_duplicates sort_values sort_index sample head tail query concat append merge",
 )
 SPEC.behaves(Behaviour.STACKS, "concat append")
+SPEC.behaves(Behaviour.BY_POSITION, "iloc")
 SPEC.behaves(Behaviour.LOOKS_UP, "merge")
 SPEC.behaves(Behaviour.IN_PLACE, "insert pop update")
 SPEC.behaves(
@@ -36,6 +37,7 @@ SPEC.behaves(
 SPEC.behaves(Behaviour.GIVES_ARRAY, "values to_numpy as_matrix")
 SPEC.behaves(Behaviour.GIVES_LIST, "tolist to_list")
 SPEC.behaves(Behaviour.NEW_INDEX, "reset_index merge")
+SPEC.behaves(Behaviour.OTHER_INDEX, "set_index")
 SPEC.behaves(Behaviour.FILLS, "fillna")
 SPEC.behaves(Behaviour.SUMMARISES, "mean median mode std var min max quantile")
 SPEC.behaves(Behaviour.CENTRAL, "mean median mode")

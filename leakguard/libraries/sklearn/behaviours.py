@@ -11,6 +11,14 @@ CLASS_OF_FUNCTION = {
     "sklearn.preprocessing.robust_scale": "sklearn.preprocessing.RobustScaler",
 }
 
+# What a search has that takes rows, and what it has that is the same with a Pipeline inside.
+TAKING_ROWS = ("fit", "predict", "predict_proba", "predict_log_proba", "decision_function", "score")
+SAME_WITH_PIPELINE = ("best_score_", "best_index_", "classes_", "n_splits_", "refit_time_")
+
+SPEC.behaves(Behaviour.SPLITS_IN_PAIRS, "train_test_split")
+SPEC.behaves(
+    Behaviour.CROSS_VALIDATES, "cross_val_score cross_validate cross_val_predict learning_curve"
+)
 SPEC.behaves(Behaviour.FITS, "fit partial_fit")
 SPEC.behaves(Behaviour.FITS | Behaviour.APPLIES, "fit_transform fit_predict")
 SPEC.behaves(Behaviour.FITS | Behaviour.RESAMPLES, "fit_resample fit_sample")
@@ -28,7 +36,10 @@ SPEC.behaves(
     AdditiveChi2Sampler SkewedChi2Sampler PowerTransformer FunctionTransformer
     """,
 )
-SPEC.behaves(Behaviour.WIDENS, "label_binarize LabelBinarizer MultiLabelBinarizer OneHotEncoder")
+SPEC.behaves(
+    Behaviour.WIDENS,
+    "label_binarize LabelBinarizer MultiLabelBinarizer OneHotEncoder make_multilabel_classification",
+)
 SPEC.behaves(
     Behaviour.CANNOT_TRANSFORM,
     """

@@ -107,7 +107,7 @@ def _analyse(project: Project, task: Task) -> JobResult:
             from leakguard.rules.audit import audit
 
             audits = [each for study in studies for each in audit(study.log, codes)]
-        findings = task.planner(findings, asked, codes, project.disk.document)
+        findings = task.planner(findings, asked, codes)
     result = JobResult(
         findings,
         sorted(outcome.called),

@@ -1,1 +1,1 @@
-"""The repairs that edit a statement where it stands."""
+"""One module for each way of repairing. Each says what must be known for it to be safe."""

@@ -1,1 +1,0 @@
-"""What a repair must know about the code that it changes."""

@@ -1,1 +1,0 @@
-"""Moving a step behind the split, or into a Pipeline."""
