@@ -308,7 +308,7 @@ class Scope:
 
 
 ANY_NAME = "*"  # a handler under this name gets the methods that a class of the project inherits
-SAMPLES = "[]"  # an attribute under this name gives the samples of a data set of the project
+SAMPLES = "__samples__"  # an attribute handler under this name reads an object as a data set
 Receiver = TypeVar("Receiver")
 FunctionHandler = Callable[[Call], Value]
 MethodHandler = Callable[[Receiver, Call], Value]
