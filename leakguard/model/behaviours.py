@@ -47,6 +47,7 @@ class Behaviour(Flag):
     CANNOT_TRANSFORM = auto()  # it handles only the rows that it is fitted on
     REFUSES_NEW_CATEGORIES = auto()  # unless `handle_unknown` says otherwise
     LEARNS_WIDTH = auto()  # the number of its columns depends on the rows
+    PER_FITTED_ROW = auto()  # an attribute with a value for each row of the last fit
     TAKES_ITERATORS = auto()
     KEEPS_COLUMNS = auto()
     MARGINS_ONLY = auto()  # a classifier without `predict_proba`, unless `probability` is set

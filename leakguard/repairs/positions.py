@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from leakguard.interpreter.domain.symbols import may_equal
 from leakguard.interpreter.domain.table import Form
-from leakguard.interpreter.domain.values import is_none
+from leakguard.interpreter.domain.values import constant, is_none
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.trace.layouts import Container, Pick, Rewrite, RowLayout, RowOrder
 from leakguard.interpreter.trace.timeline import Moment, Observation
@@ -139,7 +139,8 @@ def training_positions(
                 or outline.position[it] <= outline.position[moment.statement]
                 for it in list(outline.around(statement))[1:]
             )
-            require(plain, "the rows are cut in a branch or a loop")
+            chosen = any(isinstance(it, ir.Conditional) for it in walking.nodes_in(statement))
+            require(plain and not chosen, "the rows are cut in a branch or a loop")
             code += f"[{hoisted(program, patch, pick.by, moment)}]"
         else:
             options = _split_options(program, patch, pick.by, moment, lines)
@@ -163,11 +164,8 @@ def _split_options(
     if shuffle and shuffle.value.truth() is False:
         pass
     elif seed and not is_none(seed.value):
-        stateful = isinstance(seed.settled().node, ir.CallExpr) and seed.settled().name != "int"
-        plain = seed.value.truth() is not None or not (
-            stateful or seed.variable in _parameters(seed)
-        )
-        require(plain, "`random_state` may be a generator, which draws anew each time")
+        number = isinstance(constant(seed.value), int)
+        require(number, "`random_state` may be a generator, which draws anew each time")
     else:
         once = call.outline is patch.outline and call.outline.dominates(
             moment.statement, call.statement
@@ -179,11 +177,6 @@ def _split_options(
         lines.append(f"{name} = {numpy}.random.randint(2**31 - 1)")
         patch.set_keywords(call.node, random_state=name)
     return [f"{name}={code}" for name, code in options.items()]
-
-
-def _parameters(seen: Observation) -> list[str]:
-    owner = seen.outline.owner[seen.statement]
-    return [it.name for it in owner.parameters] if isinstance(owner, ir.FunctionDef) else []
 
 
 def _existing_positions(

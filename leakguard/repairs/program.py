@@ -103,7 +103,7 @@ class Program:
 
     def runs_at(self, site: Site) -> list[Observation]:
         runs = self.timeline.runs(place_of(site).call)
-        require(runs, "it is done out of sight")
+        require(runs, "the step or the split is not a call that can be rewritten")
         return runs
 
     def readers(self, name: str, seen: Observation, writer: ir.Statement) -> list[ir.Name]:
@@ -128,6 +128,9 @@ class Program:
         parts = estimators_in(step)
         require(parts and all(it.role for it in parts[:1]), "the step's class is not known")
         require(not self.calls.get("set_config"), "scikit-learn's global settings are changed")
+        for seen in self.timeline.aliases(step):
+            name = getattr(seen.outline.parent.get(seen.node), "name", "")
+            require(not is_known_to(name, Behaviour.PER_FITTED_ROW), f"`{name}` needs all rows")
         for part in parts:
             does = _behaviours().get(part.name, Behaviour.UNKNOWN)
             require(not does & Behaviour.CANNOT_TRANSFORM, f"{part.name} cannot transform new rows")

@@ -177,6 +177,24 @@ UNSAFE = {
         "LOAD\nX, y = SMOTE().fit_resample(X, y)\n"
         "SPLIT\nwa, wb = train_test_split(np.ones(len(y)), random_state=0)\nSCORE",
     ),
+    "a row is added": ("rows are dropped, added", f"READ\n{FILL}\ndf.loc[len(df)] = 0\n{PARTS}"),
+    "rows are picked by a function": (
+        "rows are dropped, added",
+        f"READ\n{FILL}\ndf = df[lambda it: it.b > 3]\n{PARTS}",
+    ),
+    "rows are picked by a list": (
+        "rows are dropped, added",
+        f"READ\n{FILL}\ndf = df[[n % 2 == 0 for n in range(len(df))]]\n{PARTS}",
+    ),
+    "each row's cluster is read": (
+        "`labels_` needs all rows",
+        'LOAD\nclusters = KMeans().fit(X)\nX["k"] = clusters.labels_\nSPLIT\nSCORE',
+    ),
+    "the classes are corrected": (
+        "the predicted classes are changed",
+        "LOAD\nSPLIT\nSCORE\nguess = model.predict(X_test)\nguess[:5] = 1\n"
+        "roc_auc_score(y_test, guess)",
+    ),
     "the entity column is gone": (
         "no frame with `user_id` has the rows that are split",
         'READ\ndf["so_far"] = df.groupby("user_id")["a"].cumsum()\n'

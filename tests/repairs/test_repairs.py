@@ -486,6 +486,12 @@ REFITS = {
             X_train[[column]] = scaler.fit_transform(X_train[[column]])
             X_test[[column]] = scaler.fit_transform(X_test[[column]])
     """,
+    "a z-score in place": """
+        X_train -= X_train.mean()
+        X_train /= X_train.std(ddof=0)
+        X_test -= X_test.mean()
+        X_test /= X_test.std(ddof=0)
+    """,
     "a z-score": """
         X_train = (X_train - X_train.mean()) / X_train.std(ddof=0)
         X_test = (X_test - X_test.mean()) / X_test.std(ddof=0)

@@ -12,11 +12,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from leakguard.interpreter.domain.containers import Seq, names_in
+from leakguard.interpreter.domain.containers import OtherColumns, Seq, names_in
 from leakguard.interpreter.domain.estimators import Estimator
-from leakguard.interpreter.domain.unknowns import Number
+from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import Const, SliceValue, Value, constant, is_none
-from leakguard.interpreter.tables.indexing import names_columns
 from leakguard.interpreter.trace.timeline import Observation, Timeline, identity
 from leakguard.model.behaviours import Behaviour
 from leakguard.syntax import ir, walking
@@ -161,7 +160,7 @@ class Layouts:
         is_array = layout.container is Container.ARRAY
         if isinstance(key.node, ir.Sequence) and key.node.kind == "tuple" and key.node.items:
             key = seen.of(key.node.items[0]) or key
-        elif not (locator or is_array) and names_columns(whole.table, key.value):
+        elif not (locator or is_array) and _are_column_names(key.value):
             return layout._replace(container=layout.container or _container_of(whole))
         bounds = key.value
         if isinstance(bounds, SliceValue) and bounds.whole and is_none(bounds.step):
@@ -268,6 +267,8 @@ class Layouts:
         elif change.name == "index":
             return layout._replace(labels=object())
         else:
+            if _may_add_row(change):
+                layout = layout._replace(order=RowOrder(Arrangement()), labels=object())
             columns = _columns_of(change if direct or not (target and target.table) else target)
         return layout._replace(history=(*layout.history, Rewrite(columns, change)))
 
@@ -287,6 +288,27 @@ def _container_of(frame: Observation) -> Container | None:
     return (
         Container.PANDAS if table and not table.array and table.dialect in ("", "pandas") else None
     )
+
+
+def _are_column_names(key: Value, *, listed: bool = False) -> bool:
+    """A key of which nothing is known may be a mask. An item of a list is seldom one."""
+    if isinstance(key, Seq):
+        return all(_are_column_names(it, listed=True) for it in key.items)
+    if table := key.known_table():
+        return table.grain is not None and not table.merged().test
+    text = isinstance(key, Const) and isinstance(key.value, str)
+    return text or isinstance(key, OtherColumns) or (listed and type(key) is Unknown)
+
+
+def _may_add_row(target: Observation) -> bool:
+    """`df.loc[label] = ...` does, if there is no row of that label."""
+    locator = target.receiver
+    if not (isinstance(target.node, ir.Subscript) and locator and locator.receiver):
+        return False
+    index = target.node.index
+    key = target.of(index.items[0] if isinstance(index, ir.Sequence) and index.items else index)
+    by_label = not (locator.table or locator.does(Behaviour.BY_POSITION))
+    return by_label and not (key and (key.table or isinstance(key.value, SliceValue)))
 
 
 def _by_columns(call: Observation) -> bool:

@@ -149,10 +149,18 @@ class Timeline:
                 self.origins.setdefault(identity(value), (time, None))
             if type(node) is ir.Name:
                 self._uses[scope, node.id].append(time)
+                if time in self.writes and self._is_updated_in_place(node, value):
+                    self._changes[identity(value)].append(time)
             elif type(node) is ir.CallExpr:
                 self._add_call(time, node, value)
             elif time in self.writes:
                 self._add_change(time, self[time].receiver)
+
+    def _is_updated_in_place(self, target: ir.Name, value: Value) -> bool:
+        """Only the target of `x += ...` is read before it is written."""
+        before = self.times[target][-2:-1]
+        read = bool(before) and before[0] not in self.writes
+        return read and identity(self._entries[before[0]][1]) == identity(value)
 
     def _add_call(self, time: int, node: ir.CallExpr, value: Value) -> None:
         self.calls.append(time)

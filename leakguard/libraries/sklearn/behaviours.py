@@ -47,6 +47,7 @@ SPEC.behaves(
     HDBSCAN OPTICS LocalOutlierFactor KernelCenterer KNN SoftImpute
     """,
 )
+SPEC.behaves(Behaviour.PER_FITTED_ROW, "labels_ embedding_ negative_outlier_factor_ dist_")
 SPEC.behaves(Behaviour.REFUSES_NEW_CATEGORIES, "OneHotEncoder OrdinalEncoder LabelEncoder")
 SPEC.behaves(Behaviour.LEARNS_WIDTH | Behaviour.TAKES_ITERATORS, "CountVectorizer TfidfVectorizer")
 SPEC.behaves(

@@ -62,6 +62,8 @@ def use_scores(program: Program, score: Score) -> Fix:
     for labels in program.timeline.runs(truth.node):
         _require_one_column(program, labels)
     source = _prediction(classes)
+    changes = program.timeline.changed(classes.value, source.time, classes.time)
+    require(not changes, "the predicted classes are changed on their way to the metric")
     scores = _scores(program, patch, source, needs_probabilities=score.metric is Metric.PROBABILITY)
     readers = classes.variable and program.readers(classes.variable, source, source.statement)
     if readers == [classes.node] and classes.definition() == source:
