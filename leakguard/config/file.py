@@ -56,7 +56,7 @@ def read_settings(path: str, base: str) -> Settings | None:
 
 
 def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
-    if misplaced := table.keys() & {*_OPPOSITES, *_OPPOSITES.values()}:
+    if misplaced := table.keys() & {*_OPPOSITES, *_OPPOSITES.values(), "horizon"}:
         raise UsageError(f"`{min(misplaced)}` belongs in [tool.leakguard.data]")
     _reject_unknown(table, _KEYS, "key")
     data = _declared(_table(table, "data"))
@@ -86,6 +86,7 @@ def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
         described=_described(_table(table, "describe")),
         baseline=os.path.normpath(os.path.join(base, baseline)) if baseline else None,
         path=path,
+        horizon=_days(_table(table, "data").get("horizon")),
     )
 
 
@@ -102,11 +103,25 @@ def _folders(base: str, pattern: str) -> list[str]:
 
 
 def _declared(table: dict[str, Any]) -> Declared:
-    _reject_unknown(table, [*_OPPOSITES, *_OPPOSITES.values()], "key in `data`")
+    _reject_unknown(table, [*_OPPOSITES, *_OPPOSITES.values(), "horizon"], "key in `data`")
     for fact, opposite in _OPPOSITES.items():
         if both := set(_strings(table, fact)) & set(_strings(table, opposite)):
             raise UsageError(f"`{min(both)}` is declared under both `{fact}` and `{opposite}`")
-    return Declared(**{key.replace("-", "_"): frozenset(_strings(table, key)) for key in table})
+    lists = [key for key in table if key != "horizon"]
+    return Declared(**{key.replace("-", "_"): frozenset(_strings(table, key)) for key in lists})
+
+
+def _days(duration: object) -> float | None:
+    if duration is None:
+        return None
+    from leakguard.config.durations import DAYS_IN, split_duration
+
+    parts = split_duration(duration) if isinstance(duration, str) else None
+    if parts and parts[0].replace(".", "", 1).isdecimal() and float(parts[0]):
+        return float(parts[0]) * DAYS_IN[parts[1]]
+    raise UsageError(
+        f'`horizon` must be a length of time, such as "60d", "12h" or "3 months", not {duration!r}'
+    )
 
 
 def _described(table: dict[str, Any]) -> dict[str, str]:

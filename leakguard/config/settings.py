@@ -63,10 +63,11 @@ class Settings(NamedTuple):
     described: Mapping[str, str] = {}  # a dotted name to the value of its `Role`
     baseline: str | None = None  # absolute
     path: str | None = None  # the file that it was read from
+    horizon: float | None = None  # the days that it takes to decide a label
 
     def fingerprint(self) -> str:
         """Text that is equal, in any process, whenever the analysis would be."""
-        declared = [sorted(columns) for columns in self.data]
+        declared = [sorted(columns) for columns in self.data], self.horizon
         described = sorted(self.described.items())
         exclude = self.exclude and (self.base, *self.exclude)
         return repr((sorted(self.codes), self.src, exclude, self.use_data, declared, described))

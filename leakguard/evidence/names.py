@@ -179,3 +179,68 @@ def says_past(column: str) -> bool:
 def says_row_number(column: str) -> bool:
     """Whether the column is named as a row's number. pandas calls a saved index "Unnamed: 0"."""
     return not (_IDS | {"unnamed", "index", "row", "rownames"}).isdisjoint(words(column))
+
+
+_PREDICTION_TIMES = _vocabulary("snapshot cutoff asof")
+_PREDICTION_EVENTS = _vocabulary(
+    "prediction scoring score observation obs reference ref decision application anchor index"
+)
+_TIME_WORDS = _DATES | _SHORT_DATES | _PREDICTION_TIMES | _CLOCK_ONLY
+_BEGINNINGS = _vocabulary(
+    "birth born dob signup sign signed join joined joining registration registered enrolment "
+    "enrollment enrolled hire hired onboarding activation founded first"
+)
+_OCCASIONS = _vocabulary(
+    "order invoice transaction trans txn tx receipt basket cart session visit event purchase "
+    "payment trip ride ticket booking call message click review shipment"
+)
+
+
+def names_a_moment(column: str) -> bool:
+    """Whether the values are points in time, whatever happened at them."""
+    parts = words(column)
+    if len(parts) > 1 and parts[-1] in ("at", "on"):
+        return parts[0] not in ("is", "has")
+    if parts[-1:] in (("id",), ("days",)) or _names_a_length(parts):
+        return False
+    return is_prediction_time_name(column) or not _TIME_WORDS.isdisjoint(parts)
+
+
+def _names_a_length(parts: tuple[str, ...]) -> bool:
+    """Whether "time" means how long, as in "resolution_time", and not when."""
+    if "time" not in parts or not (_DATES | _SHORT_DATES | _PREDICTION_TIMES).isdisjoint(parts):
+        return False
+    return len(parts) > 1 and (parts[-1] != "time" or parts[-2] not in _TIMED)
+
+
+_TIMED = _EVENTS | _OCCASIONS | _PREDICTION_EVENTS | _vocabulary("start end checkin login create")
+
+
+def is_prediction_time_name(column: str) -> bool:
+    """Whether the column says as of when a row is predicted."""
+    parts = words(column)
+    if parts[:2] == ("cut", "off"):
+        parts = ("cutoff", *parts[2:])
+    dated = (_DATES | _SHORT_DATES | _PERIODS | _CLOCK_ONLY | {"at", "on"}).issuperset(parts[-1:])
+    if not _PREDICTION_TIMES.isdisjoint(parts):
+        return dated or parts[-1] in _PREDICTION_TIMES
+    return dated and len(parts) == 2 and parts[0] in _PREDICTION_EVENTS
+
+
+def names_a_beginning(column: str) -> bool:
+    """Whether a date of this name says since when an entity exists."""
+    parts = words(column)
+    made = not {"created", "opened", "open"}.isdisjoint(parts) and not _ENTITIES.isdisjoint(parts)
+    return made or not _BEGINNINGS.isdisjoint(parts)
+
+
+def may_concern_time(column: str) -> bool:
+    """Whether a filter on the column could narrow rows to a period."""
+    loose = {"days", "weeks", "months", "age", "ago", "window", "split", "past", "future", "before"}
+    return names_a_moment(column) or not (_PERIODS | _TIME_WORDS | loose).isdisjoint(words(column))
+
+
+def names_an_occasion(name: str) -> bool:
+    """Whether a key or a table is named for single events, such as orders, not for who has them."""
+    nouns = {word.removesuffix("s") for word in words(name)} | set(words(name))
+    return not is_entity_name(name) and not (_OCCASIONS | {"log", "history"}).isdisjoint(nouns)

@@ -6,6 +6,7 @@ judged on rows B, and A meets B.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import Enum, Flag, auto
 from itertools import count
@@ -125,6 +126,7 @@ class Kind(Enum):
     OVERSAMPLING = auto()
     UNDERSAMPLING = auto()
     LOOK_AHEAD = auto()
+    EVENT_WINDOW = auto()  # a value computed from the events of some stretch of time
     ROW_FILTER = auto()  # rows dropped by a statistic of `rows`
     FILL = auto()  # gaps filled; says nothing about what the fill learned
     GAP_INDICATOR = auto()
@@ -194,10 +196,40 @@ class Split:
     lineage: frozenset[Use] = frozenset()  # of what was split; it counts if no model is in sight
     label: frozenset[str] = frozenset()
     column: str | None = None  # each of its values lies on one side
+    gap: int | None = None  # the rows that a splitter by time leaves out between its sides
+    backwards: bool = False  # it goes by time, and its training side is the later one
     monitor: bool = False  # its test side is scored only to watch the training
     guess: str | None = None  # set if no split is in sight, and only names suggest one
     names: tuple[str, str] | None = None  # the variables that hold its sides, for the remedy
     serial: int = field(default_factory=_next_serial)
+
+
+class LateEvents(NamedTuple):
+    """Events after the prediction time that reach a feature."""
+
+    step: Step
+    column: str  # that holds their times
+    bounded: bool
+    days: float | None  # how far their bound lies past the cutoff
+    by_join: bool
+    cutoff: Evidence
+
+
+class LabelOverlap(NamedTuple):
+    """A gap between the sides of a split that is shorter than the label's horizon."""
+
+    site: Site
+    gap: str  # "5 rows", "14 days"
+    horizon: str
+    evidence: Evidence
+
+
+class Timing(Protocol):
+    """When the events behind a model's features and label happened."""
+
+    def late_events(self, held_out: Rows | None) -> Iterable[LateEvents]: ...
+
+    def label_overlap(self, split: Split | None, held_out: Rows) -> LabelOverlap | None: ...
 
 
 @dataclass(eq=False, slots=True)
@@ -215,6 +247,7 @@ class Train:
     caveats: Caveats = frozenset()  # on the way from the source to its features and labels
     inputs: Inputs | None = None
     validated_inside: bool = False  # it is part of an estimator whose own `fit` holds rows out
+    timing: Timing | None = None
     serial: int = field(default_factory=_next_serial)
 
 

@@ -9,7 +9,15 @@ from leakguard.rules.study import Study
 def check(study: Study) -> Iterator[Violation]:
     for holdout in study.judged_splits():
         split = holdout.split
-        if split and not split.guard and split.facts and (evidence := split.facts.time_order()):
+        if split and split.backwards:
+            yield Violation(
+                split.site,
+                f"{split.name} puts the later rows in training, and holds out the earlier ones",
+                "Train on the earlier rows, and hold out the later ones.",
+                messages.holdout_steps(holdout),
+                filter(None, [split.facts.time_order() if split.facts else None]),
+            )
+        elif split and not split.guard and split.facts and (evidence := split.facts.time_order()):
             order = f"`{evidence.column}`" if evidence.column else "time"
             if split.folds:
                 how = "pass cv=TimeSeriesSplit()"
@@ -29,8 +37,9 @@ def check(study: Study) -> Iterator[Violation]:
 RULE = Rule(
     "LG201",
     what="""
-        Time-ordered rows are split at random, or by `KFold`, `StratifiedKFold` or `cv=int`. It
-        needs evidence of time order.
+        Time-ordered rows, or overlapping windows of them, are split at random, or by `KFold`,
+        `StratifiedKFold` or `cv=int`, or cut so that the training side is the later one. It needs
+        evidence of time order.
     """,
     why="""
         The model trains on rows from after the ones it is judged on. In production the future is

@@ -26,7 +26,8 @@ RULE = Rule(
     "LG302",
     what="""
         A feature of time-ordered rows reads later rows: a negative `shift`, `diff` or
-        `pct_change`, a backward fill, a centred window, interpolation, or a forward `merge_asof`.
+        `pct_change`, a backward fill, a centred window, interpolation, a forward `merge_asof`,
+        SQL's `LEAD` or `FOLLOWING`, or a smoothing or decomposition of the whole series.
         A label built this way is right.
     """,
     why="""

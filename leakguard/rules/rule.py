@@ -73,6 +73,7 @@ class Rule:
         guesses = dict.fromkeys(stop.guess for stop in stops if stop.guess)
         evidence = [*fault.evidence, *(Evidence(Basis.NAME, guess) for guess in guesses)]
         stops += [TraceStep("evidence", item.site, item.text) for item in evidence if item.site]
+        stops = list(map(_in_query, stops))
         named_only = any(item.basis is Basis.NAME for item in evidence)
         return Finding(
             code=self.code,
@@ -87,6 +88,12 @@ class Rule:
             remedy=fault.remedy,
             provisional=fault.provisional,
         )
+
+
+def _in_query(stop: TraceStep) -> TraceStep:
+    """A stop inside a query is shown at its line of SQL."""
+    line: Site | None = getattr(stop.site, "query", None)
+    return stop._replace(site=line) if line else stop
 
 
 def _sentence(text: str) -> str:

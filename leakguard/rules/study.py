@@ -11,6 +11,7 @@ from leakguard.model.events import (
     Evidence,
     Guard,
     Kind,
+    LateEvents,
     Metric,
     Prediction,
     Rows,
@@ -164,12 +165,13 @@ class Study(Coverage):
         on_test = {use.step for use, _ in self.fitted_on_test}
         # The counts that smooth a target encoding are part of that more specific fault.
         encodings = {leak.use.site for leak in self.leaks_of(Kind.TARGET_ENCODING)}
+        late = {events.step.site for events, _ in self.late_events}
         found: dict[object, tuple[Leak, bool]] = {}
         for leak in self.leaks_of(Kind.TRANSFORMER, Kind.STATISTIC):
             step, split = leak.use.step, leak.holdout.split
             if not leak.trained_on or step in on_test or _out_of_fold(leak):
                 continue
-            if leak.kind is Kind.STATISTIC and leak.use.site in encodings:
+            if leak.kind is Kind.STATISTIC and (leak.use.site in encodings or step.site in late):
                 continue
             inner = self.behind_outer_test(leak)
             if inner and split and split.monitor:
@@ -195,6 +197,16 @@ class Study(Coverage):
             leak
             for leak in self.leaks_of(Kind.OVERSAMPLING)
             if leak.trained_on and leak.use.step.rows.overlaps(leak.holdout.training_rows)
+        ]
+
+    @cached_property
+    def late_events(self) -> list[tuple[LateEvents, Train]]:
+        held_out = {holdout.train: holdout.rows for holdout in reversed(self.holdouts)}
+        return [
+            (late, train)
+            for train in self.judged_trains()
+            if train.timing
+            for late in train.timing.late_events(held_out.get(train))
         ]
 
     def uses_in_models(self, kind: Kind) -> Iterator[tuple[Use, Train]]:

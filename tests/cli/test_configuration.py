@@ -146,6 +146,9 @@ def test_a_team_describes_its_own_names(project):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("[tool.leakguard.data]\nhorizon = 60", "`horizon` must be a length of time, such as"),
+        ('[tool.leakguard.data]\nhorizon = "3m"', "`horizon` must be a length of time, such as"),
+        ('horizon = "60d"', "`horizon` belongs in [tool.leakguard.data]"),
         ('selct = ["LG1"]', "unknown key `selct`; did you mean `select`?"),
         ('extend_select = ["LG5"]', "did you mean `extend-select`?"),
         ('select = ["LG1O1"]', "did you mean `LG101` (fit-before-split)?"),

@@ -54,6 +54,9 @@ def tables():
         "sales.csv": pd.DataFrame({"date": days} | counts("visits", "sold")),
         "visits.csv": pd.DataFrame({"patient_id": people} | counts("dose", "age", "pressure")),
         "usage.csv": pd.DataFrame({"user_id": people, "date": days} | counts("minutes", "spend")),
+        "orders.csv": pd.DataFrame(
+            {"customer_id": people, "ordered_at": days + pd.Timedelta(days=90)} | counts("amount")
+        ),
         "members.csv": pd.DataFrame(
             counts("age", "visits") | {"exit_fee": 25 * left, "left": left}
         ),

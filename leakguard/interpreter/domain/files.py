@@ -27,6 +27,7 @@ class Files(Generic[Content]):
         self._uses_in_arms: dict[tuple[FileRef, Cut], bool] = {}  # True if it was written
         self.handovers = 0  # how many reads were fed by a write, or writes were made
         self.sources: dict[object, Source] = {}
+        self.sql: dict[str, str] = {}  # the text of each .sql file that was read, by its path
         self._local: dict[str, Content] = {}  # by a path whose very name is unknown
         self._data: dict[Source, DataFile | None] = {}
 
@@ -119,10 +120,15 @@ class Files(Generic[Content]):
 
     def text(self, m: State, path: str) -> str | None:
         """The text of a settings file."""
+        found = self.located_text(m, path)
+        return found[1] if found else None
+
+    def located_text(self, m: State, path: str) -> tuple[str, str] | None:
+        """The same, after the file's absolute path."""
         file = self.ref(m, path)
         for place in self._candidates(file) if file else ():
             if (text := self.project.read_text(place)) is not None:
-                return text
+                return place, text
         return None
 
     def _candidates(self, file: FileRef) -> list[str]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from datetime import date
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakguard.evidence.names import words
 from leakguard.interpreter.domain.symbols import is_known, tick
+from leakguard.interpreter.domain.times import is_later
 from leakguard.model.events import DataSource
 
 if TYPE_CHECKING:
@@ -116,13 +116,16 @@ def _meet(one: Cut, other: Cut) -> bool | None:
     comparable = _comparable(a, b)
     match first.operator, second.operator:
         case "==", "==":
-            return False if comparable else None
+            apart = one.by is By.VALUE and (is_later(a, b, 0) or is_later(b, a, 0))
+            return False if comparable or apart else None
         case "in", "in":
             return bool(a & b) if isinstance(a, frozenset) and isinstance(b, frozenset) else False
         case (("<" | "<="), (">" | ">=")):
             if a == b and (first.operator, second.operator) == ("<=", ">="):
                 return None  # they share the rows at the bound, if there are any
             # People who cut at two bounds mean the parts to be apart, unless they plainly are not.
+            if isinstance(a, str):
+                return one.by is By.VALUE and bool(is_later(a, b, slack=1))
             return comparable and _well_past(a, b)
         case (("<" | "<=") as below, "=="):
             return (a > b or (a == b and below == "<=")) if comparable or a == b else False
@@ -143,12 +146,7 @@ def _implies(one: Cut, other: Cut) -> bool:
 
 def _well_past(one: Any, other: Any) -> bool:
     """Whether there is room between two bounds; there is none between 2014 and 2015."""
-    if not isinstance(one, str):
-        return bool(one > other + 1 if isinstance(one + other, int) else one > other)
-    try:
-        return (date.fromisoformat(one[:10]) - date.fromisoformat(other[:10])).days > 1
-    except ValueError:
-        return False
+    return bool(one > other + 1 if isinstance(one + other, int) else one > other)
 
 
 def _comparable(one: object, other: object) -> bool:
@@ -161,6 +159,14 @@ def _comparable(one: object, other: object) -> bool:
 Path = tuple[Source, frozenset[Cut]]
 
 
+def is_implied(cut: Cut, cuts: frozenset[Cut]) -> bool:
+    """Whether it only says that several of `cuts` hold together."""
+    match cut.axis:
+        case ("&", frozenset() as parts):
+            return cut.operator == "==" and parts <= cuts
+    return False
+
+
 def _paths_meet(one: Path, other: Path) -> bool | None:
     (source, cuts), (other_source, other_cuts) = one, other
     if any(cut.opposite() in other_cuts for cut in cuts):
@@ -169,8 +175,8 @@ def _paths_meet(one: Path, other: Path) -> bool | None:
         named_apart = source.side and other_source.side and source.side != other_source.side
         return None if (source.opaque or other_source.opaque) and not named_apart else False
     answer: bool | None = None if any(cut.by is By.ANY_PART for cut in cuts & other_cuts) else True
-    extra = other_cuts - cuts
-    for cut in cuts - other_cuts:
+    extra = [cut for cut in other_cuts - cuts if not is_implied(cut, other_cuts)]
+    for cut in (cut for cut in cuts - other_cuts if not is_implied(cut, cuts)):
         for other_cut in extra:
             meeting = _meet(cut, other_cut)
             if meeting is False:

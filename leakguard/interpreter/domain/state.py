@@ -19,6 +19,7 @@ from leakguard.model.events import (
     Gap,
     Kind,
     Log,
+    Site,
     Step,
     Trait,
     Use,
@@ -34,6 +35,7 @@ class Place(NamedTuple):
     module: ir.Module
     around: ir.Statement
     call: ir.CallExpr | None = None
+    query: Site | None = None  # the part of a query that the call is given
 
     def span(self) -> Span:
         return self.module.locate(self.around, self.call)
@@ -87,6 +89,7 @@ class State(ABC):
         self.budget = 0
         self.called: set[str] = set()
         self.stack: list[object] = []  # the functions being run
+        self.callers: list[Place] = []  # the statements that called them
         self.repeats = 1  # how many times the loops around this point are being unrolled
         self.loop_starts: list[int] = []  # when each loop that runs once for all rounds began
         self.control = NO_MARKS  # the choices and selections behind the conditions around this code
@@ -94,6 +97,7 @@ class State(ABC):
         self.reverse_arms = reverse_arms
         self.arm_order_matters = False  # if so, the program is run again with the arms reversed
         self.score_context = ScoreContext()
+        self.in_query: Place | None = None  # the part of a query that is being run
         self.cuts: dict[Cut, CutSite] = {}
         self.imbalance: list[ImbalanceEvidence] = []
         self.deferred: list[Callable[[], None]] = []  # work for the end of the entry

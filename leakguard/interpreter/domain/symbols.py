@@ -10,6 +10,7 @@ import re
 from functools import lru_cache
 from itertools import count
 
+LONGEST_TEXT = 50_000  # characters: room for a query, and an end to text that doubles in a loop
 tick = count(1).__next__
 _PLACEHOLDER = re.compile("\0[^\0]*\0")
 

@@ -17,6 +17,7 @@ from leakguard.interpreter.domain.symbols import (
     new_symbol,
     tick,
 )
+from leakguard.interpreter.domain.times import Time
 from leakguard.model.events import (
     Assumption,
     Caveats,
@@ -65,9 +66,10 @@ class Column(NamedTuple):
     form: Form = Form.PLAIN
     test: tuple[Cut, ...] = ()  # as a mask, the rows that it keeps; the first cut says it all
     flags: tuple[tuple[RowSet, object], ...] = ()  # the rows in which it is a known constant
+    time: Time | None = None  # how it follows from other times
 
     def plus(self, marks: Marks) -> Column:
-        return Column(self.marks | marks, self.bases, self.form, self.test, self.flags)
+        return Column(self.marks | marks, self.bases, self.form, self.test, self.flags, self.time)
 
     def computed(self, marks: Marks = NO_MARKS, form: Form | None = None) -> Column:
         return Column(self.marks | marks, self.bases, form or self.form)
@@ -121,6 +123,7 @@ class RowHints(NamedTuple):
     joined: bool = False  # to the rows of another source
     distinct: bool = False  # its duplicate rows were dropped
     of_file: FileShare | None = None
+    events: tuple[RowSet, ...] = ()  # rows that were joined to these with no regard to time
     unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
 
     def plus(self, other: RowHints) -> RowHints:
@@ -312,7 +315,7 @@ class Table:
                 narrow[column.marks] = _marks_in(column.marks, rows)
             if not column.test and narrow[column.marks] is column.marks:
                 return column
-            return Column(narrow[column.marks], column.bases, column.form, (), column.flags)
+            return column._replace(marks=narrow[column.marks], test=())
 
         table = self.map(narrow_column)
         table.rows, table.marks = rows, _marks_in(self.marks, rows)

@@ -198,6 +198,7 @@ class Number(Value):
         self.rows = rows  # it is exactly the number of these rows
         self.sign = sign
         self.counter = counter  # 1 if it follows a loop one by one, 2 if by larger steps
+        self.stride: int | None = None  # how much it grows in each round, if that is known
         self.counted_in: Table | None = None  # the table that `rows` were counted in
 
 

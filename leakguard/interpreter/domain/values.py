@@ -366,7 +366,7 @@ class Machine(State):
 
     @property
     def here(self) -> Place:
-        return Place(self.scope.module, self.statement)
+        return self.in_query or Place(self.scope.module, self.statement)
 
     @abstractmethod
     def unknown(self, marks: Marks) -> Value: ...

@@ -9,8 +9,10 @@ from leakguard.interpreter.domain.marks import lineage, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, side, symbolic
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import is_known, tick
-from leakguard.interpreter.domain.table import Column, Form, Table
+from leakguard.interpreter.domain.table import Column, Form, Order, Table
 from leakguard.interpreter.domain.values import Machine
+from leakguard.interpreter.events import time_splits
+from leakguard.interpreter.events.event_windows import condition_of
 from leakguard.interpreter.events.facts import RowFacts
 from leakguard.model.events import Guard, Kind, Log, Split, Use
 
@@ -62,6 +64,7 @@ def log_split(
     label = labels.identity() if labels else frozenset()
     uses = lineage(features.all_marks())
     event = Split(name, site, train, test, folds, guard, facts, uses, label)
+    event.backwards = guard is Guard.TIME and features.hints.order is Order.NEWEST_FIRST
     if features.rows is not NOWHERE:
         m.log.splits.append(event)
     return event
@@ -153,7 +156,7 @@ def _log_cut(m: Machine, cut: Cut, train: RowSet, test: RowSet) -> None:
     column = cut.axis if isinstance(cut.axis, str) and is_known(cut.axis) else ""
     if cut.by is By.CHANCE:
         guard = Guard.NOTHING
-    elif cut.by is By.POSITION or may_hold_times(column):
+    elif cut.by is By.POSITION or may_hold_times(column) or condition_of(cut):
         guard = Guard.TIME
     else:
         guard = Guard.ENTITY if is_entity_name(column) else Guard.UNKNOWN
@@ -162,3 +165,7 @@ def _log_cut(m: Machine, cut: Cut, train: RowSet, test: RowSet) -> None:
     )
     event = log_split(m, name, site, table, None, train, test, guard=guard, folds=in_turn)
     event.column = column or None
+    cuts = time_splits.reversed_cut(train, test, table.hints.order)
+    event.backwards = cuts is not None and not table.hints.shuffled
+    if cuts and event.backwards:
+        event.site = time_splits.maker_of(m, *cuts) or site

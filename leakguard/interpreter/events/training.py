@@ -16,6 +16,7 @@ from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Certainty, Column, Form, Table
 from leakguard.interpreter.domain.values import Machine
+from leakguard.interpreter.events.cutoffs import TimeFacts
 from leakguard.interpreter.events.facts import LabelFacts, RowFacts
 from leakguard.interpreter.events.inputs import InputFacts
 from leakguard.interpreter.events.label_leakage import label_leak
@@ -54,6 +55,7 @@ def train(
         features.caveats | (labels.caveats if labels else frozenset()),
     )
     event.inputs = labels and InputFacts(m, features, labels)
+    event.timing = TimeFacts(m, features, labels)
     if features.name is None:
         INPUT_COLUMNS.setdefault(m, event, features.merged().bases)
     if features.rows is not NOWHERE and not (labels and _is_trend_line(features, labels)):

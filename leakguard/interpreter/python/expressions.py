@@ -10,7 +10,7 @@ from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.merging import join, one_of
 from leakguard.interpreter.domain.recording import MOST_ENTRIES
 from leakguard.interpreter.domain.state import Place
-from leakguard.interpreter.domain.symbols import tick
+from leakguard.interpreter.domain.symbols import LONGEST_TEXT, tick
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import (
     NONE,
@@ -31,8 +31,6 @@ from leakguard.interpreter.python.targets import assign, assign_name
 from leakguard.interpreter.tables import elementwise
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.syntax import ir
-
-_LONGEST_TEXT = 1000
 
 
 def evaluate(m: Machine, node: ir.Expr) -> Value:
@@ -59,7 +57,7 @@ def _formatted(m: Machine, node: ir.FormattedString) -> Value:
     parts = [evaluate(m, part) for part in node.parts]
     reporting.report(m, parts)
     text = "".join(part.text() for part in parts)
-    if len(text) > _LONGEST_TEXT:
+    if len(text) > LONGEST_TEXT:
         return Unknown()
     return Const(text).marked(marks_of(part for part in parts if not part.known_table()))
 
@@ -165,7 +163,7 @@ def _conditional(m: Machine, node: ir.Conditional) -> Value:
     then, otherwise = evaluate(m, node.then), evaluate(m, node.otherwise)
     mask = test.known_table()
     plain = all(isinstance(arm, Const) or arm.known_table() for arm in (then, otherwise))
-    if mask and mask.row_scope and plain:
+    if mask and (mask.row_scope or mask.grain) and plain:
         return Frame(elementwise.choose(m, mask, then, otherwise))
     arms = [then, otherwise] if is_affirmative(node.test) else [otherwise, then]
     return one_of(m, arms).marked(choices.decided_by(m, test, node.test))

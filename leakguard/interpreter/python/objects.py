@@ -85,6 +85,7 @@ class Function(Value):
         caller = m.scope, m.statement
         m.scope, m.statement = scope, self.statement
         m.stack.append(node)
+        m.callers.append(call.site.whole())
         scores = len(m.log.scores)
         try:
             if isinstance(node, ir.Lambda):
@@ -95,6 +96,7 @@ class Function(Value):
             rejoin(m, scope.early_returns)
         finally:
             m.stack.pop()
+            m.callers.pop()
             m.scope, m.statement = caller
         if suite.generator:
             return Seq(scope.results, exact=False)

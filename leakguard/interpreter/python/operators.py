@@ -11,7 +11,8 @@ from typing import Any
 from leakguard.interpreter.domain.containers import Dict, OtherColumns, Seq, names_in
 from leakguard.interpreter.domain.marks import selections_in
 from leakguard.interpreter.domain.merging import Alternatives
-from leakguard.interpreter.domain.symbols import is_known, may_equal
+from leakguard.interpreter.domain.symbols import LONGEST_TEXT, is_known, may_equal
+from leakguard.interpreter.domain.times import Time, time_in
 from leakguard.interpreter.domain.unknowns import Mask, Number, Unknown
 from leakguard.interpreter.domain.values import (
     UNSET,
@@ -23,6 +24,7 @@ from leakguard.interpreter.domain.values import (
     marks_of,
 )
 from leakguard.interpreter.events import reporting
+from leakguard.interpreter.tables import masks, timing
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.interpreter.tables.masks import COMPARISONS
 
@@ -34,8 +36,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "//": python.floordiv,
     "%": python.mod,
 }
-_PERCENT_FIELD = re.compile(r"%[-+ #0-9.]*[sdfrig]")
-_LONGEST_TEXT = 1000
+_PERCENT_FIELD = re.compile(r"%(?:\((\w+)\))?[-+ #0-9.]*[sdfrig]")
 
 
 def _own(m: Machine, operator: str, left: Value, right: Value) -> Value | None:
@@ -49,9 +50,11 @@ def _own(m: Machine, operator: str, left: Value, right: Value) -> Value | None:
 
 
 def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
+    if time := timing.lone_time(operator, left, right):
+        return time
     if _is_text(left) or _is_text(right):
         tables = left.known_table() or right.known_table()
-        if not tables or (operator == "%" and _is_text(left)):
+        if not (tables or left.is_lazy or right.is_lazy) or (operator == "%" and _is_text(left)):
             reporting.report(m, [left, right])
             return _text(operator, left, right)
     listed = isinstance(left, Seq) or isinstance(right, Seq)
@@ -74,7 +77,10 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
         if counter and operator in ("*", "/", "//"):
             counter = 2
         sign = _sign(left) * _sign(right) if operator in ("*", "/", "//") else _sign(left)
-        return Number(marks, sign=sign, counter=counter)
+        result = Number(marks, sign=sign, counter=counter)
+        if operator in ("+", "-") and type(b) is int and (start := time_in(left.text())):
+            result.symbol = start.plus(Time(b if operator == "+" else -b)).text()  # for a gap
+        return result
     unseen = [value for value in (left, right) if isinstance(value, Unknown) and not value.marks]
     if unseen and marks and (table := unseen[0].table(m)) and table:
         return _own(m, operator, left, right) or Unknown(marks)
@@ -102,11 +108,17 @@ def _text(operator: str, left: Value, right: Value) -> Value:
         text = os.path.join(left.text(), right.text())
     elif operator == "%":
         fields = iter(right.items if isinstance(right, Seq) else [right])
-        text = _PERCENT_FIELD.sub(lambda _: next(fields, Value()).text(), left.text())
+        named = right.store if isinstance(right, Dict) else {}
+
+        def fill(field: re.Match[str]) -> str:
+            value: Value = named.get(field[1], Value()) if field[1] else next(fields, Value())
+            return value.text()
+
+        text = _PERCENT_FIELD.sub(fill, left.text())
     else:
         return Unknown()
     marks = marks_of(value for value in (left, right) if not value.known_table())
-    return Const(text).marked(marks) if len(text) < _LONGEST_TEXT else Unknown()
+    return Const(text).marked(marks) if len(text) < LONGEST_TEXT else Unknown()
 
 
 def _sequences(operator: str, left: Value, right: Value) -> Value | None:
@@ -154,6 +166,8 @@ def unary(m: Machine, operator: str, value: Value) -> Value:
         return result
     if operator != "-":
         return Unknown(value.all_marks())
+    if isinstance(value, Const) and (time := timing.lone_time("*", value, Const(-1))):
+        return time
     if isinstance(number := constant(value), int | float):
         return Const(-number).marked(value.marks)
     if isinstance(value, Number):
@@ -166,6 +180,9 @@ def compare(m: Machine, operator: str, left: Value, right: Value) -> Value:
         same = _identical(left, right)
         return Unknown() if same is None else Const(same is (operator == "is"))
     if operator in ("in", "not in"):
+        if (row := left.known_table()) and (row.row_scope or row.grain) and right.known_table():
+            among = masks.membership(m, row, right)
+            return Frame(among if operator == "in" else masks.negated(m, among))
         found = _contains(right, left, keep_if_absent=operator == "not in")
         if found is None:
             return Unknown(selections_in(right.all_marks()))

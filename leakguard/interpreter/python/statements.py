@@ -12,7 +12,8 @@ from leakguard.interpreter.domain.marks import NO_MARKS, choices_in
 from leakguard.interpreter.domain.merging import arms_conflict, commit
 from leakguard.interpreter.domain.rows import By, side
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Scope
+from leakguard.interpreter.domain.unknowns import Number
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Scope, constant
 from leakguard.interpreter.events import choices
 from leakguard.interpreter.python import imports
 from leakguard.interpreter.python.expressions import define, evaluate, is_affirmative
@@ -151,7 +152,21 @@ def _for(m: Machine, node: ir.For) -> Exit | None:
     return _either(m, (), node.otherwise) if node.otherwise else None
 
 
+def _start_counters(m: Machine, node: ir.While) -> None:
+    """A number that the body moves on by a known step stands for all of its values."""
+    for statement in node.body:
+        match statement:
+            case ir.Update(operator="+", target=ir.Name() as name, value=ir.Name() | ir.Constant()):
+                step = statement.value
+                start, stride = constant(evaluate(m, name)), constant(evaluate(m, step))
+                if type(start) is int and type(stride) is int and stride > 1:
+                    counter = Number(counter=2)
+                    counter.stride = stride
+                    assign(m, name, counter)
+
+
 def _while(m: Machine, node: ir.While) -> None:
+    _start_counters(m, node)
     evaluate(m, node.test)
     m.loop_starts.append(tick())
     try:

@@ -17,9 +17,11 @@ from leakguard.interpreter.domain.table import (
     RowHints,
     Table,
 )
+from leakguard.interpreter.domain.times import MOMENT, Time
 from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.events.choices import picked, ranked
+from leakguard.interpreter.tables import timing
 from leakguard.interpreter.tables.elementwise import predicts
 from leakguard.interpreter.tables.filtering import class_of
 from leakguard.interpreter.tables.windows import entity_in
@@ -49,6 +51,7 @@ class Aggregate(NamedTuple):
 
 SOME_AGGREGATE = Aggregate("aggregate")
 ROW_COUNT = Aggregate("count", Reduction.COUNT)
+_POINTS = ("minimum", "median", "quantile", "mean")
 _PLACES = (Reduction.PLACE_OF_MAXIMUM, Reduction.PLACE_OF_MINIMUM)
 
 
@@ -66,6 +69,28 @@ def learned(
     m: Machine, table: Table, name: str | None, statistic: Aggregate, keys: tuple[str, ...]
 ) -> Column:
     """One column's statistic; `name` is None for the columns that have none."""
+    column = table.columns[name] if name is not None else table.rest or Column()
+    if timing.is_point_in_time(table, keys):  # no other row has a part in it
+        result = Column(column.marks, frozenset({new_symbol()}))
+    else:
+        result = _statistic(m, table, name, statistic, keys)
+    of_times = name is not None and timing.is_moment(name, column)
+    if name is not None and statistic.name == "maximum":
+        result = result._replace(time=timing.greatest(table, name, keys))
+    elif of_times and not keys and statistic.name in _POINTS:
+        result = result._replace(time=Time.unknown(MOMENT, new_symbol()))
+    if not keys:
+        return result
+    # The first event stays the first, and what each event repeats of its entity stays the same.
+    unchanging = statistic.name in ("first", "mode") or (statistic.name == "minimum" and of_times)
+    repeated = statistic.kind in (Reduction.EXTREME, Reduction.PICK) and not of_times
+    silent = statistic is SOME_AGGREGATE or unchanging or (repeated and table.hints.events)
+    return timing.summarised(m, table, name or "", result, keys, "" if silent else statistic.name)
+
+
+def _statistic(
+    m: Machine, table: Table, name: str | None, statistic: Aggregate, keys: tuple[str, ...]
+) -> Column:
     column = table.columns[name] if name is not None else table.rest or Column()
     kind = statistic.kind
     counts = kind is Reduction.COUNT
@@ -135,6 +160,12 @@ def reduce(m: Machine, table: Table, statistic: Aggregate, keys: tuple[str, ...]
     return summary(m, table, columns, rest, keys)
 
 
+def reduce_column(m: Machine, table: Table, name: str, statistic: Aggregate) -> Table:
+    """The statistic of one column, by the table's groups."""
+    column = learned(m, table, name, statistic, table.group)
+    return summary(m, table, {name: column}, None, table.group)
+
+
 def pooled(m: Machine, marks: Marks, statistic: Aggregate) -> Marks:
     """The least of each part's minimum is one statistic, of all their rows."""
     uses = of_kind(marks, Kind.STATISTIC)
@@ -155,7 +186,7 @@ def summary(
     result = Table(table.rows, columns, rest, grain=keys)
     result.dropped, result.certainty, result.dialect = table.dropped, table.certainty, table.dialect
     result.hints, result.caveats = one_row_each(m, table, keys), table.caveats
-    return result
+    return timing.dated(m, result, result.all_marks()) if keys and not table.row_scope else result
 
 
 def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> RowHints:

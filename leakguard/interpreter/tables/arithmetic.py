@@ -7,7 +7,7 @@ from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.values import Machine, Value
 from leakguard.interpreter.events import training
-from leakguard.interpreter.tables import filtering, masks, windows
+from leakguard.interpreter.tables import filtering, masks, timing, windows
 from leakguard.interpreter.tables.elementwise import combine, predicts, unsigned
 from leakguard.model.events import Prediction
 
@@ -23,6 +23,10 @@ def operate(
         return masks.combined(m, table, operator, other)
     origin = other.known_table()
     result = combine(m, table, other)
+    sides = m.frame(table), other
+    time = timing.computed_time(operator, *sides[:: -1 if swapped else 1])
+    if time and not predicts(result):
+        return timing.with_time(result, time)
     if result.grain is not None:
         return result
     if origin:

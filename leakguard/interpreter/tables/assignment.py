@@ -11,12 +11,13 @@ from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import (
     MISSING_VALUE,
     UNSET,
+    Const,
     Machine,
     SliceValue,
     Value,
     constant,
 )
-from leakguard.interpreter.tables import elementwise, filtering
+from leakguard.interpreter.tables import elementwise, filtering, timing
 from leakguard.interpreter.tables.indexing import names_columns
 from leakguard.interpreter.tables.masks import SetAt
 from leakguard.model.events import Kind
@@ -49,6 +50,8 @@ def put_at(m: Machine, table: Table, key: Value, value: Value, *, by_label: bool
 
 def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
     """Whole columns replaced or added."""
+    if isinstance(key, Const):
+        value = timing.as_stamp(key.text(), value)
     origin = value.known_table() or (value.table(m) if isinstance(value, Seq | Unknown) else None)
     if origin and table.rows is not NOWHERE and _apart_and_unseen(origin, table):
         origin = origin.replace(caveats=frozenset())
@@ -86,7 +89,7 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
             others = origin.rest or origin.merged()
             marks = elementwise.as_column(m, table, others, origin).marks
             result.rest = table.rest and table.rest.plus(marks)
-    return result
+    return timing.assigned(m, result, names[0], value) if len(names) == 1 else result
 
 
 def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Value) -> Table:
@@ -105,7 +108,7 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
     picker = index.merged() if index else Column()
     if picker.test and value is not MISSING_VALUE:
         # A limit that decides which rows change is applied too, unless they are to be dropped.
-        new = new.plus(of_kind(picker.marks, Kind.STATISTIC, Kind.CHOICE))
+        new = new.plus(of_kind(picker.marks, Kind.STATISTIC, Kind.CHOICE, Kind.EVENT_WINDOW))
     cut_by_hand = picker.form is Form.THRESHOLDED and origin is None
     if cut_by_hand:
         new = new.computed(picker.marks, Form.THRESHOLDED)

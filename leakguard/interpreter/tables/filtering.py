@@ -9,8 +9,10 @@ from leakguard.interpreter.domain.rows import END, NOWHERE, By, Cut, RowSet, sid
 from leakguard.interpreter.domain.state import CutSite, Place
 from leakguard.interpreter.domain.symbols import is_known, tick
 from leakguard.interpreter.domain.table import Certainty, Form, RowHints, Table
+from leakguard.interpreter.domain.times import is_later
 from leakguard.interpreter.domain.unknowns import Mask, Number
 from leakguard.interpreter.domain.values import UNSET, Machine, SliceValue, Value, constant, is_none
+from leakguard.interpreter.events.time_splits import note_made
 from leakguard.interpreter.events.training import UNKNOWN_PICKS
 from leakguard.interpreter.tables.masks import AMONG, test_of
 from leakguard.model.events import Assumption, Basis, Evidence, Kind, Trait
@@ -23,6 +25,7 @@ def cut(m: Machine, table: Table, name: str, *cuts: Cut, site: Place | None = No
     """Narrow a table, and remember where: the cut may turn out to be a split."""
     for each in cuts:
         m.cuts.setdefault(each, CutSite(name, site or m.here, table))
+        note_made(m, each)
     return table.narrowed(table.rows.cut(*cuts))
 
 
@@ -99,6 +102,8 @@ def _mask(m: Machine, table: Table, mask: Table) -> Table:
                 else remove(m, result, each.bound)
             )
     first = column.test[0]
+    if any(each.axis is AMONG for each in column.test):
+        note_made(m, result.rows)
     if first.operator == "==" and isinstance(first.bound, str) and not is_known(first.bound):
         result = result.replace(group=(str(first.axis),))  # one category after another, in a loop
     if limits := of_kind(column.marks - table.all_marks(), Kind.STATISTIC, Kind.TRANSFORMER):
@@ -130,6 +135,8 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
     by = By.CHANCE if table.hints.shuffled else By.POSITION
     axis = "position", table.rows
     cuts = [Cut(by, axis, operator, _place(bound)) for operator, bound in bounds]
+    if overlapping := as_overlapping_windows(m, table, key):
+        return overlapping.narrowed(table.rows.cut(*cuts)).one_row().uncertain()
     counters = [bound.counter for _, bound in bounds if isinstance(bound, Number)]
     if len(counters) == 2 and all(counters):
         if max(counters) > 1:
@@ -151,6 +158,16 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
         marks = m.learn(Kind.UNDERSAMPLING, "the slice", table.rows, reads=reads)
         part.marks |= m.applied(marks, part.rows)
     return part
+
+
+def as_overlapping_windows(m: Machine, table: Table, key: Value) -> Table | None:
+    """`table`, if `key` is a slice that a loop moves on by less than its width."""
+    if not (isinstance(key, SliceValue) and isinstance(key.lower, Number) and key.lower.stride):
+        return None
+    if not is_later(key.upper.text(), key.lower.text(), slack=key.lower.stride):
+        return None
+    evidence = Evidence(Basis.CODE, "the rows are windows that overlap", None, m.here)
+    return table.with_hints(time=table.hints.time or evidence)
 
 
 def _offset(table: Table, offset: str) -> Table:

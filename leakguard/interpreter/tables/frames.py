@@ -33,6 +33,7 @@ from leakguard.interpreter.tables import (
     filtering,
     indexing,
     projection,
+    timing,
 )
 from leakguard.interpreter.tables.combining import concat_rows
 from leakguard.model.events import Kind, Use
@@ -170,7 +171,8 @@ class ColumnList(Frame):
         if operator == "+" and other is not None and not self.now.row_scope:
             return ColumnList(self._with(m, other))
         if operator == "-" and isinstance(other, ColumnList):  # only sets have a difference
-            return ColumnList(filtering.remove(m, self.now, other.now.rows))
+            rest = filtering.remove(m, self.now, other.now.rows)
+            return ColumnList(rest.computed(timing.presence(m, other.now)))
         return super().operator(m, operator, other, swapped)
 
     def method(self, call: Call) -> Value:

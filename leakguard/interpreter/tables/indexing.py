@@ -87,6 +87,7 @@ def at(m: Machine, table: Table, key: Value, *, by_label: bool) -> Table:
         ):
             table = filtering.pick(m, table, other)  # a matrix whose samples are its columns
             continue
+        table = filtering.as_overlapping_windows(m, table, other) or table
         table = columns(m, table, other) if by_label else by_position(m, table, other)
     return _rows(m, table, rows)
 

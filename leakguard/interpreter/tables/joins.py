@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from leakguard.evidence.names import words
-from leakguard.interpreter.domain.marks import lineage
+from leakguard.interpreter.domain.marks import lineage, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.values import Machine
-from leakguard.interpreter.tables import elementwise, filtering, windows
+from leakguard.interpreter.tables import elementwise, filtering, timing, windows
 from leakguard.interpreter.tables.combining import widened
-from leakguard.model.events import Basis, Evidence
+from leakguard.model.events import Basis, Evidence, Kind
 
 
 def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_many: bool) -> Table:
@@ -27,17 +27,21 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
     same_rows |= (
         bool(windows.entity_in(right.grain or ())) and right.hints.joined > left.hints.joined
     )
+    entity = windows.entity_in(keys)
     if same_rows and left.grain is None:
         right = right.replace(grain=None)  # aggregates of each entity's own rows, one row for each
+        statistics = of_kind(right.all_marks(), Kind.STATISTIC)
+        own = {use for use in statistics if use.rows is NOWHERE and use.step.keys}
+        right = right.map(lambda column: column._replace(marks=column.marks - own))
     if len(keys) > 1 and not apart and right.grain is None and right.rest is None:
         # Joined to itself by several keys, of which one was moved on, a table gets its lags.
         by_period = {use for use in lineage(right.all_marks()) if set(use.step.keys) & set(keys)}
         right = right.map(lambda c: Column(c.marks - by_period, frozenset({new_symbol()})))
     result = widened(m, left, right, frozenset(keys))
     result = result.with_hints(joined=True) if apart and right.grain is None else result
-    entity = windows.entity_in(keys)
     events = left.grain is None and right.grain is None and left.hints.unique is None
-    onto = one_to_many or any(entity and _describes_entities(t, entity) for t in (left, right))
+    sides = (left, right) if right.hints.unique != (entity,) else (right,)
+    onto = one_to_many or any(entity and _describes_entities(t, entity) for t in sides)
     if entity and apart and events and onto and not result.hints.entities:
         text = f"events are merged onto entities by `{entity}`"
         result = result.with_hints(entities=Evidence(Basis.CODE, text, entity, m.here))
@@ -76,5 +80,11 @@ def join_on(
         return filtering.remove(m, left, right.rows)
     if forward:
         right = windows.looking_ahead(m, right, f"a forward `{as_of}`", site)
-    table = _joined(m, left, right, keys or [*(right.grain or ())], one_to_many=one_to_many)
+    keys = keys or [*(right.grain or ())]
+    events = left.hints.events
+    if right.grain is None and not as_of and timing.ignores_time(left, right, keys):
+        events += (right.rows, *right.hints.events)
+        right = timing.as_joined(m, right, keys, site)
+    table = _joined(m, left, right, keys, one_to_many=one_to_many).with_hints(events=events)
+    table = timing.dated(m, table, right.all_marks())
     return windows.in_time(table, f"the rows are joined by `{as_of}`", site) if as_of else table

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from leakguard.interpreter.domain.containers import Seq, names_in
 from leakguard.interpreter.domain.journal import Interned
-from leakguard.interpreter.domain.marks import counts_in
+from leakguard.interpreter.domain.marks import counts_in, without_kind
 from leakguard.interpreter.domain.rows import By, Cut, RowSet, side, union
-from leakguard.interpreter.domain.symbols import is_known, tick
+from leakguard.interpreter.domain.symbols import is_known, new_symbol, tick
 from leakguard.interpreter.domain.table import IS_MISSING, Column, Form, Table
 from leakguard.interpreter.domain.values import UNSET, Machine, Value, constant
 from leakguard.interpreter.events.facts import SKEWED_DRAWS
+from leakguard.interpreter.tables import timing
 from leakguard.interpreter.tables.elementwise import combine, granularity, predicts
 from leakguard.model.events import Basis, Evidence, Kind
 
@@ -47,6 +48,10 @@ def _with_test(table: Table, test: tuple[Cut, ...], form: Form = Form.PLAIN) -> 
 
 
 def compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
+    return timing.compared(m, _compared(m, table, operator, other), table, operator, other)
+
+
+def _compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
     origin = other.known_table()
     result = combine(m, table, other)
     # Asking whether a category is rare learns no more than which categories exist.
@@ -136,7 +141,7 @@ def _where_missing(table: Table, *, present: bool) -> Table:
     return _with_test(marked, (test.opposite() if present else test,))
 
 
-def membership(table: Table, values: Value) -> Table:
+def membership(m: Machine, table: Table, values: Value) -> Table:
     other = values.known_table()
     if other is None and isinstance(values, Seq) and len(values.items) == 1:
         other = values.items[0].known_table()
@@ -147,6 +152,9 @@ def membership(table: Table, values: Value) -> Table:
         names, certain = names_in(values)
         if certain and all(map(is_known, names)):
             test = test._replace(bound=frozenset(names))
+    if other and (found := timing.presence(m, other)):  # the key no longer shows in the answer
+        own = without_kind(table.merged().marks, Kind.EVENT_WINDOW)
+        table = table.only(new_symbol(), Column(own | found, frozenset({new_symbol()})))
     return _with_test(table, (test,))
 
 
@@ -156,7 +164,7 @@ def test_of(m: Machine, mask: Table) -> tuple[Cut, ...]:
     if column.test:
         return column.test
     _MASKS.setdefault(m, id(column), column)  # kept alive, so that its id stays its own
-    return (side(By.OPAQUE, ("mask", id(column))),)
+    return (side(By.OPAQUE, ("mask", column.bases, id(column))),)
 
 
 def negated(m: Machine, table: Table) -> Table:
@@ -165,8 +173,12 @@ def negated(m: Machine, table: Table) -> Table:
 
 def combined(m: Machine, table: Table, operator: str, other: Value) -> Table:
     origin = other.known_table()
-    tests = table.merged().test + (origin.merged().test if origin else ())
-    whole = side(By.VALUE, (operator, frozenset(tests) or tick()))
+    tests = tuple(
+        cut._replace(by=By.VALUE) if cut.by is By.OPAQUE else cut
+        for mask in (table, origin)
+        for cut in (test_of(m, mask) if mask else (side(By.VALUE, tick()),))
+    )
+    whole = side(By.VALUE, (operator, frozenset(tests)))
     parts = tuple(cut for cut in tests if operator == "&")
     form = Form.HITS if origin and predicts(table) != predicts(origin) else table.merged().form
     return _with_test(combine(m, table, other), (whole, *parts), form)

@@ -86,7 +86,7 @@ def _by_added_columns(table: Table, key: Value) -> Table | None:
 
 def _selected_by(table: Table, marks: Marks) -> Table:
     if table.grain is not None:
-        return table.computed(marks)
+        return table.computed(marks) if marks else table
     uses = set()
     for use in of_kind(marks, Kind.SELECTION, Kind.CHOICE, Kind.STATISTIC):
         step = use.step
@@ -177,6 +177,10 @@ def renamed(table: Table, key: Value) -> Table:
     """All columns named anew, in order."""
     names, certain = names_in(key)
     if table.grain and isinstance(key, Seq):
+        old = [column for name, column in table.columns.items() if name not in table.grain]
+        new = [name for name in names if name not in table.grain]
+        if certain and table.rest is None and len(old) == len(new):
+            return table.replace(columns=dict(zip(new, old, strict=True)))
         values = merge_columns(c for name, c in table.columns.items() if name not in table.grain)
         if table.rest:
             values = merge_columns([values, table.rest])

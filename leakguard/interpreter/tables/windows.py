@@ -12,13 +12,14 @@ from leakguard.evidence.names import (
     may_hold_times,
     words,
 )
-from leakguard.interpreter.domain.marks import without_kind
+from leakguard.interpreter.domain.marks import of_kind, without_kind
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import is_known, moved_name, moves_of, tick
 from leakguard.interpreter.domain.table import Column, Form, Order, Table
 from leakguard.interpreter.domain.unknowns import Number
 from leakguard.interpreter.domain.values import Machine, Value, constant
 from leakguard.interpreter.events.choices import ordered
+from leakguard.interpreter.events.cutoffs import ROWS_AHEAD
 from leakguard.model.events import Basis, Evidence, Kind
 
 
@@ -190,11 +191,17 @@ def lag(
     if constant(periods) == 0:
         return table.computed()
     offset = periods.text() if periods else "1"
-    table = from_other_rows(along(table, name, site), offset, own_row_too=own_row_too)
+    moved = f"{offset} reversed" if table.hints.order is Order.NEWEST_FIRST else offset
+    table = from_other_rows(along(table, name, site), moved, own_row_too=own_row_too)
     reach = Reach.BELOW if is_negative(periods) else Reach.ABOVE
     # A number of unknown sign may well be negative, to suit the order of the rows.
     if reads_later(table, reach) and (reach is Reach.BELOW or not periods or is_known(offset)):
-        return _reaching(m, table, f"`{name}({offset if is_known(offset) else '-n'})`", site, reach)
+        title = f"`{name}({offset if is_known(offset) else '-n'})`"
+        ahead = _reaching(m, table, title, site, reach)
+        if isinstance(rows := constant(periods), int):
+            for use in of_kind(ahead.all_marks() - table.all_marks(), Kind.LOOK_AHEAD):
+                ROWS_AHEAD.setdefault(m, use.step, abs(rows))
+        return ahead
     if own_row_too:
         return table
     # A lag may well take back all that the column looked ahead.
@@ -208,6 +215,13 @@ def window(
     table = from_other_rows(table, f"window {tick()}{undone_by}", own_row_too=Reach.OWN in reach)
     centred = Reach.ABOVE | Reach.BELOW in reach
     return _reaching(m, table, "a centred window" if centred else f"`{name}`", site, reach)
+
+
+def window_of_all(m: Machine, table: Table, name: str, site: Place) -> Table:
+    """Each value now depends on the whole series."""
+    return looking_ahead(
+        m, from_other_rows(table, f"window {tick()}", own_row_too=False), name, site
+    )
 
 
 def cumulative(

@@ -175,7 +175,11 @@ def _corrcoef(call: Call) -> Value:
 @SPEC.function("numpy", "isin in1d")
 def _isin(call: Call) -> Value:
     table = data_in(call)
-    return Frame(masks.membership(table, call.arg(1) or NONE)) if table else Unknown(call.marks())
+    return (
+        Frame(masks.membership(call.m, table, call.arg(1) or NONE))
+        if table
+        else Unknown(call.marks())
+    )
 
 
 @SPEC.function("numpy", "select")

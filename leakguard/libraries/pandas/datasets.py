@@ -10,6 +10,7 @@ from leakguard.interpreter.tables import windows
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.numpy.random import SOURCES_BY_SIZE
 from leakguard.libraries.pandas import SPEC
+from leakguard.libraries.pandas.times import DateRange
 
 
 @SPEC.function("seaborn", "load_dataset")
@@ -37,4 +38,4 @@ def _dates(call: Call) -> Value:
     size = call.arg(2, "periods")
     source = SOURCES_BY_SIZE.setdefault(call.m, size.text(), Source()) if size else Source()
     table = Table.of(source).collapsed().computed(form=Form.TIMES)
-    return Frame(table)
+    return DateRange(table, call.constant(3, "freq", default="D"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import reduce
 
 from leakguard.interpreter.domain.containers import Seq, names_in
 from leakguard.interpreter.domain.symbols import is_known
@@ -16,17 +17,17 @@ from leakguard.interpreter.domain.values import (
     SliceValue,
     Value,
 )
-from leakguard.interpreter.python.operators import unary
-from leakguard.interpreter.tables import filtering, masks, windows
+from leakguard.interpreter.python.operators import binary, compare, unary
+from leakguard.interpreter.tables import filtering, timing, windows
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.numpy.shapes import by_columns
 from leakguard.libraries.pandas import SPEC
 from leakguard.libraries.pandas.conventions import result_of
+from leakguard.libraries.pandas.times import SAME_TIME, length_in
 from leakguard.syntax import ir
 
-_QUERY = re.compile(
-    r"\s*`?(\w+)`?\s*(<=|>=|==|!=|<|>)\s*(@?[\w.]+|'[^']*'|\"[^\"]*\"|\0[^\0]*\0)\s*"
-)
+_COMPARISON = re.compile(r"\s*(<=|>=|==|!=|<|>)\s*")
+_OPERAND = re.compile(r"""`[^`]+`|@?[\w.]+|-[\d.]+|'[^']*'|"[^"]*"|\0[^\0]*\0""")
 
 
 def flags(call: Call, name: str, *, default: bool) -> list[bool | None]:
@@ -114,18 +115,25 @@ def _sample(frame: Frame, call: Call) -> Value:
 def _query(frame: Frame, call: Call) -> Value:
     table = frame.now
     for clause in re.split(r"\band\b|&", (call.arg(0, "expr") or NONE).text()):
-        match = _QUERY.fullmatch(clause)
-        if match is None:
+        parts = _COMPARISON.split(clause.strip().removeprefix("(").removesuffix(")"))
+        if len(parts) < 3 or not all(map(_OPERAND.fullmatch, parts[::2])):
             return result_of(frame, call, filtering.unknown_rows(call.m, table))
-        name, operator, bound = match.groups()
-        mask = masks.compared(call.m, table.select([name]), operator, _bound(call.m, bound))
-        table = filtering.pick(call.m, table, Frame(mask))
+        for left, operator, right in zip(parts[:-1:2], parts[1::2], parts[2::2], strict=True):
+            sides = (_operand(call.m, table, text) for text in (left, right))
+            table = filtering.pick(call.m, table, compare(call.m, operator, *sides))
     return result_of(frame, call, table)
 
 
-def _bound(m: Machine, text: str) -> Value:
+def _operand(m: Machine, table: Table, text: str) -> Value:
     if text.startswith("@"):
-        return m.evaluate(ir.Name(text[1:]))
+        name, *attributes = text[1:].split(".")
+        return reduce(
+            lambda own, each: own.attribute(m, each), attributes, m.evaluate(ir.Name(name))
+        )
+    if text in ("True", "False"):
+        return Const(text == "True")
+    if text.isidentifier() or text.startswith("`"):
+        return Frame(table.select([text.strip("`")]))
     try:
         return Const(float(text))
     except ValueError:
@@ -167,11 +175,15 @@ class Accessor(Value):
         self.of = table
 
     def attribute(self, m: Machine, name: str) -> Value:
-        return Frame(self.of.computed(form=Form.PLAIN))
+        time = timing.time_of(Frame(self.of)) if name in SAME_TIME.split() else None
+        return Frame(timing.with_time(self.of.computed(form=Form.PLAIN), time))
 
     def method(self, call: Call) -> Value:
         if call.name in ("to_datetime", "to_date", "strptime"):
             return Frame(self.of.computed(form=Form.TIMES))
+        if call.name == "offset_by":
+            offset = Const(length_in(call.arg(0, "by") or NONE, None).text())
+            return binary(call.m, "+", Frame(self.of), offset)
         return self.attribute(call.m, call.name)
 
     def item(self, m: Machine, key: Value) -> Value:

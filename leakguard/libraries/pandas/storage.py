@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Literal
 
 from leakguard.interpreter.domain.containers import Dict, Seq, names_in
@@ -13,10 +12,7 @@ from leakguard.interpreter.tables import projection, windows
 from leakguard.interpreter.tables.filtering import unknown_rows
 from leakguard.interpreter.tables.frames import Frame, in_dialect
 from leakguard.libraries.pandas import SPEC
-from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.python.storage import PATH_ARGUMENTS, path_in, read_table, write_file
-
-_WHOLE_TABLE = re.compile(r"\s*(?:select\s+\*\s+from\s+)?(\w+)[\s;]*", re.IGNORECASE)
 
 
 def _plain(value: Value) -> object:
@@ -47,6 +43,11 @@ def read_frame(call: Call) -> Value:
     table = read_table(call.m, path_in(call), format, options)
     if {"nrows", "skiprows"} <= options.keys() or "chunksize" in options:
         table = unknown_rows(call.m, table)
+    return Frame(with_read_options(call, table))
+
+
+def with_read_options(call: Call, table: Table) -> Table:
+    """The columns that a reader parses as dates, makes its index, or keeps."""
     for option in ("names", "usecols", "dtype"):
         if value := call.given(None, option):
             table.mention(names_in(value)[0] if isinstance(value, Seq | Dict) else [])
@@ -68,16 +69,12 @@ def read_frame(call: Call) -> Value:
             if by_name and not index
             else table.uncertain()
         )
-    return Frame(table)
+    return table
 
 
-@SPEC.function("pandas", "read_sql read_sql_query read_sql_table read_gbq read_html")
-def query(call: Call) -> Value:
-    whole = _WHOLE_TABLE.fullmatch((call.arg(0, "sql", "table_name") or NONE).text())
-    if whole and (written := call.m.files.read(call.m, f"table {whole[1]}")):
-        return snapshot(written)
-    source = call.m.files.source(call.m, f"\0query {path_in(call)}\0")
-    return Frame(Table.of(source))
+@SPEC.function("pandas", "read_html")
+def _read_page(call: Call) -> Value:
+    return Frame(Table.of(call.m.files.source(call.m, f"\0page {path_in(call)}\0")))
 
 
 @SPEC.method(Frame, "to_csv to_parquet to_pickle to_feather to_excel to_hdf to_json")
@@ -87,12 +84,6 @@ def write_frame(frame: Frame, call: Call) -> Value:
         table = projection.columns(call.m, table, columns)
     if call.given(0, *PATH_ARGUMENTS):
         write_file(call.m, path_in(call), Frame(table))
-    return NONE
-
-
-@SPEC.method(Frame, "to_sql")
-def _write_table(frame: Frame, call: Call) -> Value:
-    write_file(call.m, f"table {(call.arg(0, 'name') or NONE).text()}", Frame(frame.now))
     return NONE
 
 

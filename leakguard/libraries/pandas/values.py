@@ -19,6 +19,7 @@ from leakguard.libraries.aggregates import aggregate
 from leakguard.libraries.numpy.shapes import by_columns
 from leakguard.libraries.pandas import SPEC
 from leakguard.libraries.pandas.conventions import evaluated, result_of
+from leakguard.libraries.pandas.times import duration
 from leakguard.libraries.pandas.windows import filled_by
 from leakguard.model.events import Kind
 
@@ -150,7 +151,7 @@ def _missing_function(call: Call) -> Value:
 
 @SPEC.method(Frame, "isin")
 def _isin(frame: Frame, call: Call) -> Value:
-    return Frame(masks.membership(frame.now, call.arg(0, "values") or NONE))
+    return Frame(masks.membership(call.m, frame.now, call.arg(0, "values") or NONE))
 
 
 @SPEC.method(Frame, "between")
@@ -293,8 +294,13 @@ def _convert(call: Call) -> Value:
     value = call.arg(0, "arg") or NONE
     table = value.known_table()
     if table is None:
-        return value if isinstance(value, Const) else Unknown()
+        lone = isinstance(value, Const) or (call.name == "to_datetime" and not value.parts())
+        if call.name == "to_timedelta":
+            return duration(call)
+        return value if lone and not isinstance(value, Seq) else Unknown()
     times = "atetime" in call.name
+    if times and table.merged().time:
+        return value
     for source in table.rows.sources if times and table.name else ():
         source.times.add(table.name or "")
     converted = Frame(table.collapsed().computed(form=Form.TIMES) if times else table.computed())
@@ -304,12 +310,3 @@ def _convert(call: Call) -> Value:
 @SPEC.method(Frame, "factorize")
 def _factorize(frame: Frame, call: Call) -> Value:
     return Seq([Frame(frame.now.computed()), Unknown()], fixed=True)
-
-
-@SPEC.function("pandas", "Timestamp")
-@SPEC.function("datetime", "datetime date")
-def _moment(call: Call) -> Value:
-    parts = [constant(value) for value in call.args]
-    if parts and all(isinstance(part, int) for part in parts):
-        return Const("-".join(f"{part:02}" for part in parts))
-    return call.args[0] if len(parts) == 1 else Unknown()

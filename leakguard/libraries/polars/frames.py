@@ -24,12 +24,14 @@ from leakguard.libraries import pandas
 from leakguard.libraries.aggregates import aggregate
 from leakguard.libraries.pandas.columns import construct_frame
 from leakguard.libraries.pandas.groups import Groups, keys_in, resample_in_time
-from leakguard.libraries.pandas.storage import query, read_frame, write_frame
+from leakguard.libraries.pandas.storage import read_frame, write_frame
+from leakguard.libraries.pandas.times import duration, moment
 from leakguard.libraries.pandas.values import OPERATORS, STATISTICS
 from leakguard.libraries.polars import SPEC
 from leakguard.libraries.polars.expressions import computed_columns
 from leakguard.libraries.polars.windows import over_period
 from leakguard.libraries.python.builtins import length_of
+from leakguard.libraries.sql.clients import write_table
 
 SPEC.share(
     pandas.SPEC,
@@ -44,6 +46,9 @@ SPEC.share(
 SPEC.method(Frame, "clone cast lazy collect set_sorted shrink_dtype rechunk drop_nulls")(
     lambda frame, call: Frame(frame.now)
 )
+SPEC.function("polars", "duration")(duration)
+SPEC.function("polars", "date datetime")(moment)
+SPEC.method(Frame, "not_")(lambda frame, call: operators.unary(call.m, "~", frame))
 SPEC.method(Frame, "to_pandas")(lambda frame, call: in_dialect(frame, pandas.SPEC.name))
 SPEC.method(Frame, "get_column")(lambda frame, call: frame.item(call.m, call.arg(0) or NONE))
 SPEC.method(Frame, "replace_strict")(pandas.SPEC.methods[Frame, "replace"])
@@ -67,7 +72,7 @@ def _read(call: Call) -> Value:
 
 
 _READ_OPTIONS = {"separator": "sep", "skip_rows": "skiprows", "new_columns": "names"}
-SPEC.function("polars", "read_database")(lambda call: in_dialect(query(call), SPEC.name))
+SPEC.method(Frame, "write_database")(write_table)
 SPEC.method(Frame, "write_csv write_parquet write_ipc sink_csv sink_parquet")(write_frame)
 
 
@@ -102,7 +107,7 @@ def _missing(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "is_in")
 def _is_in(frame: Frame, call: Call) -> Value:
-    return Frame(masks.membership(frame.now, call.arg(0, "other") or NONE))
+    return Frame(masks.membership(call.m, frame.now, call.arg(0, "other") or NONE))
 
 
 @SPEC.method(Frame, "is_between")
@@ -176,6 +181,12 @@ def _join(frame: Frame, call: Call) -> Value:
             forward=call.constant(None, "strategy") in ("forward", "nearest"),
         )
     )
+
+
+@SPEC.method(Frame, "join_where")
+def _join_where(frame: Frame, call: Call) -> Value:
+    pairs = _join(frame, call.forwarded(call.name, *call.args[:1]))
+    return pairs.method(call.forwarded("filter", *call.args[1:]))
 
 
 class ExpressionGroups(Groups):

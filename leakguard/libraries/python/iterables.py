@@ -39,6 +39,7 @@ def _range(call: Call) -> Value:
     negative = len(backwards) == 2 and all(isinstance(b, int) and b <= 0 for b in backwards)
     counter = Number(counter=1 if constant(call.arg(2), 1) == 1 else 2, sign=-1 if negative else 1)
     bounds = [constant(bound) for bound in call.args]
+    counter.stride = bounds[2] if len(bounds) == 3 and type(bounds[2]) is int else None
     literal = 0 < len(bounds) < 3 and all(isinstance(bound, int) for bound in bounds)
     if literal and bounds[-1] - (bounds[0] if len(bounds) == 2 else 0) <= 1 and not call.marks():
         return Seq(map(Const, range(*bounds)))

@@ -7,14 +7,13 @@ import re
 from collections.abc import Callable
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.symbols import is_known, new_symbol
+from leakguard.interpreter.domain.symbols import LONGEST_TEXT, is_known, new_symbol
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python import SPEC
 
 _FIELD = re.compile(r"\{(\w*)[^{}]*\}")
-_LONGEST = 1000
 _MOST_PARENTS = 6
 
 
@@ -52,7 +51,7 @@ SPEC.constants.update(
 
 
 def _const(text: str) -> Value:
-    return Const(text) if len(text) < _LONGEST else Unknown()
+    return Const(text) if len(text) < LONGEST_TEXT else Unknown()
 
 
 @SPEC.method(str, "format")
@@ -81,6 +80,8 @@ def _join(text: str, call: Call) -> Value:
 @SPEC.method(str, "lower upper title strip lstrip rstrip replace removeprefix removesuffix")
 def _reshape(text: str, call: Call) -> Value:
     arguments = [constant(value) for value in call.args]
+    if call.name == "replace" and len(arguments) == 2:
+        arguments[1] = call.args[1].text()
     if all(isinstance(argument, str) for argument in arguments):
         try:
             return _const(getattr(text, call.name)(*arguments))
@@ -111,6 +112,9 @@ def _split(text: str, call: Call) -> Value:
 @SPEC.method(str, "resolve absolute expanduser as_posix")
 def _same(text: str, call: Call) -> Value:
     return Const(text)
+
+
+SPEC.function("textwrap inspect", "dedent cleandoc")(lambda call: call.arg(0) or Unknown())
 
 
 @SPEC.method(str, "joinpath")

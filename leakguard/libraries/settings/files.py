@@ -21,7 +21,18 @@ class OpenFile(Value):
         self.symbol = path
 
     def method(self, call: Call) -> Value:
-        return self if call.name in ("read", "readlines", "splitlines") else Unknown()
+        if call.name == "read":
+            return self.content(call.m)
+        return self if call.name in ("readlines", "splitlines") else Unknown()
+
+    def content(self, m: Machine) -> Value:
+        """A query is read at once, since programs fill it in before they send it."""
+        found = m.files.located_text(m, self.symbol) if self.symbol.endswith(".sql") else None
+        if found is None:
+            return self
+        path, text = found[0], found[1].replace("\r\n", "\n").replace("\0", "")
+        m.files.sql[path] = text
+        return Const(text)
 
     def table(self, m: Machine) -> Table | None:
         written = m.files.recall(m, self.symbol)
@@ -35,7 +46,7 @@ def _open(call: Call) -> Value:
 
 @SPEC.method(str, "open read_text read_bytes")
 def _open_path(path: str, call: Call) -> Value:
-    return OpenFile(path)
+    return OpenFile(path).content(call.m) if call.name == "read_text" else OpenFile(path)
 
 
 @lru_cache(maxsize=32)  # `dvc.yaml` is asked for at each option of a script

@@ -53,6 +53,7 @@ def _splitter(library: Library, role: Role, call: Call) -> Value:
     event = splitting.split(
         call.m, library.name, call.site, tables[0], labels, guard=guard, folds=False, seed=seed
     )
+    event.gap = 0 if role is Role.RANDOM_SPLITTER else None
     return Seq(
         (Frame(side_of(table, rows, guard)) for table in tables for rows in sides(event)),
         fixed=True,
@@ -116,6 +117,9 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
     event = splitting.split(
         m, name, call.site, features, labels, guard=guard, folds=True, seed=seed
     )
+    if isinstance(cv, Estimator) and cv.name == "TimeSeriesSplit":
+        gap = constant(cv.parameter(None, "gap"), 0)
+        event.gap = gap if isinstance(gap, int) else None
     groups = call.given(2 if call.name == "split" else None, "groups")
     if Guard.ENTITY in guard and groups and (table := groups.known_table()):
         event.column = table.name

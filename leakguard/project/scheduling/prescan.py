@@ -25,6 +25,15 @@ _READS = (
     "from(?:txt|file)",
 )
 _LITERAL_PATH = r"""(?:\(\s*r?(?:"([^"\n]*)"|'([^'\n]*)')\s*[,)])?"""
+_NAMED = r"""(?:'([^'\n]*\.[a-z]+)'|["'`]?([\w.{-]*))"""
+_STORED_TABLE = (
+    r"(?:to_sql\(\s*(?:name=)?|write_database\(\s*|\)\s*TO\s+|(?i:\binsert\s+into\s+"
+    r"|\bcreate\s+(?:or\s+replace\s+)?(?:table|view)\s+(?:if\s+not\s+exists\s+)?))" + _NAMED
+)
+_READ_TABLE = (
+    r"""(?:read_sql(?:_table)?\(\s*(?=["'])|(?<=[^\n])\bfrom\s+|\bFROM\s+|(?i:\bjoin)\s+)"""
+    + _NAMED
+)
 _IMPORTED = r"import\b[ \t]*(\((?:[^)#]++|#.*)*+|(?:[^\n;#\\]++|\\\n)*+)"
 _BEFORE_IMPORT = r"(?:^|[;:])\s*(?:%\w+\s+)?(?:from\s*(\.*)\s*([\w.]*)[\s\\]*)?\Z"
 
@@ -83,11 +92,24 @@ def _imported(head: str, tail: str) -> dict[tuple[str, int], None]:
 
 
 def written(code: str) -> list[str]:
-    return _files(_WRITES, code, writing=True)
+    return _files(_WRITES, code, writing=True) + _tables(_STORED_TABLE, code)
 
 
 def read(code: str) -> list[str]:
-    return _files(_READS, code, writing=False)
+    return _files(_READS, code, writing=False) + _tables(_READ_TABLE, code)
+
+
+def _tables(pattern: str, code: str) -> list[str]:
+    """The same for a database's tables, and for the files that a query names."""
+    if not any(word in code for word in ("sql", "duckdb", "execute(", "_database", "bigquery")):
+        return []
+    if '.sql"' in code or ".sql'" in code:
+        return [ANY_FILE]
+    found = set()
+    for path, name in re.findall(pattern, code):
+        table = name and f"table {name.rpartition('.')[2].lower()}"
+        found.add(ANY_FILE if "{" in path + name else stem(path) or table or ANY_FILE)
+    return sorted(found)
 
 
 def _files(verbs: tuple[str, ...], code: str, writing: bool) -> list[str]:
