@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 # Where an object's library is not known, the first of these that has a method gives its meaning.
 _LIBRARIES = """
     python settings pandas polars numpy sklearn imblearn boosting category_encoders feature_engine
-    keras torch lightning huggingface media statsmodels optimizers kedro mlflow marimo sql others
+    keras torch lightning huggingface media statsmodels optimizers kedro mlflow marimo sql spark
+    others
 """
 
 

@@ -37,6 +37,8 @@ _IN_FIELD = re.compile(r"""[()\[\]{}"':#]""")
 def logical_lines(source: CellSource) -> list[Line]:
     """Raises `BrokenCode`."""
     text = source.cell.text + "\n"
+    if text.startswith(magics.DATABRICKS_HEADER):
+        text = magics.uncommented(text)
     notebook = source.cell.number is not None
     lines: list[Line] = []
     margin: str | None = None if notebook else ""

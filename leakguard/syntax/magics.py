@@ -25,6 +25,8 @@ _AUTOMAGIC = re.compile(
 _TIMED = re.compile(rf"%{{0,2}}(?!capture){_RUN_PYTHON}{_OPTIONS}[ \t]+(?=[^\s\#%!-])")
 _RUN = re.compile(r"""%run(?:[ \t]+-\w)*[ \t]+(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))""")
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:\#[^\n]*)?\n)*+[ \t]*(%%?)(\w+)([^\n]*)")
+DATABRICKS_HEADER = "# Databricks notebook source"
+_COMMENTED_RUN = r"(?m)^\# MAGIC (%run)((?:[ \t]*\n\# MAGIC)?)([ \t]+\S.*)"
 _EXPORTED = rf"""(?s)get_ipython\(\)\.(\w*magic)\((\s*u?["']{_RUN_PYTHON}\b.*)\)"""
 _OTHER_LANGUAGES = frozenset({
     "bash", "sh", "shell", "script", "cmd", "powershell", "html", "HTML", "javascript", "js",
@@ -77,6 +79,15 @@ def read_line(text: str, start: int, notebook: bool) -> tuple[str, int, int] | N
     if module := module_run_by(magic):
         return f"from {module} import *", 0, found.end()
     return "pass", 0, found.end()
+
+
+def uncommented(text: str) -> str:
+    """A Databricks source notebook keeps `%run` in a comment. Each character keeps its place."""
+    return re.sub(
+        _COMMENTED_RUN,
+        lambda run: (run[1] + run[3]).ljust(len(run[0]) - 1) + ("\n" if run[2] else " "),
+        text,
+    )
 
 
 def module_run_by(magic: str) -> str | None:

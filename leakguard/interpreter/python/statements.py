@@ -206,14 +206,16 @@ def _function(m: Machine, node: ir.FunctionDef) -> None:
     function = define(m, node)
     if m.stack:
         nested_definitions(m).append(function)
-    for decorator in node.decorators:
-        _decorate(m, function, decorator)
+    wrapped = [_decorate(m, function, decorator) for decorator in node.decorators]
     if not (function.binding == "setter" and node.name in m.scope.names):
-        m.put(m.scope.names, node.name, function)
+        m.put(m.scope.names, node.name, next(filter(None, wrapped), function))
 
 
-def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> None:
-    """Most decorators leave the data flow as it is; a few say how the function is called."""
+def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> Bound | None:
+    """Most decorators leave the data flow as it is; a few say how the function is called.
+
+    The result is what a library puts in the function's place, if anything.
+    """
     node = decorator.function if isinstance(decorator, ir.CallExpr) else decorator
     if (
         isinstance(function, Function)
@@ -221,7 +223,7 @@ def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> Non
         and node.name in ("setter", "deleter")
     ):
         function.binding = "setter"
-        return
+        return None
     value = evaluate(m, node)
     if isinstance(value, Function | Bound) and not _only_documents(value):
         # The project's own decorator may file it in a registry.
@@ -231,7 +233,9 @@ def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> Non
         if isinstance(decorator, ir.CallExpr):
             call.args += [evaluate(m, arg) for arg in decorator.args]
             call.kwargs = {name: evaluate(m, arg) for name, arg in decorator.keywords if name}
-        handler(call)
+        if isinstance(result := handler(call), Bound):
+            return result
+    return None
 
 
 def _only_documents(decorator: Function | Bound) -> bool:

@@ -237,7 +237,12 @@ def class_of(rows: RowSet) -> Cut | None:
     """The cut that makes these rows one class, if the column that it goes by is the label."""
     classes = [c for c in rows.cuts if c.by is By.VALUE and c.operator in ("==", "!=")]
     named = [each for each in classes if isinstance(each.axis, str)]
-    return min(named, key=lambda each: str(each.axis)) if named else None
+    # A class is most often a number that is asked for, rather than a text that is left out.
+    return min(
+        named,
+        key=lambda each: (each.operator != "==", isinstance(each.bound, str), str(each.axis)),
+        default=None,
+    )
 
 
 def sample(

@@ -69,6 +69,9 @@ def _compared(m: Machine, table: Table, operator: str, other: Value) -> Table:
     if origin and origin.grain == table.grain and not one_value:
         hits = operator in ("==", "!=") and predicts(table) != predicts(origin)
         test = Cut(By.VALUE, (name, origin.name or tick()), operator, 0)
+        classes = [side.merged().form is Form.CLASSES for side in (table, origin)]
+        if operator in ("<", ">") and sum(classes) == 1 and predicts(table) != predicts(origin):
+            return _with_test(result, (test, test), Form.HITS)  # the errors of one kind
         return _with_test(result, (test,), Form.HITS if hits else Form.PLAIN)
     if origin and origin.row_scope and table.row_scope and predicts(table) != predicts(origin):
         return _with_test(result, (), Form.HITS)

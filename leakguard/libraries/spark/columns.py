@@ -110,7 +110,7 @@ def _apply(call: Call, own: Table) -> Table:
     if name in ("isNull", "isNotNull", "isNaN", "isnull", "isnotnull", "isnan"):
         return masks.missing(m, own, name, present="not" in name.lower())
     if name == "isin":
-        return masks.membership(own, call.args[0] if len(call.args) == 1 else Seq(call.args))
+        return masks.membership(m, own, call.args[0] if len(call.args) == 1 else Seq(call.args))
     if name == "between":
         return masks.between(m, own, call.arg(0) or NONE, call.arg(1) or NONE)
     if name in ("cast", "astype", "try_cast"):

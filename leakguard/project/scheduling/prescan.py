@@ -67,9 +67,10 @@ def imports(code: str) -> list[tuple[str, int]]:
         head = code[max(start - 200, 0) : start].replace("\\\n", " ").rpartition("\n")[2]
         found |= _imported(head, statement[1])
     if "%" in code and "%run" in code:
-        from leakguard.syntax.magics import module_run_by
+        from leakguard.syntax.magics import module_run_by, uncommented
 
-        for name in filter(None, map(module_run_by, re.findall(r"(?m)^[ \t]*(%run .*)", code))):
+        runs = re.findall(r"(?m)^[ \t]*(%run .*)", uncommented(code))
+        for name in filter(None, map(module_run_by, runs)):
             found[name, 0] = None
     return list(found)
 
