@@ -132,7 +132,8 @@ class EstimatorRoles:
                 (c for c in type(self.final(estimator)).__mro__ if "score" in vars(c)), None
             )
             known = {"ClassifierMixin": Metric.ACCURACY, "RegressorMixin": Metric.REGRESSION}
-            if owner and owner.__module__.startswith("sklearn.") and self.is_classifier(estimator):
+            built_in = owner and owner.__module__.startswith(("sklearn.", "catboost."))
+            if built_in and self.is_classifier(estimator):
                 return [("score", Metric.ACCURACY)]
             return [("score", known.get(getattr(owner, "__name__", ""), Metric.OTHER))]
         if isinstance(scoring, str):
@@ -193,8 +194,9 @@ def settings_of(value: Any, around: tuple[int, ...] = ()) -> str:
         return repr(float(value))
     if id(value) in around:
         return "..."
-    if hasattr(type(value), "fit"):
-        parts = [item for item in attributes(value).items() if not _NO_SETTING.search(item[0])]
+    if hasattr(type(value), "fit") or hasattr(type(value), "predict"):
+        state = attributes(value).get("_init_params", attributes(value))  # the former is CatBoost's
+        parts = [item for item in state.items() if not _NO_SETTING.search(item[0])]
     elif isinstance(value, dict | list | tuple):
         items: Iterable[Any] = value.items() if isinstance(value, dict) else enumerate(value)
         parts = list(islice(items, 50))
@@ -222,27 +224,6 @@ def continues_training(estimator: object, method: str) -> bool:
     state = attributes(estimator)
     grows = any(name in state for name in ("estimators_", "coefs_", "n_trees_per_iteration_"))
     return method == "partial_fit" or (state.get("warm_start") is True and grows)
-
-
-def early_stopping_sets(model: object, options: Mapping[str, Any]) -> list[tuple[Any, Any]]:
-    """The features and labels that a fit uses for early stopping."""
-    options = {name.rpartition("__")[2]: value for name, value in options.items()}
-    state = {**(attributes(model).get("kwargs") or {}), **attributes(model), **options}
-    if options.get("X_val") is not None:
-        return [(options["X_val"], options.get("y_val"))] if state.get("do_early_stopping_") else []
-    sets = options.get("eval_set") or []
-    if (features := options.get("eval_X")) is not None:
-        several = isinstance(features, tuple)
-        sets = list(zip(features, options["eval_y"], strict=False)) if several else []
-        sets = sets or [(features, options.get("eval_y"))]
-    callbacks = " ".join(type(callback).__name__ for callback in state.get("callbacks") or ())
-    stops = "EarlyStopping" in callbacks or any(
-        state.get(name) for name in ("early_stopping_rounds", "early_stopping_round")
-    )
-    sets = [sets] if isinstance(sets, tuple) and not isinstance(sets[0], tuple) else list(sets)
-    if type(model).__module__.startswith("xgboost"):
-        sets = sets[-1:]
-    return [(entry[0], entry[1]) for entry in sets] if stops else []
 
 
 def prefitted_members(estimator: Any) -> list[Any]:

@@ -21,6 +21,7 @@ _LAUNCHERS = ("", "leakguard", "joblib", "pytest")
 _CHOOSERS = frozenset(
     {"max", "min", "argmax", "argmin", "nanargmax", "nanargmin", "idxmax", "idxmin", "argsort"}
     | {"sorted", "sort", "sort_values", "nlargest", "nsmallest", "best_params", "best_trial"}
+    | {"minimize", "minimize_scalar", "fmin", "differential_evolution"}
 )
 
 
@@ -119,6 +120,10 @@ def can_choose(path: Iterable[CallSite]) -> bool:
 
 def can_stop_early(path: Iterable[CallSite]) -> bool:
     return any(isinstance(node, ast.Break) for node in _nodes_along(path))
+
+
+def reads_attribute(path: Iterable[CallSite], name: str) -> bool:
+    return any(isinstance(node, ast.Attribute) and node.attr == name for node in _nodes_along(path))
 
 
 def has_literal_list(path: Iterable[CallSite], names: Collection[str]) -> bool:

@@ -1,6 +1,7 @@
 """Runs each program of `programs/*.txt` under an audit. It must get exactly its marked findings.
 
-=== name                        starts a program, which may use the names of prelude.py
+=== name                        starts a program, which may use the names of prelude.py,
+                                and is skipped if a package that it imports is missing
 === name sklearn>=1.6           is skipped on an earlier scikit-learn
 # expect: LG101, LG203          marks the line of a finding
 # expect in prelude: LG102 fit  is a finding on the prelude's line with `# place: fit`
@@ -43,6 +44,8 @@ def marks(source):
 @pytest.mark.parametrize(("source", "sklearn_version"), list(programs()))
 def test_program(audited, source, sklearn_version, seed):
     pytest.importorskip("sklearn", minversion=sklearn_version)
+    for package in re.findall(r"^import (\w+)", source, flags=re.M):
+        pytest.importorskip(package)
     report = audited(source, seed)
     found = [(Path(f.span.filename).name, f.span.row, f.code) for f in report.findings]
     assert sorted(found) == sorted(marks(source)), report

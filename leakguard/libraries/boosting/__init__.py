@@ -35,6 +35,17 @@ SIGNATURES = {
     "catboost.CatBoostClassifier.predict": "data prediction_type",
 }
 
+NAMES = {"xgboost": "XGBoost", "lightgbm": "LightGBM", "catboost": "CatBoost"}
+# A parameter with its aliases.
+PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
+BOOSTING_TYPE = ("boosting", "boosting_type", "boost")
+
+
+def _of_catboost(methods: str) -> str:
+    classes = " ".join(ROLES["catboost"].values()).split()
+    return " ".join(f"{cls}.{method}" for cls in classes for method in methods.split())
+
+
 SPEC = LibrarySpec(
     "xgboost",
     roles=ROLES,
@@ -43,4 +54,25 @@ SPEC = LibrarySpec(
     extends="sklearn",
     triggers=("b(?:(?<=xgb)oost|(?<=catb)oost|(?<=lightgb)m)",),
     well_known={"xgb": "xgboost", "lgb": "lightgbm"},
+    runtime_hooks={
+        "xgboost": {
+            "data_set": "DMatrix.__init__ QuantileDMatrix.__init__",
+            "train": "train",
+            "apply": "Booster.predict Booster.inplace_predict",
+            "unfollowed": "cv",
+        },
+        "lightgbm": {
+            "data_set": "Dataset.__init__",
+            "train": "train",
+            "apply": "Booster.predict",
+            "unfollowed": "cv",
+        },
+        "catboost": {
+            "data_set": "Pool.__init__",
+            "fit": _of_catboost("fit"),
+            "apply": _of_catboost("predict predict_proba predict_log_proba"),
+            "score": _of_catboost("score"),
+            "unfollowed": "cv CatBoost.grid_search CatBoost.randomized_search",
+        },
+    },
 )

@@ -9,7 +9,7 @@ from leakguard.interpreter.domain.estimators import TRAINED, Estimator
 from leakguard.interpreter.domain.merging import options_of
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
-from leakguard.libraries.boosting import SPEC
+from leakguard.libraries.boosting import BOOSTING_TYPE, NAMES, PATIENCE, SPEC
 from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
 from leakguard.libraries.sklearn.metrics import metrics_in
@@ -18,8 +18,6 @@ from leakguard.libraries.sklearn.protocol import note_imbalance
 from leakguard.libraries.sklearn.state import MONITORED
 from leakguard.libraries.sklearn.validation import fold_scores, one_fold
 from leakguard.model.roles import Role
-
-_PATIENCE = ("early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change")
 
 
 @SPEC.function("xgboost lightgbm catboost", "DMatrix QuantileDMatrix Dataset Pool")
@@ -73,15 +71,13 @@ def _watched(model: Estimator, call: Call) -> Validation:
         MONITORED.put(call.m, model, metrics_in(call.m, metric))
     stoppers = [c for c in callbacks(settings.get("callbacks")) if c.name == "EarlyStopping"]
     stops = bool(stoppers) or any(
-        constant(settings.get(name)) not in (None, 0, False) for name in _PATIENCE
+        constant(settings.get(name)) not in (None, 0, False) for name in PATIENCE
     )
     if model.package == "catboost":
         stops = stops or constant(settings.get("use_best_model")) is not False
     elif model.package == "pytorch_tabnet":
         stops = constant(settings.get("patience")) != 0
-    dart = any(
-        constant(settings.get(name)) == "dart" for name in ("boosting", "boosting_type", "boost")
-    )
+    dart = any(constant(settings.get(name)) == "dart" for name in BOOSTING_TYPE)
     if not stops or dart:  # LightGBM ignores early stopping when it drops trees
         return Validation(logged=sets)
     if model.package == "lightgbm":
@@ -111,9 +107,6 @@ def _place_of(data_name: Value | None, given: Value, count: int) -> int | None:
 WATCHERS.append(_watched)
 
 
-_NAMES = {"xgboost": "XGBoost", "lightgbm": "LightGBM", "catboost": "CatBoost"}
-
-
 def _data(call: Call, package: str) -> Value | None:
     return call.given(0 if package == "catboost" else 1, "pool", "dtrain", "train_set")
 
@@ -123,7 +116,7 @@ def _booster(call: Call, package: str) -> Estimator:
     parameters = (
         {str(key): value for key, value in given.store.items()} if isinstance(given, Dict) else {}
     )
-    model = Estimator(_NAMES[package], Role.MODEL, parameters)
+    model = Estimator(NAMES[package], Role.MODEL, parameters)
     model.package = package
     note_imbalance(model, call, parameters)
     model.marks = given.all_marks() | (call.arg(2, "num_boost_round") or NONE).all_marks()
@@ -150,7 +143,7 @@ def _cv(call: Call, package: str) -> Value:
     return Unknown(fold_scores(call, fitted, features, answers, Const("loss"), internal=True))
 
 
-for _package in _NAMES:
+for _package in NAMES:
     SPEC.function(_package, "train")(partial(_train, package=_package))
     SPEC.function(_package, "cv")(partial(_cv, package=_package))
 SPEC.function("xgboost lightgbm", "plot_importance plot_tree plot_metric")(lambda call: Unknown())

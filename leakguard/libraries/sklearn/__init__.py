@@ -245,9 +245,10 @@ SPEC = LibrarySpec(
         "sklearn.model_selection": {
             "split": "train_test_split",
             "cross_validate": "cross_validate cross_val_score cross_val_predict",
-            "opaque": "learning_curve validation_curve permutation_test_score",
+            "unfollowed": "learning_curve validation_curve permutation_test_score",
         },
-        "sklearn.inspection": {"opaque": "permutation_importance partial_dependence"},
+        "sklearn.inspection": {"permute": "permutation_importance", "opaque": "partial_dependence"},
+        "sklearn.datasets": {"opaque": "load_diabetes"},  # it scales its own columns
         "sklearn.calibration": {"metric": "calibration_curve"},
         "sklearn.utils": {"draw": "resample", "opaque": "shuffle"},
         "sklearn.metrics": {},

@@ -11,7 +11,7 @@ from leakguard.runtime.events.records import Sweep, SweepCandidate
 from leakguard.runtime.events.state import RuntimeState
 from leakguard.runtime.fingerprints.hashing import Array
 from leakguard.runtime.fingerprints.rows import RowBitset
-from leakguard.runtime.instrument.calls import WatchedCall
+from leakguard.runtime.instrument.calls import Action, WatchedCall
 from leakguard.runtime.sites import can_choose, can_stop_early
 
 _MAX_SWEEPS = 128
@@ -33,7 +33,9 @@ def note_score(
         score.lineage = frozenset(
             Use(sweep.step, rows, call.site)
             for sweep in _relevant_sweeps(state, rows)
-            if sweep.path != path and _chose(sweep, candidate, call, state)
+            if sweep.path != path
+            and _chose(sweep, candidate, call, state)
+            and not _chosen_elsewhere(sweep, candidate, call, state)
         )
         own = Sweep(_step(score, rows), path, candidate, first_score=score)
         _add(state, (path, rows, score.name), own)
@@ -41,7 +43,8 @@ def note_score(
     if seen or not isinstance(value, float | np.floating):
         own.count(candidate, None)
     else:
-        own.count(candidate, -float(value) if score.name.endswith(_LOSSES) else float(value))
+        loss = call.action is Action.METRIC and score.name.endswith(_LOSSES)  # a scorer negates it
+        own.count(candidate, -float(value) if loss else float(value))
 
 
 def note_search(state: RuntimeState, step: Step, settings: str) -> None:
@@ -64,6 +67,7 @@ def note_curve(
         merit = np.nan_to_num(first * second / (first + second))[:-1]
     threshold = np.float32(thresholds[merit.argmax()])
     cuts = {np.count_nonzero(scores >= threshold), np.count_nonzero(scores > threshold)}
+    candidate = candidate._replace(between=(float(threshold), float(threshold)))
     best = [candidate._replace(cut=int(cut)) for cut in cuts - {np.count_nonzero(scores > 0.5)}]
     sweep = Sweep(_step(score, rows), call.caller.path, candidate, best, decisive=True)
     if len(np.unique(scores)) > 0.8 * len(scores):
@@ -112,3 +116,27 @@ def _chose(sweep: Sweep, candidate: SweepCandidate, call: WatchedCall, state: Ru
         if candidate in sweep.best or sweep.best[0].settings == sweep.last.settings:
             return candidate in sweep.best
     return any(candidate[:2] == best[:2] for best in sweep.best) and can_choose(sweep.path)
+
+
+def _chosen_elsewhere(
+    sweep: Sweep, candidate: SweepCandidate, call: WatchedCall, state: RuntimeState
+) -> bool:
+    """Whether other rows picked the same, so that this sweep may only have been printed."""
+    if sweep.step.kind is Kind.CHECKPOINT or Trait.SEARCH in sweep.step.traits:
+        return False
+    others = [
+        other
+        for recording in state.recordings()
+        for other in recording.sweeps.values()
+        if other.decisive and other.path != sweep.path
+        if not other.step.rows.overlaps(sweep.step.rows)
+    ]
+    if sweep.several_models or not candidate.between:
+        picks = (best for other in others for best in other.best or [other.last])
+        return any(best.settings == candidate.settings for best in picks)
+    low, high = candidate.between
+    ranges = [best.between for other in others for best in other.best if best.between]
+    held = [np.float32(value) for value in call.caller.local_floats() if low <= value <= high]
+    return any(start <= high and low <= end for start, end in ranges) or any(
+        other.curve is not None and np.isin(held, other.curve).any() for other in others
+    )

@@ -15,14 +15,16 @@ from leakguard.runtime.fingerprints.hashing import CELL_LIMIT, Array, read, shap
 from leakguard.runtime.fingerprints.rows import UNKNOWN
 from leakguard.runtime.fingerprints.tables import TrackedTable, equal_columns
 from leakguard.runtime.instrument.calls import WatchedCall, Watching
-from leakguard.runtime.sites import FitSite, has_literal_list
+from leakguard.runtime.sites import FitSite, has_literal_list, reads_attribute
 
+COEFFICIENTS = "the size of the coefficients"
 _MIN_WAYS = 20  # with fewer possible subsets, a match may be a coincidence
 _MIN_WAYS_UNSEEN = 10_000
 
 
 def watch_ranking(state: RuntimeState, call: WatchedCall) -> Watching:
     traits, name = Trait.NONE, call.name
+    samples: list[TrackedTable] = []
     if call.name == "feature_importances_":
         fitted = state.fitted(call.args[0])
         source = fitted.table() if fitted else None
@@ -31,6 +33,9 @@ def watch_ranking(state: RuntimeState, call: WatchedCall) -> Watching:
         data = call.argument(0, "X")
         labels = None if call.name == "corr" else call.argument(1, "y", "other")
         source = state.see(data, labels) if getattr(data, "ndim", 2) == 2 else None
+        if call.module == "scipy.stats":  # a test that compares the classes' rows
+            others = (data for data in call.args[1:] if getattr(data, "ndim", 0) == 2)
+            samples = [table for data in others if (table := state.see(data))]
     yield
     if not source:
         return
@@ -44,9 +49,25 @@ def watch_ranking(state: RuntimeState, call: WatchedCall) -> Watching:
         result = np.asarray(result)[source.fingerprints.positions]
     else:
         return
-    step = Step(Kind.SELECTION, name, call.site, source.rows, traits)
+    rows = state.store.numbering.rows(source.ids, *(sample.ids for sample in samples))
+    step = Step(Kind.SELECTION, name, call.site, rows, traits)
     scores = np.nan_to_num(np.abs(np.asarray(result, dtype=float)))
     state.recording.selections.append(ColumnRanking(step, source, scores))
+
+
+def watch_permutation(state: RuntimeState, call: WatchedCall) -> Watching:
+    """The columns are ranked on the scored rows, and then taken from the model's training table."""
+    fitted, scored = (
+        state.fitted(call.argument(0, "estimator")),
+        state.see(call.features, call.labels),
+    )
+    yield
+    source = (fitted and fitted.table()) or scored
+    if scored and source and source.has_layout_of(scored):
+        step = Step(Kind.SELECTION, call.name, call.site, scored.rows, Trait.BY_SCORE)
+        for found in [call.result] if "importances_mean" in call.result else call.result.values():
+            scores = found.importances_mean[source.fingerprints.positions]
+            state.recording.selections.append(ColumnRanking(step, source, scores))
 
 
 def recognise(state: RuntimeState, table: TrackedTable, call: WatchedCall) -> None:
@@ -54,6 +75,11 @@ def recognise(state: RuntimeState, table: TrackedTable, call: WatchedCall) -> No
     if table.source or table.shape_lineage:
         return
     found = [entry for recording in state.recordings() for entry in reversed(recording.selections)]
+    if any(Trait.BY_SCORE in entry.step.traits for entry in found):
+        # Rankings tend to agree, so any other that the program has looked at comes first.
+        looked = reads_attribute(call.caller.path, "coef_")
+        found = [entry for entry in found if looked or entry.step.name != COEFFICIENTS]
+        found.sort(key=lambda entry: Trait.BY_SCORE in entry.step.traits)
     for step, source, scores in found:
         picks = (
             table.fingerprints.width != source.fingerprints.width

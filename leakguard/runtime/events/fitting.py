@@ -10,10 +10,11 @@ import numpy as np
 
 from leakguard.model.events import Kind, Prediction, Step, Trait, Use
 from leakguard.model.roles import Role
-from leakguard.runtime import estimators
+from leakguard.runtime import early_stopping, estimators
 from leakguard.runtime.detectors import preprocessing
 from leakguard.runtime.estimators import attributes
 from leakguard.runtime.events import choices, scoring, splitting
+from leakguard.runtime.events.feature_selection import COEFFICIENTS
 from leakguard.runtime.events.inferred_steps import infer_steps
 from leakguard.runtime.events.records import ColumnRanking, FitRecord
 from leakguard.runtime.events.state import RuntimeState
@@ -34,7 +35,8 @@ def watch_fit(state: RuntimeState, call: WatchedCall) -> Watching:
     state.forget(estimator)
     if estimators.is_frozen(estimator) or not (table := state.see(call.features, call.labels)):
         return
-    is_model = call.labels is not None and roles.is_model(estimator)
+    labelled = call.labels is not None or state.data_sets.get(call.features) is table
+    is_model = labelled and roles.is_model(estimator)
     if is_model:
         state.place(table, call.features, call)
         infer_steps(state, table, call)
@@ -43,7 +45,7 @@ def watch_fit(state: RuntimeState, call: WatchedCall) -> Watching:
     # A guard sees no folds, so to it a search is one model.
     searches = roles.is_search(estimator) and not state.guarding
     folds = splitting.collect_folds(state, call, table) if searches else None
-    fitted = FitRecord(weakref.ref(table), settings=settings_with_columns(estimator, table))
+    fitted = FitRecord(weakref.ref(table), settings=settings_with_columns(state, estimator, table))
     yield
     state.recording.fits += 1
     rows = table.rows
@@ -147,8 +149,9 @@ def _note_model(
     train = fitted.train = new_train(state, call, estimator, table, rows)
     fitted.columns = state.roles.columns_taken(estimator, table.fingerprints)
     fitted.labels = scoring.labels_of(state, table.label)
-    watched = estimators.early_stopping_sets(state.roles.final(estimator), call.kwargs)
-    train.watched = tuple(seen.rows for data in watched if (seen := state.see(*data)))
+    watched = early_stopping.steering_sets(state.roles.final(estimator), call.kwargs)
+    tables = filter(None, (state.see(*data) for data in watched))
+    train.watched = tuple(seen.rows for seen in tables if seen is not table)
     for split in state.recording.log.splits if train.watched else ():
         split.monitor |= split.test in train.watched and not split.folds
     train.stacked_on |= {
@@ -161,14 +164,14 @@ def _note_model(
         isinstance(weights, np.ndarray)
         and weights.size == len(table.columns) == table.fingerprints.width
     ):
-        step = Step(Kind.SELECTION, "the size of the coefficients", call.site, rows)
+        step = Step(Kind.SELECTION, COEFFICIENTS, call.site, rows)
         state.recording.selections.append(ColumnRanking(step, table, np.abs(weights).ravel()))
     if folds is not None:
         splitting.note_folds(state, call, estimator, table, folds, None, internal=True)
         step = Step(Kind.CHOICE, type(estimator).__name__, call.site, table.rows, Trait.SEARCH)
         train.lineage |= {Use(step, table.rows, call.site)}
         if (best := attributes(estimator).get("best_estimator_")) is not None:
-            fitted.settings = settings_with_columns(best, table)
+            fitted.settings = settings_with_columns(state, best, table)
             choices.note_search(state, step, fitted.settings)
     state.recording.log.trains.append(train)
 
@@ -200,6 +203,8 @@ def _remember_members(
     """A pipeline's steps, and a search's best model, can be taken out and used alone."""
     if (best := attributes(estimator).get("best_estimator_")) is not None:
         state.remember(best, fitted)
+    if (booster := attributes(estimator).get("_Booster")) is not None:
+        state.remember(booster, fitted)
     for leaf in state.roles.leaves(estimator):
         if leaf is estimator or leaf is best or estimators.is_frozen(leaf):
             continue

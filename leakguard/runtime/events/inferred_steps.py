@@ -8,7 +8,7 @@ import numpy as np
 
 from leakguard.config.settings import Declared
 from leakguard.model.events import Evidence, Kind, Step, Use
-from leakguard.runtime.detectors import inputs, label_leakage, preprocessing
+from leakguard.runtime.detectors import inputs, label_leakage, preprocessing, windows
 from leakguard.runtime.detectors.preprocessing import Detection
 from leakguard.runtime.events import feature_selection, resampling
 from leakguard.runtime.events.state import RuntimeState
@@ -19,6 +19,7 @@ from leakguard.runtime.instrument.calls import WatchedCall
 from leakguard.runtime.sites import FitSite
 
 _NAMED_COLUMNS = 12
+_LABEL = frozenset({"the label"})
 
 
 def infer_steps(state: RuntimeState, table: TrackedTable, call: WatchedCall) -> None:
@@ -39,17 +40,25 @@ def infer_steps(state: RuntimeState, table: TrackedTable, call: WatchedCall) -> 
             preprocessing.label_means(table.fingerprints, _unexplained(table), table.label),
             call,
         )
-        for column in label_leakage.rolling_means(table.fingerprints, table.label):
-            table.add(
-                [column], [_use(Kind.LOOK_AHEAD, table.fingerprints.name(column), table.rows, call)]
-            )
+        _mark_windows(table, table.label, call)
         resampling.recognise(state, table, call)
         feature_selection.recognise(state, table, call)
 
 
+def _mark_windows(table: TrackedTable, label: Fingerprints, call: WatchedCall) -> None:
+    features = table.fingerprints
+    of_label = set(windows.of_label(features, label))
+    for column in sorted({*of_label, *windows.centred(features)}):
+        name = features.name(column)
+        name = name if column in of_label else f"the centred window in {name}"
+        use = _use(Kind.LOOK_AHEAD, name, table.rows, call)
+        use.step.reads = _LABEL if column in of_label else frozenset()
+        table.add([column], [use])
+
+
 def label_leak(table: TrackedTable, columns: list[int], declared: Declared) -> str | None:
     for use in table.uses_of(columns):
-        if use.step.kind is Kind.LOOK_AHEAD:
+        if use.step.reads == _LABEL:
             return f"{use.step.name} is a rolling mean or sum of the label, the row's own included"
     if not table.label:
         return None

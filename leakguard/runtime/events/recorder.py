@@ -11,7 +11,14 @@ from functools import partial
 import numpy as np
 
 from leakguard.runtime import sklearn_internals
-from leakguard.runtime.events import feature_selection, fitting, resampling, scoring, splitting
+from leakguard.runtime.events import (
+    feature_selection,
+    fitting,
+    native,
+    resampling,
+    scoring,
+    splitting,
+)
 from leakguard.runtime.events.state import RuntimeState
 from leakguard.runtime.instrument.calls import Action, Fold, WatchedCall, Watching
 
@@ -34,6 +41,12 @@ _WATCHERS: dict[Action, Callable[[RuntimeState, WatchedCall], Watching]] = {
     Action.RESAMPLE: resampling.watch_sampler,
     Action.DRAW: resampling.watch_draw,
     Action.RANK: feature_selection.watch_ranking,
+    Action.PERMUTE: feature_selection.watch_permutation,
+    Action.DATA_SET: native.watch_data_set,
+    Action.TRAIN: native.watch_train,
+    Action.ESTIMATE: native.watch_estimate,
+    Action.EVALUATE: native.watch_evaluate,
+    Action.UNFOLLOWED: scoring.watch_unfollowed,
     Action.SPLIT: splitting.watch_split,
     Action.FOLDS: splitting.watch_folds,
     Action.CROSS_VALIDATE: splitting.watch_cross_validation,

@@ -37,6 +37,7 @@ class SweepCandidate(NamedTuple):
     cut: int | None = None  # the number of rows that the program's own threshold marks positive
     stage: Train | None = None  # the latest fit of an incrementally trained model
     first: Train | None = None  # where that training began
+    between: tuple[float, float] | None = None  # the scores on either side of the threshold
 
 
 @dataclass(slots=True)
@@ -50,9 +51,11 @@ class Sweep:
     value: float = -np.inf
     first_score: Score | None = None  # until there is a second candidate
     decisive: bool = False  # several candidates were scored, and not all the same
+    several_models: bool = False  # and not only several thresholds
     curve: Array | None = None  # the scores behind a curve, highest first, if few are equal
 
     def count(self, candidate: SweepCandidate, value: float | None) -> None:
+        self.several_models |= candidate.settings != self.last.settings
         if candidate != self.last:
             if candidate.first and candidate.first is (self.last.first or self.last.stage):
                 self.step.kind = Kind.CHECKPOINT

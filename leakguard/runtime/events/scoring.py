@@ -8,24 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from leakguard.model.events import Guard, Metric, Prediction, Score, Split
+from leakguard.model.events import Gap, Guard, Metric, Prediction, Score, Split
 from leakguard.model.symmetry import order_matters
 from leakguard.runtime.detectors.class_balance import ClassCounts
 from leakguard.runtime.estimators import metric_of
-from leakguard.runtime.events import choices, resampling, twins
+from leakguard.runtime.events import choices, outputs, resampling, twins
 from leakguard.runtime.events.inferred_steps import compare
 from leakguard.runtime.events.records import FitRecord, ModelOutput, SweepCandidate
 from leakguard.runtime.events.state import RuntimeState
 from leakguard.runtime.events.training import settle
 from leakguard.runtime.fingerprints import matching
-from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, read, read_label, spread
+from leakguard.runtime.fingerprints.hashing import Fingerprints, read, read_label
 from leakguard.runtime.fingerprints.tables import TrackedTable
 from leakguard.runtime.instrument.calls import WatchedCall, Watching
 
 _BY_HAND = re.compile(
     r"(^|_)(precision|recall|sensitivity|specificity|crosstab|f1|tp)(?!.*score)(_|$)"
 )
-_MAX_BLENDED = 32
 
 
 def labels_of(state: RuntimeState, label: Fingerprints | None) -> ClassCounts | None:
@@ -74,7 +73,10 @@ def watch_score(state: RuntimeState, call: WatchedCall) -> Watching:
     if fitted is None:
         call.see_through = True  # its members may be known, and its metric is
         return
-    if not (fitted.train and (table := state.see(call.features, call.labels))):
+    if not fitted.train:
+        return
+    if not (table := state.see(call.features, call.labels)):
+        yield from watch_unfollowed(state, call)
         return
     state.place(table, call.features, call)
     yield
@@ -86,49 +88,53 @@ def watch_score(state: RuntimeState, call: WatchedCall) -> Watching:
         choices.note_score(state, call, score, table.rows, _candidate(fitted), call.result)
 
 
+def watch_unfollowed(state: RuntimeState, call: WatchedCall) -> Watching:
+    yield
+    gaps = state.recording.log.gaps
+    if all(gap.site != call.site for gap in gaps):
+        gaps.append(
+            Gap(call.site, f"the rows that `{call.name}` scores cannot be seen", evaluates=True)
+        )
+
+
 def watch_metric(state: RuntimeState, call: WatchedCall) -> Watching:
     yield
     truth = call.argument(0, "y_true")
     output = call.argument(1, "y_pred", "y_score", "y_proba", "y_prob", "pred_decision")
-    outputs, cut = _outputs_behind(state, output)
-    swapped = False
-    if not outputs:
-        outputs, cut = _outputs_behind(state, truth)
-        if swapped := bool(outputs) and not _are_its_labels(truth, outputs[0]):
-            truth, output = output, truth
-        else:
-            outputs, cut = [], None
+    traced, swapped = outputs.trace(state, output), False
+    other = None if traced else outputs.trace(state, truth)
+    if other and not _are_its_labels(truth, other.outputs[0]):
+        traced, swapped, truth, output = other, True, output, truth
+    behind = traced.outputs if traced else []
     label = read_label(truth)
-    predictions = tuple(found for model_output in outputs for found in model_output.predictions)
-    first = outputs[0] if outputs else None
+    predictions = tuple(found for model_output in behind for found in model_output.predictions)
+    first = behind[0] if behind else None
     if not first:
-        predictions = _assembled(state, output, label)
-    for model_output in outputs:
+        predictions = outputs.assembled(state, output, label)
+    for model_output in behind:
         if model_output.fitted and (asked := model_output.asked()):
             asked.label = asked.label or (
                 label if label and label.bits.shape[1] == asked.size else None
             )
             _scored(state, call, model_output.fitted, asked, model_output.predictions[0])
     state.recording.scorings += bool(predictions)
-    if not predictions:
-        note = "Some scores could not be traced to a model that was fitted here."
-        state.recording.notes[note] = None
     metric = metric_of(call.module, call.name)
     score = _log(state, call, call.name, metric, predictions, label, first and first.fitted)
-    score.thresholded = cut is not None
+    score.internal = not predictions and _is_constant(output)  # a baseline has no model to trace
+    score.thresholded = traced is not None and traced.candidate.cut is not None
     score.swapped = swapped and order_matters(call.name, call.kwargs.get)
     # Probabilities that are all 0 or 1 look like classes, and they are if the model is never wrong.
     perfect = score.thresholded and np.array_equal(truth, output)
-    predicted_classes = len(outputs) == 1 and outputs[0].table.held_classes
+    predicted_classes = len(behind) == 1 and behind[0].table.held_classes
     score.from_classes = predicted_classes or (
-        score.thresholded and not (_is_float(output) and perfect)
+        score.thresholded and not (outputs.is_float(output) and perfect)
     )
-    if first:
-        candidate = first.candidate._replace(cut=cut)
+    if traced and first:
+        candidate = traced.candidate
         if call.name in ("roc_curve", "precision_recall_curve") and (scores := read(output)):
             values = scores.bits[0].view(np.float32)
             choices.note_curve(state, call, score, first.table.rows, candidate, values)
-        elif len(outputs) == 1:
+        else:
             choices.note_score(state, call, score, first.table.rows, candidate, call.result)
 
 
@@ -161,7 +167,8 @@ def _log(
     if metric is Metric.ACCURACY and call.caller.frames:
         code = call.caller.frames[0].f_code
         if any(map(_BY_HAND.search, (*code.co_names, *code.co_varnames))):
-            scores.append(Score("a measure written by hand", call.site, Metric.OTHER, ()))
+            name = "a measure written by hand"
+            scores.append(Score(name, call.site, Metric.OTHER, (), internal=True))
     return score
 
 
@@ -240,109 +247,6 @@ def _note_unseen_split(
     state.recording.log.splits.append(split)
 
 
-def _recent_outputs(state: RuntimeState, size: int) -> list[ModelOutput]:
-    outputs = (
-        model_output
-        for recording in state.recordings()
-        for model_output in reversed(recording.outputs)
-    )
-    return [model_output for model_output in outputs if model_output.table.size == size]
-
-
-def _is_float(output: Any) -> bool:
-    kind = type(output[0]) if isinstance(output, list) else getattr(output, "dtype", float)
-    return "float" in str(kind).lower()
-
-
-def _same_as(
-    state: RuntimeState, fingerprints: Fingerprints | None, output: Any
-) -> ModelOutput | None:
-    if fingerprints is None:
-        return None
-    digest = TrackedTable(fingerprints).digests[-1]
-    equal = [
-        a for a in _recent_outputs(state, fingerprints.bits.shape[1]) if digest in a.table.digests
-    ]
-    # A full-grown tree's probabilities have the values of its classes, but not their dtype.
-    whole = not _is_float(output)
-    alike = (a for a in equal if a.table.held_classes == whole and a.fitted is equal[0].fitted)
-    return next(alike, equal[0] if equal else None)
-
-
-def _outputs_behind(state: RuntimeState, output: Any) -> tuple[list[ModelOutput], int | None]:
-    """The outputs behind a metric's argument and, if thresholded, the count of positives."""
+def _is_constant(output: Any) -> bool:
     fingerprints = read(output)
-    if same := _same_as(state, fingerprints, output):
-        return [same], None
-    if fingerprints is None or not fingerprints.numeric[-1]:
-        return [], None
-    values = fingerprints.numbers(len(fingerprints.bits) - 1)
-    sample = spread(len(values), 1000)
-    few, recent = values[sample], _recent_outputs(state, len(values))
-    if len(distinct := np.unique(few)) < 2 or len(few) < 8:
-        return [], None
-    for model_output in recent:
-        numbers = model_output.table.fingerprints.bits[:, sample].view(np.float32)
-        if len(numbers) > 1 and np.array_equal(numbers.argmax(axis=0), few):
-            return [model_output], int(np.count_nonzero(values))
-        if _follows(few, numbers[-1]):
-            cut = (
-                len(distinct) == 2
-                and not model_output.table.held_classes
-                and set(distinct) == {0, 1}
-            )
-            return [model_output], int(np.count_nonzero(values)) if cut else None
-    return _blended(few, sample, recent), None
-
-
-def _follows(values: Array, source: Array) -> bool:
-    """Whether the values are a monotone function of the source, as a threshold or `expm1` is."""
-    order = np.argsort(source)
-    steps, level = np.diff(values[order]), np.diff(source[order]) == 0
-    return bool(
-        ((steps >= 0).all() or (steps <= 0).all())
-        and np.mean(steps[level] != 0 if level.any() else 0) < 0.02
-    )
-
-
-def _blended(values: Array, sample: Array, recent: list[ModelOutput]) -> list[ModelOutput]:
-    outputs = [a for a in recent if a.table.rows == recent[0].table.rows][:_MAX_BLENDED]
-    outputs = [
-        model_output for model_output in outputs if model_output.table.fingerprints.numeric[-1]
-    ]
-    if not 1 < len(outputs) < len(values) / 2:
-        return []
-    columns = np.array(
-        [a.table.fingerprints.bits[-1, sample].view(np.float32) for a in outputs], float
-    ).T
-    if not (np.isfinite(columns).all() and np.isfinite(values).all()):
-        return []
-    weights = np.linalg.lstsq(columns, values, rcond=None)[0]
-    if not np.allclose(columns @ weights, values, rtol=1e-4, atol=1e-5):
-        return []
-    return [
-        model_output
-        for model_output, weight in zip(outputs, weights, strict=True)
-        if abs(weight) > 1e-3
-    ]
-
-
-def _assembled(
-    state: RuntimeState, output: Any, label: Fingerprints | None
-) -> tuple[Prediction, ...]:
-    """Predictions that were gathered fold by fold, or of which only a part is scored."""
-    if (fingerprints := read(output)) is None:
-        return ()
-    parts: list[TrackedTable] = []
-    for model_output in reversed(state.recording.outputs):
-        if not any(model_output.table.rows.overlaps(part.rows) for part in parts):
-            parts.append(model_output.table)
-        if sum(part.size for part in parts) == fingerprints.bits.shape[1]:
-            gathered = np.concatenate([part.fingerprints.bits[-1] for part in parts])
-            if np.array_equal(np.sort(gathered), np.sort(fingerprints.bits[-1])):
-                return tuple(found for part in parts[::-1] for found in part.predictions)
-            break
-    table = TrackedTable(fingerprints, label)
-    state.store.number(table, state.store.identify(table, merge=False))
-    state.store.inherit(table)
-    return tuple(sorted(table.predictions, key=lambda prediction: prediction.train.serial))
+    return bool(fingerprints and (fingerprints.bits == fingerprints.bits[:, :1]).all())

@@ -90,6 +90,7 @@ def watch_folds(state: RuntimeState, call: WatchedCall) -> Watching:
 def watch_cross_validation(state: RuntimeState, call: WatchedCall) -> Watching:
     estimator = call.argument(0, "estimator")
     if not (table := state.see(call.features, call.labels)):
+        yield from scoring.watch_unfollowed(state, call)
         return
     state.place(table, call.features, call)
     infer_steps(state, table, call)
@@ -101,7 +102,7 @@ def watch_cross_validation(state: RuntimeState, call: WatchedCall) -> Watching:
     predictions = _fold_predictions(state, call, estimator, table, splits)
     predicts = call.kwargs.get("method", "predict") == "predict"
     if fingerprints := read(call.result):
-        settings = settings_with_columns(estimator, table)
+        settings = settings_with_columns(state, estimator, table)
         classes = predicts and state.roles.is_classifier(estimator)
         scoring.note_output(state, fingerprints, table, predictions, settings, classes=classes)
 
@@ -133,7 +134,7 @@ def note_folds(
 ) -> None:
     predictions = _fold_predictions(state, call, estimator, table, splits)
     labels = scoring.labels_of(state, table.label)
-    candidate = SweepCandidate(settings_with_columns(estimator, table))
+    candidate = SweepCandidate(settings_with_columns(state, estimator, table))
     result = call.result.get("test_score") if isinstance(call.result, dict) else call.result
     value = float(np.mean(result)) if isinstance(result, np.ndarray) else None
     state.recording.scorings += len(predictions)

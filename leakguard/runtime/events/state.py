@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from leakguard.config.settings import Settings
 from leakguard.model.events import Use
-from leakguard.runtime.detectors import label_leakage
+from leakguard.runtime.detectors import arithmetic, label_leakage
 from leakguard.runtime.detectors.time_and_entities import ContextFinder
 from leakguard.runtime.estimators import EstimatorRoles
 from leakguard.runtime.events.recording import Recording
@@ -18,18 +18,39 @@ from leakguard.runtime.fingerprints.store import TableStore
 from leakguard.runtime.fingerprints.tables import TrackedTable
 from leakguard.runtime.instrument.calls import WatchedCall
 
+_Value = TypeVar("_Value")
+
+
+class _ByIdentity(Generic[_Value]):
+    """Values kept beside objects: an attribute would make one look fitted, and enter pickles."""
+
+    def __init__(self) -> None:
+        self._entries: dict[int, tuple[weakref.ref[Any], _Value]] = {}
+
+    def get(self, owner: object) -> _Value | None:
+        entry = self._entries.get(id(owner))
+        return entry[1] if entry and entry[0]() is owner else None
+
+    def put(self, owner: object, value: _Value) -> None:
+        key, entries = id(owner), self._entries
+        if type(owner).__weakrefoffset__:
+            entries[key] = weakref.ref(owner, lambda _: entries.pop(key, None)), value
+
+    def drop(self, owner: object) -> None:
+        self._entries.pop(id(owner), None)
+
 
 class RuntimeState:
     def __init__(self, settings: Settings, *, guarding: bool = False) -> None:
         self.settings, self.guarding = settings, guarding
         # A guard reads each fold anew, and has no subsets of columns to recognise.
-        self._limit = CELL_LIMIT // 2 if guarding else CELL_LIMIT
+        self._limit = CELL_LIMIT // 2 if guarding else None
         self.roles = EstimatorRoles(settings.described)
         self.store = TableStore(one_layout=guarding)
         self.contexts = ContextFinder(self.store, settings.data, by_name=not guarding)
         self.saved: dict[int, FitRecord | None] = {}  # by `state_of`; None if two models share one
-        # Kept beside the estimators: an attribute would make one look fitted, and enter pickles.
-        self._fitted: dict[int, tuple[weakref.ref[Any], FitRecord]] = {}
+        self._fitted = _ByIdentity[FitRecord]()
+        self.data_sets = _ByIdentity[TrackedTable]()
         self.switch(Recording(), [])
 
     def switch(self, recording: Recording, inherited: list[Recording]) -> None:
@@ -42,6 +63,8 @@ class RuntimeState:
         yield from self.inherited
 
     def see(self, data: Any, labels: Any = None, ids: Array | None = None) -> TrackedTable | None:
+        if table := self.data_sets.get(data):
+            return self.store.keep(table)
         label = read_label(labels)
 
         def suspect(sample: Fingerprints, rows: Array) -> list[int]:
@@ -56,9 +79,14 @@ class RuntimeState:
                 )
             return None
         if len(fingerprints.bits) < fingerprints.width:
-            note = f"Of tables with over {self._limit:,} cells, only some columns were followed."
+            limit = self._limit or CELL_LIMIT
+            note = f"Of tables with over {limit:,} cells, only some columns were followed."
             self.recording.notes[note] = None
-        return self.store.see(fingerprints, label, ids)
+        table = self.store.see(fingerprints, label, ids)
+        if "arithmetic" not in table.checks_done:
+            table.checks_done.add("arithmetic")
+            arithmetic.follow(self.store, table)
+        return table
 
     def place(self, table: TrackedTable, data: Any, call: WatchedCall) -> None:
         """Look for the times and entities of the table's rows."""
@@ -72,13 +100,10 @@ class RuntimeState:
         return table.uses_of(columns).union(shaping)
 
     def fitted(self, estimator: object) -> FitRecord | None:
-        entry = self._fitted.get(id(estimator))
-        return entry[1] if entry and entry[0]() is estimator else None
+        return self._fitted.get(estimator)
 
     def remember(self, estimator: object, fitted: FitRecord) -> None:
-        key, records = id(estimator), self._fitted
-        if type(estimator).__weakrefoffset__:
-            records[key] = weakref.ref(estimator, lambda _: records.pop(key, None)), fitted
+        self._fitted.put(estimator, fitted)
 
     def forget(self, estimator: object) -> None:
-        self._fitted.pop(id(estimator), None)
+        self._fitted.drop(estimator)

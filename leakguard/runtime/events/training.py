@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from leakguard.model.events import Kind, Site, Step, Train, Trait, Use
+from leakguard.model.events import Basis, Evidence, Kind, Site, Step, Train, Trait, Use
 from leakguard.model.roles import Role
 from leakguard.runtime.detectors.inputs import ObservedInputs
+from leakguard.runtime.detectors.time_and_entities import SplitEvidence
 from leakguard.runtime.estimators import settings_of
 from leakguard.runtime.events.inferred_steps import giveaways, label_leak
 from leakguard.runtime.events.state import RuntimeState
@@ -38,8 +39,16 @@ def new_train(
         lineage,
         label_leak=table.label_leak[1],
         stacked_on=table.predictions,
+        facts=None if table.label_leak[1] else _time_order(lineage),
         inputs=ObservedInputs(table.giveaways),
     )
+
+
+def _time_order(lineage: Iterable[Use]) -> SplitEvidence | None:
+    if any(use.step.kind is Kind.LOOK_AHEAD for use in lineage):
+        text = "its values are means or sums of the rows before and after, so the rows are in order"
+        return SplitEvidence(Evidence(Basis.DATA, text))
+    return None
 
 
 def settle(lineage: Iterable[Use], site: Site) -> None:
@@ -49,5 +58,12 @@ def settle(lineage: Iterable[Use], site: Site) -> None:
             use.step.site.settle(site)
 
 
-def settings_with_columns(estimator: object, table: TrackedTable) -> str:
-    return f"{settings_of(estimator)} {table.fingerprints.width} {table.fingerprints.names}"
+def settings_with_columns(state: RuntimeState, estimator: object, table: TrackedTable) -> str:
+    """Columns without names are told apart by their places in the table that they came from."""
+    columns: object = table.fingerprints.names
+    if not (columns or table.source):
+        wholes = (known for known in state.store.recent() if table.rows.within(known.rows))
+        widest = max(wholes, key=lambda known: known.fingerprints.width, default=table)
+        if widest.fingerprints.width > table.fingerprints.width:
+            columns = sorted(table.same_columns(widest).values()) or None
+    return f"{settings_of(estimator)} {table.fingerprints.width} {columns}"

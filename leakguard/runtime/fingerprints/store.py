@@ -165,11 +165,11 @@ class TableStore:
             new &= ~np.isin(theirs, ids)
         ids[new] = theirs[new]
         if merge and np.count_nonzero(both) >= max(8, 0.9 * np.count_nonzero(matched)):
-            self._merge(theirs[both], ids[both])
+            self.merge(theirs[both], ids[both])
         if known in self.own:
             self.keep(known)
 
-    def _merge(self, old: Array, new: Array) -> None:
+    def merge(self, old: Array, new: Array) -> None:
         """Renumber rows that were first seen as separate tables and proved to be the same."""
         affected = RowBitset(old)
         for table in self._alive:
@@ -213,7 +213,7 @@ class TableStore:
         positions = matching.pair_up(keys[loose], whole_keys[free])
         if (positions == UNKNOWN).any():
             return False
-        self._merge(ids[loose], whole.ids[free[positions]])
+        self.merge(ids[loose], whole.ids[free[positions]])
         self.inherit(first)
         return True
 

@@ -22,11 +22,17 @@ class Action(Enum):
     METRIC = auto()
     TRANSFORM = auto()  # a function that fits and transforms at once
     RANK = auto()  # a score for each column
+    PERMUTE = auto()  # the same, by how a fitted model's score falls without it
+    DATA_SET = auto()  # features and labels go into a library's own container
+    TRAIN = auto()  # a function that returns a fitted model
+    ESTIMATE = auto()  # the `fit` of a model that was built with its data
+    EVALUATE = auto()  # such a model's `predict(params, exog)`
     REPACK = auto()  # the same rows in another container
     NARROW = auto()  # columns taken from a frame
     SAVE = auto()
     RESTORE = auto()
     OPAQUE = auto()  # fits and scores inside it are ignored
+    UNFOLLOWED = auto()  # the same, but it evaluates a model, so the report names it
 
 
 @dataclass(slots=True)

@@ -1,0 +1,87 @@
+"""Detect a column that is the rolling mean or sum of the label, or of another column."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+
+import numpy as np
+
+from leakguard.runtime.fingerprints.hashing import Array, Fingerprints
+
+_MAX_WINDOW = 60
+_STRETCH = 60  # the rows that are compared
+_MIN_CHANGES = 20  # among them
+_MAX_COLUMNS = 40
+_PROBES = 3  # rows on which every window is tried
+_MIN_AGREEING = 0.9
+
+
+def of_label(features: Fingerprints, label: Fingerprints) -> list[int]:
+    """Columns that are a window over the label, the row's own included."""
+    return list(_windows(features, label, [0], _around)) if label.numeric[0] else []
+
+
+def centred(features: Fingerprints) -> list[int]:
+    """Columns that are a window over another column, with as many later rows as earlier ones."""
+    sources = np.flatnonzero(features.numeric[:_MAX_COLUMNS]).tolist()
+    return list(_windows(features, features, sources, _middle))
+
+
+def _middle(width: int) -> set[int]:
+    return {width // 2, (width - 1) // 2} - {0} if width > 2 else set()
+
+
+def _around(width: int) -> set[int]:
+    """Trailing, centred and leading windows, and centred ones for a label of the next row."""
+    return {0, width - 1, *_middle(width), *(ahead - 1 for ahead in _middle(width))}
+
+
+@cache
+def _shapes(longest: int, aheads: Callable[[int], set[int]]) -> Array:
+    """Each window's width, and how many later rows it has."""
+    return np.array([(w, ahead) for w in range(2, longest + 1) for ahead in aheads(w)]).T
+
+
+def _windows(
+    features: Fingerprints,
+    series: Fingerprints,
+    sources: Iterable[int],
+    aheads: Callable[[int], set[int]],
+) -> Iterator[int]:
+    longest = min(_MAX_WINDOW, (features.bits.shape[1] - _STRETCH) // 2)
+    if longest < 3:
+        return
+    widths, ahead = _shapes(longest, aheads)
+    rows = longest + np.arange(_STRETCH)
+    values = features.bits[:_MAX_COLUMNS, rows].view(np.float32).astype(float)
+    values[np.count_nonzero(np.diff(values), axis=1) < _MIN_CHANGES] = np.nan
+    stretch = series.bits[list(sources), : _STRETCH + 2 * longest].view(np.float32).astype(float)
+    # Any window over a straight line or a short cycle is some other window too.
+    stretch = stretch[np.count_nonzero(np.diff(stretch, 2).round(3), axis=1) >= _MIN_CHANGES]
+    totals = np.cumsum(np.pad(np.nan_to_num(stretch), ((0, 0), (1, 0))), axis=1)
+    probes = np.arange(_PROBES) * _STRETCH // _PROBES
+    ends = rows[probes] + ahead[:, None] + 1
+    sums = totals[:, ends] - totals[:, ends - widths[:, None]]
+    for divisors in (np.ones(len(widths)), widths):
+        expected = (sums / divisors[:, None]).reshape(-1, _PROBES)
+        order = np.argsort(expected[:, 0])
+        margin = 1e-5 * np.abs(values[:, 0]) + 1e-7
+        bounds = np.searchsorted(expected[order, 0], values[:, 0] + [-margin, margin]).T
+        for column, (low, high) in enumerate(bounds.tolist()):
+            near = order[low:high]
+            if not len(near):
+                continue
+            for at in near[_close(expected[near], values[column, probes]).all(axis=1)].tolist():
+                source, shape = divmod(at, len(widths))
+                last = rows + ahead[shape] + 1
+                window = totals[source, last] - totals[source, last - widths[shape]]
+                agrees = _close(window / divisors[shape], values[column])
+                itself = _close(stretch[source, rows], values[column])
+                if agrees.mean() > _MIN_AGREEING > itself.mean():
+                    yield column
+                    break
+
+
+def _close(values: Array, wanted: Array) -> Array:
+    return np.asarray(np.abs(values - wanted) <= 1e-5 * np.abs(wanted) + 1e-7)
