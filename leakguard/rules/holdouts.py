@@ -176,10 +176,17 @@ class Holdouts:
             self._independent[key] = any(
                 self._stands_behind(other, scoring, rows, model)
                 for other, scorings in self._test_scores.items()
-                if other.overlaps(rows) is False
+                if self._may_be_apart(other, rows)
                 for scoring in scorings
             )
         return self._independent[key]
+
+    def _may_be_apart(self, test: Rows, rows: Rows) -> bool:
+        """A test set of which too little is known gets the benefit of the doubt."""
+        shared = test.overlaps(rows)
+        return shared is False or (
+            shared is None and self.called(test) == "test" and self.called(rows) != "test"
+        )
 
     @cached_property
     def _test_scores(self) -> dict[Rows, list[Scoring | None]]:

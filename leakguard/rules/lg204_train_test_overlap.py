@@ -15,6 +15,7 @@ def check(study: Study) -> Iterator[Violation]:
     for train in study.log.trains:
         scorings = study.scorings_of[train]
         reported = [s for s in scorings if not s.score.internal]
+        yield from _cut_twice(study, train, scorings)
         if not all(s.seen for s in scorings):
             yield from _scored_apart(train, scorings)
             yield from _trained_on_the_test_set(study, train, reported)
@@ -36,6 +37,16 @@ def check(study: Study) -> Iterator[Violation]:
                 ],
                 provisional=True,
             )
+
+
+def _cut_twice(study: Study, train: Train, scorings: list[Scoring]) -> Iterator[Violation]:
+    """Two random cuts share some rows by chance. No other score makes that deliberate."""
+    for scoring in scorings:
+        rows = scoring.prediction.rows
+        by_chance = scoring.seen and not (rows.within(train.rows) or train.rows.within(rows))
+        split = study.split_holding_out(rows) if by_chance else None
+        if split and not split.folds:
+            yield _overlap(scoring, split)
 
 
 def _scored_apart(train: Train, scorings: list[Scoring]) -> Iterator[Violation]:
@@ -90,7 +101,8 @@ def _as_if_held_out(study: Study, scoring: Scoring) -> Violation | None:
     train, rows = scoring.prediction.train, scoring.prediction.rows
     split = study.split_holding_out(rows)
     part_of_training = train.rows.within(rows) is False and not study.on_a_training_side(rows)
-    return _overlap(scoring, split) if split or part_of_training else None
+    one_of_its_files = study.called(rows) and len(rows.origins()) < len(train.rows.origins())
+    return _overlap(scoring, split) if split or part_of_training or one_of_its_files else None
 
 
 def _overlap(scoring: Scoring, split: Split | None) -> Violation:

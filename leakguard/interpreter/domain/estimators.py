@@ -15,6 +15,7 @@ from leakguard.model.roles import Role
 TRAINED = Field[Train | None](None)
 LEARNED = Field[Marks | None](None)  # by the last fit of a transformer or a selector
 CHECKPOINTS = Field(NO_MARKS)  # the scores that picked the weights that it now has
+SAVED_CHECKPOINTS = Field(NO_MARKS)  # those that picked weights which were saved, to be loaded
 RESET_AT = Field(0)  # the tick at which its weights were last replaced
 TRAINED_AT = Field(0)  # the tick at which its last fit ended
 HANDED_OUT_AT = Field(0)  # the tick at which code that is not followed last got it

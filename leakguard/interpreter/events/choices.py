@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from leakguard.interpreter.domain.estimators import CHECKPOINTS, Estimator
+from leakguard.interpreter.domain.estimators import CHECKPOINTS, SAVED_CHECKPOINTS, Estimator
 from leakguard.interpreter.domain.journal import Interned, Mapped
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks, choices_in, of_kind, selections_in
 from leakguard.interpreter.domain.values import Machine, Value
@@ -172,12 +172,13 @@ def best_scores_in(m: Machine, marks: Marks) -> list[Contest]:
     return list(found.values())
 
 
-def keep_checkpoint(m: Machine) -> None:
-    """Training that is stopped or saved because of a score depends on that score's rows."""
+def keep_checkpoint(m: Machine, *, stops: bool = False) -> None:
+    """Weights that are saved, or training that `stops`, because of a score depend on its rows."""
+    slot = CHECKPOINTS if stops else SAVED_CHECKPOINTS
     for use in of_kind(m.control, Kind.CHOICE, Kind.CHECKPOINT):
         for score in list(_SCORES_BEHIND.get(m, use) or ()):
             for network in filter(None, (NETWORKS.get(m, p.train) for p in score.predictions)):
                 kept = ranked(m, frozenset({score}), Kind.CHECKPOINT, several=True)
-                CHECKPOINTS.put(m, network, CHECKPOINTS.of(network) | kept)
+                slot.put(m, network, slot.of(network) | kept)
                 m.log.amendments.append(Amendment(score, Purpose.MONITORING))
                 m.control = m.control - {use} | kept

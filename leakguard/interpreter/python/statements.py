@@ -95,7 +95,7 @@ def _return(m: Machine, node: ir.Return) -> Exit:
 
 def _jump(m: Machine, node: ir.Jump) -> Exit:
     if node.kind == "break":
-        choices.keep_checkpoint(m)
+        choices.keep_checkpoint(m, stops=True)
     return Exit.RAISE if node.kind == "raise" else Exit.ROUND
 
 
@@ -176,7 +176,7 @@ def _while(m: Machine, node: ir.While) -> None:
     if isinstance(node.test, ir.Compare) and isinstance(node.test.left, ir.Name):
         outer = m.control  # a patience that a score resets decides when training ends
         m.control = choices_in(evaluate(m, node.test.left).all_marks())
-        choices.keep_checkpoint(m)
+        choices.keep_checkpoint(m, stops=True)
         m.control = outer
 
 

@@ -6,6 +6,8 @@ SPEC = LibrarySpec(
     "huggingface",
     packages="datasets transformers",
     extends="torch sklearn keras pandas numpy",
+    loaded_for="datasets evaluate peft transformers trl",
+    distinctive="remove_columns rename_column save_pretrained train_test_split",
     signatures={
         "transformers.Trainer": "model args data_collator train_dataset eval_dataset",
         "datasets.load_dataset": "path name data_dir data_files split",

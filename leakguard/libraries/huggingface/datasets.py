@@ -10,7 +10,7 @@ from leakguard.interpreter.domain.marks import lineage
 from leakguard.interpreter.domain.rows import By
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Table
-from leakguard.interpreter.domain.unknowns import Unknown, through_unknown
+from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import (
     NONE,
     SAMPLES,
@@ -24,8 +24,8 @@ from leakguard.interpreter.tables import filtering
 from leakguard.interpreter.tables.combining import concat_columns, concat_rows, tables_in
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.huggingface import SPEC
-from leakguard.libraries.huggingface.splits import Splits, picked
-from leakguard.libraries.python.builtins import snapshot
+from leakguard.libraries.huggingface.splits import DIALECT, Splits, picked
+from leakguard.libraries.python.builtins import length_of, snapshot
 from leakguard.libraries.python.iterables import as_key
 from leakguard.libraries.python.storage import read_table, write_file
 from leakguard.libraries.sklearn.bundles import LABEL_KEYS, Bundle
@@ -33,11 +33,9 @@ from leakguard.libraries.sklearn.splitters import side_of, sides
 from leakguard.libraries.torch.datasets import files_in, published, seed_in
 from leakguard.model.events import Guard
 
-_DIALECT = "datasets"
-
 
 def dataset(table: Table) -> Value:
-    return Frame(table.replace(dialect=_DIALECT, array=False, row_scope=0))
+    return Frame(table.replace(dialect=DIALECT, array=False, row_scope=0))
 
 
 def _read(m: Machine, files: Value) -> Value:
@@ -112,17 +110,10 @@ def _load_saved(call: Call) -> Value:
 
 
 def _method(names: str) -> Callable[[Callable[[Table, Call], Table]], None]:
-    """Register a method that gives a data set. Frames of other libraries do not have it."""
+    """Register a method that gives a data set."""
 
     def register(change: Callable[[Table, Call], Table]) -> None:
-        def method(frame: Frame, call: Call) -> Value:
-            table = frame.now
-            if table.dialect != _DIALECT and "_" not in call.name:
-                marks = table.all_marks() | call.marks()
-                return Frame(through_unknown(call, table, marks, f".{call.name}"))
-            return dataset(change(table, call))
-
-        SPEC.method(Frame, names)(method)
+        SPEC.method(Frame, names)(lambda frame, call: dataset(change(frame.now, call)))
 
     return register
 
@@ -138,9 +129,8 @@ _method("select")(
     lambda table, call: filtering.pick(call.m, table, as_key(call.arg(0, "indices") or Unknown()))
 )
 SPEC.method(Frame, "to_pandas")(lambda frame, call: Frame(frame.now.replace(dialect="pandas")))
-SPEC.attribute(Frame, "features column_names")(
-    lambda frame, m: Unknown() if frame.now.dialect == _DIALECT else Frame(frame.now.uncertain())
-)
+SPEC.attribute(Frame, "features column_names")(lambda frame, m: Unknown())
+SPEC.attribute(Frame, "num_rows")(lambda frame, m: length_of(frame.now))
 
 
 @_method("take skip")
@@ -192,7 +182,7 @@ def _split(frame: Frame, call: Call) -> Value:
 def _samples(frame: Frame, m: Machine) -> Value:
     """A model reads the columns that its arguments name, which are seldom all."""
     table = frame.now
-    if table.dialect != _DIALECT or table.name:
+    if table.name:
         return frame
     label = next((name for name in LABEL_KEYS if name in table.columns), "label")
     features = table.drop(["label", "labels"]).uncertain().replace(array=True, dialect="")

@@ -67,7 +67,7 @@ def _pretrained(call: Call) -> Value:
 def _save(model: Estimator, call: Call) -> Value:
     keep_checkpoint(call.m)
     path = call.arg(0, "save_directory", "output_dir") or Unknown()
-    call.m.files.write(call.m, path.text(), snapshot(model))
+    call.m.files.write(call.m, path.text(), snapshot(model.marked(call.m.control)))
     return NONE
 
 

@@ -13,6 +13,7 @@ from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Slic
 from leakguard.interpreter.tables import filtering
 from leakguard.interpreter.tables.combining import concat_rows
 
+DIALECT = "datasets"
 _PART = re.compile(r"\s*([^\[\]]+?)\s*(?:\[([^:\]]*):([^:\]]*)\])?\s*")
 _ROWS_IN_A_PERCENT = 10**6  # so that a share lies past any number of rows that is written out
 
@@ -34,7 +35,7 @@ class Splits(Dict):
 
     def method(self, call: Call) -> Value:
         """A data set's method is called on each split."""
-        if handler := call.m.libraries.method(Splits, call.name):
+        if handler := call.m.libraries.method(Splits, call.name, DIALECT):
             return handler(self, call)
         if call.m.libraries.method(Dict, call.name):
             return super().method(call)

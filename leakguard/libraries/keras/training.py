@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.estimators import CHECKPOINTS, TRAINED, Estimator
-from leakguard.interpreter.domain.journal import Field
+from leakguard.interpreter.domain.estimators import (
+    CHECKPOINTS,
+    SAVED_CHECKPOINTS,
+    TRAINED,
+    Estimator,
+)
 from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.rows import Source
 from leakguard.interpreter.domain.symbols import tick
@@ -27,8 +31,6 @@ from leakguard.libraries.sklearn.state import BEST_MODEL, BEST_PARAMETERS, MONIT
 from leakguard.libraries.torch.training import forward, start_afresh
 from leakguard.model.events import Guard, Kind, Metric, Step, Use
 from leakguard.model.roles import Role
-
-_BEST_WEIGHTS = Field(NO_MARKS)  # the choice behind the weights that a callback has saved
 
 
 class _Checkpoint(Value):
@@ -98,7 +100,7 @@ def _watched(network: Estimator, call: Call) -> Validation:
                 path = (callback.parameter(0, "filepath") or Value()).text()
                 rows = validation.features.rows
                 step = Step(Kind.CHECKPOINT, callback.name, call.site, rows)
-                _BEST_WEIGHTS.put(m, network, frozenset({Use(step, rows, call.site)}))
+                SAVED_CHECKPOINTS.put(m, network, frozenset({Use(step, rows, call.site)}))
                 m.files.write(m, path, _Checkpoint(network))
     return Validation([validation], (), rest) if stops else Validation((), [validation], rest)
 
@@ -108,7 +110,7 @@ WATCHERS.append(_watched)
 
 @SPEC.method(Estimator, "load_weights set_weights reset_parameters apply")
 def _restore(network: Estimator, call: Call) -> Value:
-    m, best = call.m, _BEST_WEIGHTS.of(network)
+    m, best = call.m, SAVED_CHECKPOINTS.of(network)
     network.hand_out(m)
     if call.name == "load_weights" and not network.train and (saved := _saved_at(call)):
         TRAINED.put(m, network, saved.train)
@@ -124,7 +126,7 @@ def _saved_at(call: Call) -> Estimator | None:
     """The network that a callback or a `save` has put in the file that is being loaded."""
     saved = call.m.files.read(call.m, (call.arg(0, "filepath") or Value()).text())
     if isinstance(saved, _Checkpoint):
-        best = _BEST_WEIGHTS.of(saved.network)
+        best = SAVED_CHECKPOINTS.of(saved.network)
         saved = snapshot(saved.network)
         if isinstance(saved, Estimator):
             CHECKPOINTS.put(call.m, saved, best)

@@ -8,4 +8,6 @@ SPEC = LibrarySpec(
     roles={"lightning": {Role.NETWORK: "LightningModule"}},
     renamed={"pytorch_lightning": "lightning"},
     extends="torch sklearn",
+    loaded_for="lightning pytorch_lightning",
+    distinctive="load_from_checkpoint",
 )

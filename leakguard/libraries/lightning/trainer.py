@@ -5,6 +5,8 @@ The model's step methods are not run: each is taken to score the batch that it i
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from leakguard.interpreter.domain.containers import Dict, Seq
@@ -51,6 +53,10 @@ class LightningTrainer(Value):
         self.validates = call.constant(None, "limit_val_batches") != 0
         self.store = Store()
 
+    def merged_with(self, others: Sequence[Value]) -> Value:
+        """Only one of them runs, and a second fit would run `setup` again."""
+        return self
+
     def method(self, call: Call) -> Value:
         if call.name == "fit":
             _fit(self, call)
@@ -64,7 +70,7 @@ class LightningTrainer(Value):
         return Unknown()
 
 
-SPEC.function("lightning", "Trainer")(LightningTrainer)
+SPEC.function("lightning", "Trainer from_argparse_args")(LightningTrainer)
 
 
 def _fit(trainer: LightningTrainer, call: Call) -> None:
@@ -94,6 +100,17 @@ def _fit(trainer: LightningTrainer, call: Call) -> None:
     run = _Run(model, data_module, best if "ModelCheckpoint" in watchers else NO_MARKS)
     _LAST_RUN.put(m, trainer, run)
     _RUN_OF_CLASS.put(m, network.name, run)
+    for callback in trainer.callbacks:
+        callback.set_attribute(m, "last_model_path", Const("last.ckpt"))
+    for path in filter(None, map(_checkpoint_file, trainer.callbacks)):
+        m.files.write(m, path, _restored(run, call.forwarded(call.name)))
+
+
+def _checkpoint_file(callback: Estimator) -> str | None:
+    folder, name = callback.parameter(0, "dirpath"), callback.parameter(1, "filename")
+    if callback.name == "ModelCheckpoint" and folder and name:
+        return os.path.join(folder.text(), f"{name.text()}.ckpt")
+    return None
 
 
 def _evaluate(trainer: LightningTrainer, call: Call) -> Value:
@@ -120,7 +137,7 @@ def _evaluate(trainer: LightningTrainer, call: Call) -> Value:
 
 
 def _may_be_best(path: Value) -> bool:
-    return "last" not in (path.name if isinstance(path, Unknown) else path.text())
+    return not path.text().endswith(("last", "last.ckpt"))
 
 
 @SPEC.method(Class, "load_from_checkpoint")
@@ -128,6 +145,9 @@ def _load(cls: Class, call: Call) -> Value:
     """The checkpoint is taken to be of the class's last fit."""
     run = _RUN_OF_CLASS.get(call.m, cls.name)
     if run is None:
+        saved = call.m.files.read(call.m, (call.arg(0, "checkpoint_path") or NONE).text())
+        if isinstance(saved, Instance):
+            return snapshot(saved)
         unseen = call.forwarded(cls.name, **call.kwargs)
         unseen.has_unknown_arguments = True
         return cls.invoke(unseen)

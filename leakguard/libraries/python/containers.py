@@ -98,7 +98,7 @@ def _again(call: Call, sequence: Seq, value: Value) -> Value:
     """An array's row that is collected twice, as it is or changed, is augmented. The pieces of
     one scan or recording are rows of one entity."""
     m, table = call.m, value.known_table()
-    if not (table and table.array and sequence.since < table.row_scope) or table.name:
+    if not (table and table.array and sequence.since < table.row_scope):
         return value
     share = table.hints.of_file if m.loop_starts and m.loop_starts[-1] > table.row_scope else None
     if share is FileShare.PIECE:
@@ -111,7 +111,7 @@ def _again(call: Call, sequence: Seq, value: Value) -> Value:
         and earlier.row_scope == table.row_scope
         and table.rows.within(earlier.rows)
     )
-    if not (twice or share):
+    if table.name or not (twice or share):
         return value
     name = "the second `append`" if twice else "the repeated `append`"
     marks = m.learn(Kind.OVERSAMPLING, name, table.rows, call.site, Trait.BOOTSTRAP)

@@ -92,7 +92,10 @@ class Bundle(Value):
         return [self.batch(m)], False
 
     def item(self, m: Machine, key: Value) -> Value:
-        return (self if isinstance(key, Const | Number) else self.rows_at(m, key)).batch(m)
+        if isinstance(key, Const | Number):
+            now = tick()
+            return self.map(lambda table: table.replace(row_scope=now)).batch(m)
+        return self.rows_at(m, key).batch(m)
 
     def attribute(self, m: Machine, name: str) -> Value:
         handler = m.libraries.attribute(type(self), name)

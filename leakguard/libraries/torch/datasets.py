@@ -104,7 +104,7 @@ def files_in(m: Machine, folder: Value | None) -> Table:
     """The samples in a folder. One path is one source, and another known path is another."""
     options = options_of(folder or Unknown())
     folder = next((it for it in options if is_known(it.text())), options[0])
-    path = os.path.normpath(folder.text())
+    path = os.path.normpath(folder.text().replace("\\", "/"))
     source = Source(path, m.here, opaque=not known_end(path))
     if isinstance(folder, Unknown):
         source.name, source.side = folder.name, side_named(folder.name)

@@ -13,6 +13,7 @@ from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import (
     NONE,
     SAMPLES,
+    UNSET,
     Call,
     Const,
     Machine,
@@ -75,8 +76,9 @@ def _read(m: Machine, instance: Instance) -> Value:
         item = next(iter(instance.elements(m)[0]), NONE)
     item = next((it for it in options_of(item) if isinstance(it, Seq | Dict)), item)
     keys, parts = _parts_of(item)
-    tables = [_rows_behind(m, part) for part in parts]
-    whole = _rows(m, instance, made_by, parts[0], next(filter(None, tables), None))
+    counted = _counted(instance, made_by)
+    tables = [_rows_behind(m, part, counted) for part in parts]
+    whole = _rows(m, instance, made_by, parts[0], next(filter(None, tables), None), counted)
     features, *others = (
         table.narrowed(table.rows.at(whole.rows)).replace(row_scope=0)
         if table
@@ -97,35 +99,51 @@ def _parts_of(item: Value) -> tuple[list[str], list[Value]]:
     return [], list(item.items) if isinstance(item, Seq) and item.items else [item]
 
 
-def _rows_behind(m: Machine, part: Value) -> Table | None:
+def _counted(instance: Instance, made_by: Call) -> Table | None:
+    length = instance.method(made_by.forwarded("__len__")) if instance.has("__len__") else None
+    counted = length.counted_in if isinstance(length, Number) else None
+    return counted if counted and counted.grain is None else None
+
+
+def _rows_behind(m: Machine, part: Value, counted: Table | None) -> Table | None:
+    """The table that a part of a sample is taken from. What is read from a file has none."""
     table = part.table(m) if isinstance(part, Seq | Dict) else part.known_table()
-    return table if table and table.grain is None else None
+    if table is None or table.grain is not None:
+        return None
+    sources = table.rows.sources
+    if all(source.opaque for source in sources):
+        is_counted = counted and not set(sources).isdisjoint(counted.rows.sources)
+        was_split = any(cut.by not in (By.CALL, By.OPAQUE) for cut in table.rows.cuts)
+        return table if is_counted or was_split else None
+    return table
 
 
 def _rows(
-    m: Machine, instance: Instance, made_by: Call, features: Value, indexed: Table | None
+    m: Machine,
+    instance: Instance,
+    made_by: Call,
+    features: Value,
+    indexed: Table | None,
+    counted: Table | None,
 ) -> Table:
-    length = instance.method(made_by.forwarded("__len__")) if instance.has("__len__") else None
-    counted = length.counted_in if isinstance(length, Number) else None
-    if (
-        counted
-        and counted.grain is None
-        and not (indexed and indexed.rows.cuts - counted.rows.cuts)
-    ):
+    if counted and not (indexed and indexed.rows.cuts - counted.rows.cuts):
         return counted
     identity = _identity(instance, made_by)
     if indexed:
         # Of a whole table, each set of arguments may pick other rows.
         picks = () if indexed.rows.cuts or not identity[1:] else [side(By.CALL, identity)]
         return indexed.narrowed(indexed.rows.cut(*picks))
-    source = Source(instance.cls.name, made_by.site, opaque=True)
+    given = [constant(value) for _, value in _arguments(made_by)]
+    paths = any(isinstance(it, str) and "/" in it for it in given) and UNSET not in given
+    source = Source(instance.cls.name, made_by.site, opaque=not paths)
     if name := next(filter(side_named, _hints(made_by)), None):
         source.name, source.side = name, side_named(name)
-    names_data = any(not isinstance(constant(it), int | float) for _, it in _arguments(made_by))
+    names_data = any(not isinstance(it, int | float) for it in given)
     table = Table.of(
         _SOURCES.setdefault(m, identity if names_data else instance.attributes.born, source)
     )
-    if isinstance(features, Unknown) and features.from_file:
+    sample = features.known_table()
+    if sample.hints.of_file if sample else isinstance(features, Unknown) and features.from_file:
         return table
     reason = f"where `{instance.cls.name}` takes its samples from cannot be seen"
     return table.with_caveats(m.gap(reason, made_by.site))

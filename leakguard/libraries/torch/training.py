@@ -9,11 +9,12 @@ from leakguard.interpreter.domain.estimators import (
     CHECKPOINTS,
     LEARNED,
     RESET_AT,
+    SAVED_CHECKPOINTS,
     TRAINED,
     Estimator,
 )
 from leakguard.interpreter.domain.journal import Field
-from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
@@ -40,14 +41,6 @@ class ForwardPass(NamedTuple):
 _LAST_FORWARD = Field[ForwardPass | None](None)
 _LAST_OUTPUT = Field[Value](NONE)  # the two arguments of the last loss
 _LAST_TARGET = Field[Value](NONE)
-
-SPEC.method(Frame, "cpu cuda to")(lambda tensor, call: tensor)
-SPEC.method(
-    Frame,
-    "detach float long double int half unsqueeze permute contiguous type type_as view view_as",
-)(lambda tensor, call: Frame(tensor.now))
-SPEC.method(Unknown, "cpu cuda to")(lambda value, call: value)
-SPEC.function("torch", "log_softmax relu")(lambda call: call.arg(0, "input") or Unknown())
 
 
 class ModelOutput(Value):
@@ -159,10 +152,14 @@ def _backward(loss: Value, call: Call) -> Value:
     return NONE
 
 
+def _checkpoints(network: Estimator) -> Marks:
+    return CHECKPOINTS.of(network) | SAVED_CHECKPOINTS.of(network)
+
+
 class Weights(Unknown):
     def __init__(self, network: Estimator) -> None:
         super().__init__()
-        self.train, self.checkpoints = network.train, CHECKPOINTS.of(network)
+        self.train, self.checkpoints = network.train, _checkpoints(network)
 
 
 @SPEC.method(Estimator, "state_dict")
@@ -177,7 +174,9 @@ def _load_state(network: Estimator, call: Call) -> Value:
     if isinstance(weights, Weights) and weights.train and not network.train:
         TRAINED.put(m, network_of(m, network) or network, weights.train)
         CHECKPOINTS.put(m, network, weights.checkpoints)
-    elif not CHECKPOINTS.of(network):
+    elif best := _checkpoints(network):
+        CHECKPOINTS.put(m, network, best)
+    else:
         start_afresh(m, network)
     return NONE
 

@@ -16,13 +16,14 @@ _FORMATS = "csv|parquet|feather|pickle|json|excel|hdf|table|ipc|orc|stata|sas|sp
 # Each starts with plain text, for which `re` searches many times faster.
 _WRITES = (
     *(f"{verb}_(?:{_FORMATS})" for verb in ("to", "write", "sink")),
-    "save(?:txt|z|z_compressed|_npz|_model|_weights)?",
+    "save(?:txt|z|z_compressed|_npz|_model|_weights|_pretrained|_to_disk)?",
     "dump",
+    "ModelCheckpoint",
 )
 _READS = (
     *(f"{verb}_(?:{_FORMATS})" for verb in ("read", "scan")),
-    "load(?:txt|_npz|_model|_weights)?",
-    "from(?:txt|file)",
+    "load(?:txt|_npz|_model|_weights|_from_checkpoint|_from_disk)?",
+    "from(?:txt|file|_pretrained)",
 )
 _LITERAL_PATH = r"""(?:\(\s*r?(?:"([^"\n]*)"|'([^'\n]*)')\s*[,)])?"""
 _NAMED = r"""(?:'([^'\n]*\.[a-z]+)'|["'`]?([\w.{-]*))"""
