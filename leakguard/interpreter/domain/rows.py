@@ -125,7 +125,7 @@ def _meet(one: Cut, other: Cut) -> bool | None:
                 return None  # they share the rows at the bound, if there are any
             # People who cut at two bounds mean the parts to be apart, unless they plainly are not.
             if isinstance(a, str):
-                return one.by is By.VALUE and bool(is_later(a, b, slack=1))
+                return (comparable or one.by is By.VALUE) and bool(is_later(a, b, slack=1))
             return comparable and _well_past(a, b)
         case (("<" | "<=") as below, "=="):
             return (a > b or (a == b and below == "<=")) if comparable or a == b else False

@@ -132,6 +132,8 @@ class TimeFacts:
         bounds = {step: self._bounds(step, own) for step in self._feature_steps}
         cutoffs = [*self._label_cutoff(bounds, own), *self._row_cutoffs(row_times)]
         for step, found in bounds.items():
+            if border:  # the last prediction time is too late for all the others
+                found = found._replace(ends=[e for e in found.ends if not _is_last(e, border)])
             column = self._event_time(step, found, own)
             if found.unclear or column is None or step in self._label_steps:
                 continue
@@ -284,6 +286,11 @@ class TimeFacts:
         conditions = [c for step in self._label_steps for c in step.window.limits.conditions]
         steps = [SPACING.get(self.m, name) for each in conditions for name in each.factors(MOMENT)]
         return max((step.in_days or 0 for step in steps if step), default=0)
+
+
+def _is_last(time: Time, border: Border) -> bool:
+    columns = [name.rpartition(" ")[0] for name in time.factors(NEWEST)]
+    return columns == [border.column] and len(time.terms) == 1 and time.days + time.months >= 0
 
 
 def _is_moment(name: str) -> bool:

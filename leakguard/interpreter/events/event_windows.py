@@ -106,10 +106,10 @@ def _may_bound_time(cut: Cut, rows: RowSet, columns: Mapping[str, Column]) -> bo
     match cut.axis:
         case ("mask", frozenset() as bases, _) if bases:
             return timely(frozenset(base.removesuffix(IS_MISSING) for base in bases))
-        case _ if cut.by is not By.VALUE:
-            return cut.by not in (By.CHANCE, By.FOLD)
         case ("gaps", _) | ("as of",) | ("matched", _):
             return False
+        case _ if cut.by is not By.VALUE:
+            return cut.by not in (By.CHANCE, By.FOLD)
         case ("&" | "|", parts) | ("about", parts, _):
             return timely(parts)
         case (one, other) if not isinstance(cut.axis, Time):

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from leakguard.evidence.names import is_entity_name, may_hold_times
 from leakguard.interpreter.domain.marks import lineage, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, side, symbolic
-from leakguard.interpreter.domain.state import Place
+from leakguard.interpreter.domain.state import CutSite, Place
 from leakguard.interpreter.domain.symbols import is_known, tick
 from leakguard.interpreter.domain.table import Column, Form, Order, Table
 from leakguard.interpreter.domain.values import Machine
@@ -35,6 +35,7 @@ def split(
     cut = side(By.FOLD if folds else By.CHANCE, axis)
     if guard is Guard.TIME and not folds and not features.hints.shuffled:
         cut = Cut(By.POSITION, ("position", features.rows), "<", f"\0{hash(axis)}\0")
+        m.cuts.setdefault(cut, CutSite(name, site, features))  # its sides may be swapped
     train, test = features.rows.cut(cut), features.rows.cut(cut.opposite())
     return log_split(m, name, site, features, labels, train, test, guard=guard, folds=folds)
 

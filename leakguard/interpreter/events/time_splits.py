@@ -17,6 +17,7 @@ from leakguard.interpreter.events.event_windows import AS_OF, condition_of
 
 SNAPSHOT_COLUMNS = Interned[str, bool]()  # the columns that the program has set to one cutoff
 SPACING = Interned[str, Time]()  # between the dates of a range, by the symbol that stands for each
+_YEARS = range(1900, 2100)
 _MADE_IN = Interned[Hashable, tuple[Place, ...]]()
 
 
@@ -123,7 +124,8 @@ def _is_later(one: Cut, other: Cut, order: Order) -> bool:
         return order is (Order.OLDEST_FIRST if ">" in one.operator else Order.NEWEST_FIRST)
     column = one.axis if isinstance(one.axis, str) and is_known(one.axis) else ""
     event = names.names_a_moment(column) and not names.describes_entity(column)
-    return one.by is By.VALUE and ">" in one.operator and event and bool(condition_of(one))
+    by_year = isinstance(one.bound, int) and one.bound in _YEARS
+    return ">" in one.operator and event and (by_year or bool(condition_of(one)))
 
 
 def _borders(one: Cut, other: Cut) -> bool:

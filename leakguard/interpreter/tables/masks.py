@@ -13,9 +13,11 @@ from leakguard.interpreter.domain.rows import By, Cut, RowSet, side, union
 from leakguard.interpreter.domain.symbols import is_known, new_symbol, tick
 from leakguard.interpreter.domain.table import IS_MISSING, Column, Form, Table
 from leakguard.interpreter.domain.values import UNSET, Machine, Value, constant
+from leakguard.interpreter.events.event_windows import condition_of
 from leakguard.interpreter.events.facts import SKEWED_DRAWS
 from leakguard.interpreter.tables import timing
 from leakguard.interpreter.tables.elementwise import combine, granularity, predicts
+from leakguard.interpreter.tables.windows import entity_in
 from leakguard.model.events import Basis, Evidence, Kind
 
 SWAPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
@@ -150,7 +152,9 @@ def membership(m: Machine, table: Table, values: Value) -> Table:
         other = values.items[0].known_table()
     test = Cut(By.VALUE, table.name or tick(), "in", values.text())
     if other and other.rows != table.rows and other.rows.within(table.rows):
-        test = among(other.rows)
+        # The entities that were seen in some period have rows in other periods too.
+        by_period = any(map(condition_of, other.rows.cuts - table.rows.cuts))
+        test = test if by_period and entity_in([table.name or ""]) else among(other.rows)
     elif isinstance(values, Seq):
         names, certain = names_in(values)
         if certain and all(map(is_known, names)):

@@ -31,6 +31,11 @@ def _filter(call: Call) -> Value:
     return Frame(table.replace(array=True)) if table else call.unknown()
 
 
+@SPEC.function("numpy", "convolve")
+def _convolve(call: Call) -> Value:
+    return _filter(call) if call.constant(2, "mode") == "same" else call.unknown()
+
+
 @SPEC.function("pywt", "wavedec dwt swt")
 @SPEC.function("statsmodels", "hpfilter cffilter")
 def _bands(call: Call) -> Value:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq, names_in
-from leakguard.interpreter.domain.rows import By
-from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.rows import By, side
+from leakguard.interpreter.domain.symbols import new_symbol, tick
 from leakguard.interpreter.domain.table import Column, Table, merge_columns
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
@@ -59,7 +59,11 @@ class Groups(Value):
                 result = windows.per_entity(result, "`transform` is computed", call.site)
             return Frame(result.replace(group=()))
         if name in ("head", "tail", "nth", "filter", "get_group"):
-            some = filtering.unknown_rows(call.m, table).replace(group=())
+            if name == "tail" and call.constant(0, "n") == 1:  # no bound on the rows' times
+                some = table.narrowed(table.rows.cut(side(By.OPAQUE, ("matched", tick()))))
+            else:
+                some = filtering.unknown_rows(call.m, table)
+            some = some.replace(group=())
             one = name == "nth" or call.constant(0, "n") == 1
             return Frame(
                 some.replace(hints=aggregation.one_row_each(m, table, self.keys)) if one else some

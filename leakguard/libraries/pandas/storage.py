@@ -41,7 +41,7 @@ def read_frame(call: Call) -> Value:
     if call.name.endswith(("csv", "table", "parquet")):
         format = "parquet" if call.name.endswith("parquet") else "csv"
     table = read_table(call.m, path_in(call), format, options)
-    if {"nrows", "skiprows"} <= options.keys() or "chunksize" in options:
+    if {"nrows", "skiprows"} <= options.keys() or {"chunksize", "filters"} & options.keys():
         table = unknown_rows(call.m, table)
     return Frame(with_read_options(call, table))
 

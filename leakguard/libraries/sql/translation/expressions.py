@@ -111,6 +111,8 @@ def _column(scope: QueryScope, node: exp.Column) -> Value:
     if given := scope.script.value_of(node.name):
         return given
     relation, name = scope.relation_of(node), scope.name_of(node)
+    if relation and relation.values:
+        return Frame(relation.values.select([name]))
     if relation is None and node.table and scope.outer:
         outer = table_of(scope.outer, value_of(scope.outer, node))
         return Frame(scope.table.only(outer.name or name, outer.merged()))

@@ -26,6 +26,7 @@ class Relation:
     names: dict[str, str]  # its columns in lower case, and their names in the joined table
     is_open: bool  # it has columns that the query does not name
     events: tuple[RowSet, ...] = ()  # what its join added to `RowHints.events`
+    values: Table | None = None  # it has a single row, so its columns are lone values
     optional: bool = False  # an outer join keeps the rows that have no match in it
     presence: Marks = NO_MARKS  # of whether a row has a match in it
 

@@ -10,6 +10,7 @@ from leakguard.evidence import names
 from leakguard.interpreter.domain.rows import By, Source, side
 from leakguard.interpreter.domain.symbols import is_known, new_symbol, tick
 from leakguard.interpreter.domain.table import Column, Table
+from leakguard.interpreter.domain.times import time_in
 from leakguard.interpreter.domain.values import Const
 from leakguard.interpreter.tables import aggregation, assignment, combining, filtering, timing
 from leakguard.interpreter.tables.frames import Frame
@@ -111,6 +112,9 @@ def _with_output(scope: QueryScope, node: exp.Expr, result: Table) -> Table:
     with scope.at(node):
         value = timing.as_stamp(title, value_of(scope, node))
         result = assignment.assigned(scope.m, result, Const(title), value)
+    if result.grain == () and isinstance(value, Const):
+        moment = time_in(value.text())
+        result = result.assign({title: result.columns[title]._replace(time=moment)})
     if isinstance(node, exp.Alias):
         own = Frame(result.only(title, result.columns[title]))
         scope.aliases[title.lower()] = own if value.known_table() else value

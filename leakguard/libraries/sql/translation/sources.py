@@ -69,7 +69,9 @@ def _relation(
     }
     renamed = table.replace(columns={new[name]: own for name, own in table.columns.items()})
     names = {lower: new[name] for lower, name in known.items()}
-    return Relation(alias, names, table.rest is not None), renamed
+    relation = Relation(alias, names, table.rest is not None)
+    relation.values = renamed if table.grain == () else None
+    return relation, renamed
 
 
 def read_from(scope: QueryScope, select: exp.Expr) -> None:
@@ -88,6 +90,10 @@ def _join(scope: QueryScope, select: exp.Expr, join: exp.Join) -> None:
     m, left = scope.m, scope.table
     relation, right = _relation(scope, select, join.this, left)
     scope.relations.append(relation)
+    if left.grain == () or right.grain == ():
+        scope.table = right if left.grain == () else left
+        scope.table = filtered(scope, conjuncts(join.args.get("on")))
+        return
     keys = [scope.script.restored(name.name) for name in join.args.get("using") or ()]
     conditions = conjuncts(join.args.get("on")) + conjuncts(join.args.get("match_condition"))
     if not (keys or conditions):  # the condition of a join by commas stands in WHERE

@@ -11,7 +11,7 @@ from leakguard.interpreter.tables import combining
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python.storage import write_file
 from leakguard.libraries.sql.database import Database, stored_name
-from leakguard.libraries.sql.translation.parsing import ParsedQuery, UnsupportedError
+from leakguard.libraries.sql.translation.parsing import ParsedQuery
 from leakguard.libraries.sql.translation.scopes import QueryScope
 from leakguard.libraries.sql.translation.selects import named, run_select
 from leakguard.libraries.sql.translation.sources import full_name
@@ -28,8 +28,8 @@ def run_script(call: Call, text: str, database: Database, parameters: Value | No
                 result, selected = run_select(scope, statement), True
             else:
                 _store(scope, statement)
-    if not selected:
-        raise UnsupportedError("it is no SELECT")
+    if not selected:  # this is seen only if the program goes on to use rows from it
+        return result.with_caveats(call.m.gap("this query is no SELECT", call.site))
     return result.with_hints(events=result.hints.events if result.grain is None else ())
 
 
