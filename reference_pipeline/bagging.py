@@ -28,16 +28,14 @@ def study_bagging(
     """Grow one pool of trees, and score it as separate ensembles of each size."""
     largest = settings.effort.trees
     pool = make_bagging(ENSEMBLES * largest, settings.seed).fit(X_fit, y_fit)
-    votes = np.array(
-        [
-            tree.predict_proba(X_valid.to_numpy()[:, columns])[:, 1]
-            for tree, columns in zip(pool.estimators_, pool.estimators_features_, strict=True)
-        ]
-    )
+    votes = [
+        tree.predict_proba(X_valid.to_numpy()[:, columns])[:, 1]
+        for tree, columns in zip(pool.estimators_, pool.estimators_features_, strict=True)
+    ]
     spread = {}
     for size in [size for size in (1, 2, 5, 10, 25) if size < largest] + [largest]:
-        ensembles = np.array_split(votes, len(votes) // size)
-        areas = [roc_auc_score(y_valid, ensemble.mean(axis=0)) for ensemble in ensembles]
+        ensembles = [votes[start : start + size] for start in range(0, len(votes), size)]
+        areas = [roc_auc_score(y_valid, np.mean(ensemble, axis=0)) for ensemble in ensembles]
         spread[size] = {"lowest": min(areas), "mean": np.mean(areas), "highest": max(areas)}
     distinct = np.mean([len(np.unique(sample)) for sample in pool.estimators_samples_])
     return BaggingStudy(pd.DataFrame(spread).T, float(distinct / len(X_fit)))

@@ -34,7 +34,8 @@ def compare(models: dict[str, Any], development: pd.DataFrame, settings: Setting
     labels: list[pd.Series] = []
     scores: dict[str, list[Scores]] = {name: [] for name in models}
     parts, selected = [], []
-    for fold, (train, validation) in enumerate(validation_folds(development, settings.seed), 1):
+    folds = validation_folds(development, settings.seed, settings.gap)
+    for fold, (train, validation) in enumerate(folds, 1):
         progress.info("Validating on fold %d: %d rows to train on", fold, len(train))
         X_train, y_train = separate(train)
         X_valid, y_valid = separate(validation)

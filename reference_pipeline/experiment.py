@@ -11,7 +11,7 @@ from .bagging import BaggingStudy, study_bagging
 from .comparison import Comparison, compare
 from .experiment_log import ExperimentLog
 from .features import make_features
-from .metrics import measure, measure_always_no
+from .metrics import measure, measure_always_no, measure_interval
 from .models import make_models
 from .settings import CUSTOMER, TIME, Settings
 from .splits import describe, hold_out, separate
@@ -25,7 +25,9 @@ class Result:
     model: Any  # a fitted pipeline, from the raw columns that `separate` returns to a score
     threshold: float
     test_metrics: dict[str, float]
+    test_interval: pd.DataFrame  # a row for each end
     test_baseline: dict[str, float]
+    trained_on: pd.DataFrame  # the customer and time of each row that the model has seen
     importances: pd.DataFrame
     comparison: Comparison
     trials: list[Trial]
@@ -36,10 +38,10 @@ class Result:
 def run(rows: pd.DataFrame, settings: Settings, log: ExperimentLog) -> Result:
     rows = rows.sort_values([CUSTOMER, TIME], ignore_index=True)
     # The test rows are set aside before anything is learned, and not touched until the end.
-    development, test = hold_out(rows, settings.seed)
+    development, test = hold_out(rows, settings.seed, settings.gap)
 
     progress.info("Tuning gradient boosting")
-    fitting, stopping = hold_out(development, settings.seed + 1)
+    fitting, stopping = hold_out(development, settings.seed + 1, settings.gap)
     X_fit, y_fit = separate(fitting)
     X_stop, y_stop = separate(stopping)
     tuning_features = make_features(settings)
@@ -67,11 +69,11 @@ def run(rows: pd.DataFrame, settings: Settings, log: ExperimentLog) -> Result:
     model.fit(X_train, y_train)
     test_scores = model.predict_proba(X_test)[:, 1]
     test_metrics = measure(y_test, test_scores, threshold)
+    test_interval = measure_interval(y_test, test_scores, threshold, settings)
     parts = [describe("development", development), describe("test", test)]
     selector = features["select"]
-    log.record_test(
-        model[-1], threshold, test_metrics, parts, list(selector.get_feature_names_out())
-    )
+    selected = list(selector.get_feature_names_out())
+    log.record_test(model[-1], threshold, test_metrics, test_interval, parts, selected)
 
     importances = pd.DataFrame(
         {"importance": selector.importances_, "kept": selector.support_},
@@ -81,7 +83,9 @@ def run(rows: pd.DataFrame, settings: Settings, log: ExperimentLog) -> Result:
         model=model,
         threshold=threshold,
         test_metrics=test_metrics,
+        test_interval=test_interval,
         test_baseline=measure_always_no(y_test),
+        trained_on=development[[CUSTOMER, TIME]],
         importances=importances,
         comparison=comparison,
         trials=trials,

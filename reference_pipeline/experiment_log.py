@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from .bagging import BaggingStudy
 from .comparison import Comparison
 from .features import make_features
@@ -80,12 +82,15 @@ class ExperimentLog:
         model: Any,
         threshold: float,
         metrics: dict[str, float],
+        interval: pd.DataFrame,
         split: Parts,
         features: list[str],
     ) -> None:
+        low, high = interval[MAIN_METRIC]
         self._append(
             "test",
-            f"The chosen model has {MAIN_METRIC} {metrics[MAIN_METRIC]:.3f} on the test set.",
+            f"The chosen model has {MAIN_METRIC} {metrics[MAIN_METRIC]:.3f} on the test set "
+            f"(95% interval {low:.3f} to {high:.3f}).",
             split=split,
             features=features,
             parameters={**_parameters(model), "threshold": threshold},

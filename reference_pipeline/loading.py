@@ -3,18 +3,24 @@
 import csv
 import io
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from .settings import CUSTOMER, LABEL, TIME
+from .events import SNAPSHOT
+from .settings import CUSTOMER, EVENT_KIND, EVENT_TIME, LABEL, TIME
+from .splits import fewest_periods
 
 FEWEST_CUSTOMERS = 100
-FEWEST_PERIODS = 5  # one to test on, three to validate on, and one before them
+MOST_EVENT_KINDS = 100
 HEADER_WITHIN = 20  # lines; a title may come before it
+WITHOUT = {
+    "--customer": "if each row is another customer, pass --no-customer",
+    "--time": "if the file is one snapshot, pass --no-time",
+}
 GAPS = {"", "-", "--", "?", "#n/a", "<na>", "\\n", "n/a", "na", "nan", "none", "null"}
 LABELS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "y": 1, "t": 1}
 LABELS |= {"0": 0, "0.0": 0, "false": 0, "no": 0, "n": 0, "f": 0}
@@ -31,24 +37,36 @@ class Layout:
     """How a file names and writes its columns. With no `time`, the rows are one snapshot."""
 
     label: str = LABEL
-    customer: str = CUSTOMER
+    positive: str | None = None  # the label of leavers, if it is not 1, yes or true
+    customer: str | None = CUSTOMER  # None if each row is another customer
     time: str | None = TIME
     time_format: str | None = None
     decimal: str = "."
     encoding: str = "utf-8-sig"
     categories: tuple[str, ...] = ()  # read as text, exactly as written
     drop: tuple[str, ...] = ()
+    event_time: str = EVENT_TIME
+    event_kind: str = EVENT_KIND
 
 
-def load(path: Path, layout: Layout) -> pd.DataFrame:
+def load(path: Path, layout: Layout, gap: int = 0) -> pd.DataFrame:
     """Every column but the label, the customer and the time becomes a feature."""
     cells = _read_cells(path, layout)
     roles = [name for name in (layout.label, layout.customer, layout.time) if name]
-    require_columns(cells, "--label", [layout.label])
-    require_columns(cells, "--customer", [layout.customer])
-    require_columns(cells, "--time", [layout.time] if layout.time else [])
-    require_columns(cells, "--categories", layout.categories)
-    require_columns(cells, "--drop", layout.drop)
+    wanted: dict[str, Iterable[str | None]] = {
+        "--label": [layout.label],
+        "--customer": [layout.customer],
+        "--time": [layout.time],
+        "--categories": layout.categories,
+        "--drop": layout.drop,
+    }
+    problems = []
+    if layout.label in cells:  # so that one message can say all that the command lacks
+        try:
+            labels = _label(cells[layout.label], layout.positive)
+        except DataError as error:
+            problems.append(str(error))
+    require_columns(cells, wanted, problems)
     if len(set(roles)) < len(roles):
         raise DataError("--label, --customer and --time must name different columns")
     for name in roles:
@@ -62,27 +80,68 @@ def load(path: Path, layout: Layout) -> pd.DataFrame:
         rows[name] = cells[name] if is_category else _feature(cells[name], layout.decimal)
     if rows.columns.empty:
         raise DataError("there is no column left to use as a feature")
-    rows[CUSTOMER] = _one_spelling(cells[layout.customer])
-    rows[LABEL] = _label(cells[layout.label])
+    lines = "line " + cells.index.astype(str)
+    rows[CUSTOMER] = _one_spelling(cells[layout.customer]) if layout.customer else lines
+    rows[LABEL] = labels
     rows[TIME] = _time(cells[layout.time], layout.time_format) if layout.time else "snapshot"
 
     if (customers := rows[CUSTOMER].nunique()) < FEWEST_CUSTOMERS:
-        raise DataError(
-            f"{layout.customer!r} has {customers} customers; the folds need {FEWEST_CUSTOMERS}"
-        )
-    if layout.time and (periods := rows[TIME].nunique()) < FEWEST_PERIODS:
+        raise DataError(f"the file has {customers} customers; the folds need {FEWEST_CUSTOMERS}")
+    if layout.time and (periods := rows[TIME].nunique()) < fewest_periods(gap):
         raise DataError(
             f"{layout.time!r} has {periods} distinct times; rolling forward needs "
-            f"{FEWEST_PERIODS}. For a single snapshot, pass --no-time"
+            f"{fewest_periods(gap)}. For a single snapshot, pass --no-time"
         )
     return rows.reset_index(drop=True)
 
 
-def require_columns(table: pd.DataFrame, option: str, wanted: Iterable[str]) -> None:
-    for name in wanted:
-        if name not in table:
-            present = ", ".join(map(repr, table.columns))
-            raise DataError(f"no column {name!r} for {option}; the columns are {present}")
+def load_events(path: Path, layout: Layout, rows: pd.DataFrame) -> pd.DataFrame:
+    """A file with a row for each event of the customers in `rows`. Other columns are left out."""
+    if not layout.customer or rows[TIME].dtype.kind != "M":
+        raise DataError("--events needs --data to have a customer column, and dates as its time")
+    if SNAPSHOT in rows:
+        raise DataError(f"with --events, a feature cannot be called {SNAPSHOT!r}; --drop it")
+    cells = _read_cells(path, replace(layout, label=layout.event_time))
+    wanted = {
+        "the events' customer": [layout.customer],
+        "--event-time": [layout.event_time],
+        "--event-kind": [layout.event_kind],
+    }
+    require_columns(cells, wanted)
+    for [name] in wanted.values():
+        _refuse(cells[name], cells[name].isna(), "is missing; fill it in or delete the row")
+    known = {_spelling(customer): customer for customer in rows[CUSTOMER].unique()}
+    events = pd.DataFrame(index=cells.index)
+    events[CUSTOMER] = cells[layout.customer].map(_spelling).map(known)
+    events[EVENT_TIME] = _time(cells[layout.event_time], layout.time_format)
+    events[EVENT_KIND] = kinds = _one_spelling(cells[layout.event_kind])
+    if events[EVENT_TIME].dtype.kind != "M":
+        raise DataError(f"{layout.event_time!r} holds numbers; events need dates")
+    if events[CUSTOMER].isna().all():
+        raise DataError("no event belongs to a customer of --data")
+    if kinds.nunique() > MOST_EVENT_KINDS:
+        raise DataError(f"{layout.event_kind!r} has over {MOST_EVENT_KINDS} kinds of event")
+    _refuse(
+        kinds,
+        kinds.isin([*rows.columns, SNAPSHOT]),
+        "is also a column of --data; rename it or --drop it",
+    )
+    return events.dropna()
+
+
+def require_columns(
+    table: pd.DataFrame, wanted: Mapping[str, Iterable[str | None]], problems: Iterable[str] = ()
+) -> None:
+    """Name, in one message, each column that an option wants and all other `problems`."""
+    missing = [
+        f"no column {name!r} for {option}" + (f"; {WITHOUT[option]}" if option in WITHOUT else "")
+        for option, names in wanted.items()
+        for name in names
+        if name and name not in table
+    ]
+    present = [f"the columns are {', '.join(map(repr, table.columns))}"] if missing else []
+    if lines := [*missing, *problems, *present]:
+        raise DataError("\n".join(lines))
 
 
 def _read_cells(path: Path, layout: Layout) -> pd.DataFrame:
@@ -118,7 +177,7 @@ def _read_cells(path: Path, layout: Layout) -> pd.DataFrame:
     return cells.mask(cells.apply(lambda column: column.str.lower().isin(GAPS)))
 
 
-def _find_header(lines: list[str], known: set[str]) -> tuple[int, str]:
+def _find_header(lines: list[str], known: set[str | None]) -> tuple[int, str]:
     """The first line that has the most of the `known` names, and the separator that shows them."""
     if not lines:
         raise DataError("the file is empty")
@@ -155,14 +214,25 @@ def _one_spelling(cells: pd.Series) -> pd.Series:
     commonest: dict[str, str] = {}
     spelling = {}
     for text in map(str, cells.value_counts().index):
-        key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-        spelling[text] = commonest.setdefault(key, text)
+        spelling[text] = commonest.setdefault(_spelling(text), text)
     return cells.map(spelling)
 
 
-def _label(cells: pd.Series) -> pd.Series:
-    labels = cells.str.lower().map(LABELS)
-    _refuse(cells, labels.isna(), "is not a label; use 1 and 0, yes and no, or true and false")
+def _spelling(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+
+
+def _label(cells: pd.Series, positive: str | None) -> pd.Series:
+    _refuse(cells, cells.isna(), "is missing; fill it in or delete the row")
+    if positive is None:
+        labels = cells.str.lower().map(LABELS)
+        remedy = "use 1 and 0, yes and no, or true and false, or give the leavers' as --positive"
+        _refuse(cells, labels.isna(), f"is not a label; {remedy}")
+    else:
+        labels = cells.map(_spelling).eq(_spelling(positive.strip())).astype(int)
+        if not labels.any():
+            present = ", ".join(map(repr, cells.value_counts().index[:10]))
+            raise DataError(f"no row has {positive!r} for --positive; {cells.name!r} has {present}")
     if labels.nunique() < 2:
         raise DataError(f"{cells.name!r} has the same value in every row")
     return labels.astype(int)

@@ -13,22 +13,44 @@ Scores = NDArray[np.float64]
 MAIN_METRIC = "average precision"
 
 
-def measure(labels: pd.Series, scores: Scores, threshold: float) -> dict[str, float]:
+def measure(
+    labels: pd.Series, scores: Scores, threshold: float, w: Scores | None = None
+) -> dict[str, float]:
+    """`w` weighs the rows."""
     flagged = scores >= threshold
     return {
-        "ROC AUC": metrics.roc_auc_score(labels, scores),
-        "average precision": metrics.average_precision_score(labels, scores),
-        "precision": metrics.precision_score(labels, flagged, zero_division=0),
-        "recall": metrics.recall_score(labels, flagged),
-        "F1": metrics.f1_score(labels, flagged),
-        "accuracy": metrics.accuracy_score(labels, flagged),
-        "flagged": float(flagged.mean()),
+        "ROC AUC": metrics.roc_auc_score(labels, scores, sample_weight=w),
+        "average precision": metrics.average_precision_score(labels, scores, sample_weight=w),
+        "precision": metrics.precision_score(labels, flagged, sample_weight=w, zero_division=0),
+        "recall": metrics.recall_score(labels, flagged, sample_weight=w),
+        "F1": metrics.f1_score(labels, flagged, sample_weight=w),
+        "accuracy": metrics.accuracy_score(labels, flagged, sample_weight=w),
+        "flagged": float(np.average(flagged, weights=w)),
     }
+
+
+def measure_interval(
+    labels: pd.Series, scores: Scores, threshold: float, settings: Settings
+) -> pd.DataFrame:
+    """Both ends of each metric's 95% interval, from a Bayesian bootstrap over the customers.
+
+    A customer's rows are alike, so they share a weight. The customer is the index of `labels`.
+    """
+    customer, customers = labels.index.factorize()
+    rng = np.random.default_rng(settings.seed)
+    draws = [
+        measure(labels, scores, threshold, rng.exponential(size=len(customers))[customer])
+        for _ in range(settings.effort.draws)
+    ]
+    return pd.DataFrame(draws).quantile([0.025, 0.975]).set_axis(["95% from", "95% to"])
 
 
 def measure_always_no(labels: pd.Series) -> dict[str, float]:
     """The baseline: nobody leaves. Its accuracy shows why accuracy says little here."""
-    return measure(labels, np.zeros(len(labels)), threshold=0.5)
+    leavers = float(labels.mean())
+    nothing = dict.fromkeys(["precision", "recall", "F1"], 0.0)
+    ranking = {"ROC AUC": 0.5, "average precision": leavers}
+    return {**ranking, **nothing, "accuracy": 1 - leavers, "flagged": 0.0}
 
 
 def precision_recall(labels: pd.Series, scores: Scores) -> pd.DataFrame:

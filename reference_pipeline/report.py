@@ -55,11 +55,12 @@ def render(result: Result, settings: Settings, data: str) -> str:
     )
     body = [
         "<h1>Churn model report</h1>",
-        _text(f"Data: {data}. Seed: {settings.seed}."),
+        _text(f"Data: {data}. Seed: {settings.seed}. Horizon in periods: {settings.horizon}."),
         "<h2>Test set</h2>",
         _text(
             f"The {comparison.best} model had the best validation {MAIN_METRIC}. It alone was "
-            "scored on the test set, once, on customers that it had never seen."
+            "scored on the test set, once, on customers that it had never seen. The interval "
+            "comes from a bootstrap over those customers."
         ),
         _table(_test_table(result)),
         "<h2>Model comparison</h2>",
@@ -113,7 +114,7 @@ def _validation_table(comparison: Comparison, sign: str) -> pd.DataFrame:
 
 def _test_table(result: Result) -> pd.DataFrame:
     scored = {BASELINE: result.test_baseline, result.comparison.best: result.test_metrics}
-    return pd.DataFrame(scored).T
+    return pd.concat([pd.DataFrame(scored).T, result.test_interval])
 
 
 def _threshold_verdict(result: Result, settings: Settings) -> str:

@@ -1,6 +1,7 @@
 """Every way in which rows are set apart. A customer is never on both sides."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import pandas as pd
@@ -41,25 +42,41 @@ def is_snapshot(rows: pd.DataFrame) -> bool:
     return rows[TIME].nunique() == 1
 
 
-def hold_out(rows: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def fewest_periods(gap: int) -> int:
+    """Enough for the test set, the validation folds, a period before them, and both gaps."""
+    return next(n for n in count(1) if n - _test_periods(n) >= FOLDS + 1 + 2 * gap)
+
+
+def _test_periods(periods: int) -> int:
+    return max(1, round(periods / 4))
+
+
+def hold_out(rows: pd.DataFrame, seed: int, gap: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Hold out a third of the customers in the last quarter of the time; keep the rest's past."""
     if is_snapshot(rows):
         splitter = GroupKFold(FOLDS, shuffle=True, random_state=seed)
     else:
-        periods = max(1, round(rows[TIME].nunique() / 4))
+        periods = _test_periods(rows[TIME].nunique())
         splitter = GroupTimeSeriesSplit(
-            1, time=TIME, test_size=periods, n_group_folds=FOLDS, random_state=seed
+            1, time=TIME, test_size=periods, gap=gap, n_group_folds=FOLDS, random_state=seed
         )
     kept, held_out = next(splitter.split(rows, groups=rows[CUSTOMER]))
     return _checked(rows.iloc[kept], rows.iloc[held_out])
 
 
-def validation_folds(rows: pd.DataFrame, seed: int) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+def validation_folds(
+    rows: pd.DataFrame, seed: int, gap: int
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Folds that roll forward in time or, for a snapshot, K-fold repeated five times."""
     if is_snapshot(rows):
         splitters = [GroupKFold(FOLDS, shuffle=True, random_state=seed + n) for n in range(REPEATS)]
     else:
-        splitters = [GroupTimeSeriesSplit(FOLDS, time=TIME, n_group_folds=FOLDS, random_state=seed)]
+        periods = (rows[TIME].nunique() - gap) // (FOLDS + 1)
+        splitters = [
+            GroupTimeSeriesSplit(
+                FOLDS, time=TIME, test_size=periods, gap=gap, n_group_folds=FOLDS, random_state=seed
+            )
+        ]
     for splitter in splitters:
         for train, validation in splitter.split(rows, groups=rows[CUSTOMER]):
             yield _checked(rows.iloc[train], rows.iloc[validation])

@@ -1,15 +1,20 @@
-"""Fictional e-commerce customers, one row for each month in which they were still with us."""
+"""Fictional e-commerce customers, one row for each month in which they were still with us.
+
+A customer has left once the two months after a snapshot pass without an event.
+"""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from .settings import CUSTOMER, LABEL, TIME
+from .events import add_event_counts
+from .settings import CUSTOMER, EVENT_KIND, EVENT_TIME, EVENT_WINDOW_DAYS, LABEL, TIME
 
-MONTHS = 12
+MONTHS = 13
 FIRST_MONTH = pd.Timestamp("2024-01-01")
 WARM_UP = 8  # months simulated before the first row, so that old and new customers are mixed
+EVENT_KINDS = ["orders", "returns", "late_deliveries", "support_tickets"]
 
 # The market is the same for every seed; the seed draws the customers.
 _market = np.random.default_rng(2024)
@@ -20,7 +25,13 @@ CHANNEL_SHARE = _market.dirichlet(np.full(36, 2.0))
 
 
 def generate(rows: int = 20_000, seed: int = 0, months: range = range(MONTHS)) -> pd.DataFrame:
-    """Simulate `rows` customer-months. Other `months` give other customers, at that time."""
+    """`rows` customer-months with their features. Other `months` give other customers."""
+    snapshots, events = simulate(rows, seed, months)
+    return add_event_counts(snapshots, events).head(rows)
+
+
+def simulate(rows: int, seed: int, months: range) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The two tables that a shop would have: at least `rows` snapshots, and a log of events."""
     rng = np.random.default_rng([seed, months.start])
     active = -(-rows // len(months))
     customers = _sign_up(rng, first_id=months.start * 10**8, count=active)
@@ -39,7 +50,20 @@ def generate(rows: int = 20_000, seed: int = 0, months: range = range(MONTHS)) -
         customers["orders"] = snapshot["orders"]
         newcomers = _sign_up(rng, customers["number"].max() + 1, int(leaves.sum()))
         customers = pd.concat([customers[~leaves], newcomers], ignore_index=True)
-    return pd.concat(snapshots, ignore_index=True).head(rows)
+    observed = pd.concat(snapshots, ignore_index=True)
+    return observed.drop(columns=EVENT_KINDS), _as_events(rng, observed)
+
+
+def _as_events(rng: np.random.Generator, observed: pd.DataFrame) -> pd.DataFrame:
+    """Each counted order, return and so on, at some time in the weeks before its snapshot."""
+    tables = []
+    for kind in EVENT_KINDS:
+        counts = observed[kind].to_numpy()
+        hours = rng.integers(1, EVENT_WINDOW_DAYS * 24, counts.sum())
+        times = observed[TIME].to_numpy().repeat(counts) - pd.to_timedelta(hours, unit="h")
+        customers = observed[CUSTOMER].to_numpy().repeat(counts)
+        tables.append(pd.DataFrame({CUSTOMER: customers, EVENT_TIME: times, EVENT_KIND: kind}))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _sign_up(rng: np.random.Generator, first_id: int, count: int) -> pd.DataFrame:

@@ -64,8 +64,7 @@ def find(
     columns, rows = columns[:MAX_COLUMNS], known[scattered(len(known), MAX_ROWS)]
     with np.errstate(all="ignore"):
         label = label.take(rows)
-        many = label.ordered and len(np.unique(label.values)) > _MAX_CLASSES
-        target = _Amounts(label) if many else _Classes(label)
+        target = _target(label)
         suspects = {
             at: suspect
             for at in target.screen(columns, rows)
@@ -93,6 +92,21 @@ def find(
         text = f"{feature} alone predicts {subject}{where} with {_percent(loss)} {target.gain}"
         found.append(Evidence(Basis.DATA, text + rival, name))
     return found
+
+
+def candidates(columns: Sequence[CodedColumn], label: CodedColumn) -> list[int]:
+    """The columns that a few rows do not clear, for a caller that cannot read them all."""
+    rows = np.flatnonzero(~np.isnan(label.values))
+    if len(rows) < _MIN_ROWS or not columns:
+        return []
+    with np.errstate(all="ignore"):
+        target = _target(label.take(rows))
+        return [at for at in target.screen(columns, rows) if target.examine(columns[at].take(rows))]
+
+
+def _target(label: CodedColumn) -> _Amounts | _Classes:
+    many = label.ordered and len(np.unique(label.values)) > _MAX_CLASSES
+    return _Amounts(label) if many else _Classes(label)
 
 
 class _Classes:

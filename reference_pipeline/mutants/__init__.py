@@ -15,13 +15,14 @@ from .edits import Edit, Mutant
 __all__ = ["MUTANTS", "Edit", "Mutant", "import_copy", "write_copy"]
 
 PIPELINE = Path(__file__).parent.parent
+DECLARATIONS = '[data]\nhorizon = "60d"\n'
 
 
 def write_copy(folder: Path, edits: Iterable[Edit] = ()) -> Path:
     """Make `folder` a project that holds the edited pipeline, and return the package's path."""
     package = folder / PIPELINE.name
     shutil.copytree(PIPELINE, package, ignore=shutil.ignore_patterns("mutants", "__pycache__"))
-    (folder / "leakguard.toml").touch()
+    (folder / "leakguard.toml").write_text(DECLARATIONS, encoding="utf-8")
     for edit in edits:
         path = package / edit.file
         source = path.read_text(encoding="utf-8")

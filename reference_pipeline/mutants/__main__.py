@@ -35,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("it takes at least 2 seeds, 3000 rows and 1 job")
 
     codes = list(dict.fromkeys(options.codes or MUTANTS))
-    settings = Settings(effort=FULL if options.full else QUICK)
+    effort = replace(FULL if options.full else QUICK, draws=2)  # no interval is read
+    settings = Settings(effort=effort)
     runs = [(code, seed) for seed in range(options.seeds) for code in [CLEAN, *codes]]
     finished = Parallel(options.jobs, return_as="generator")(
         delayed(try_out)(CASES[code], options.rows, replace(settings, seed=seed))
@@ -59,14 +60,17 @@ def try_out(mutant: Mutant, rows: int, settings: Settings) -> dict[tuple[str, st
         f"model=lambda new: model.predict_proba({mutant.serving})[:, 1],",
     )
     with tempfile.TemporaryDirectory() as folder:
-        experiment = import_copy(write_copy(Path(folder), [*mutant.edits, deploy]), "experiment")
+        package = write_copy(Path(folder), [*mutant.edits, deploy])
+        experiment = import_copy(package, "experiment")
+        own_rows = import_copy(package, "synthetic").generate(rows, settings.seed)
         log = experiment.ExperimentLog(Path(folder, "log.jsonl"), "fictional customers", settings)
-        result = experiment.run(generate(rows, settings.seed), settings, log)
+        result = experiment.run(mutant.spoil(own_rows) if mutant.spoil else own_rows, settings, log)
     X_fresh, y_fresh = separate(generate(rows, settings.seed, NEXT_QUARTER))
+    scores = result.model(X_fresh)  # leakguard: ignore[LG003] the copy is imported by its path
     scored = {
         "validation": result.comparison.mean.loc[result.comparison.best],
         "test": result.test_metrics,
-        "fresh": measure(y_fresh, result.model(X_fresh), result.threshold),
+        "fresh": measure(y_fresh, scores, result.threshold),
     }
     return {(on, name): value for on, values in scored.items() for name, value in values.items()}
 

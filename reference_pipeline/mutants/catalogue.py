@@ -1,8 +1,9 @@
-"""For each default rule, a small edit of the pipeline that commits its fault."""
+"""For each default rule, a small edit of the pipeline, or of its data, that commits its fault."""
 
+from . import spoiling
 from .edits import Edit, Mutant, add_import, insert, replace
 
-SPLIT = "development, test = hold_out(rows, settings.seed)"
+SPLIT = "development, test = hold_out(rows, settings.seed, settings.gap)"
 FIT = "model.fit(X_train, y_train)"
 PREDICT = "test_scores = model.predict_proba(X_test)[:, 1]"
 SCORE = "test_metrics = measure(y_test, test_scores, threshold)"
@@ -182,6 +183,26 @@ MUTANTS = {
             ),
         ],
     ),
+    "LG207": Mutant(
+        "Leave no gap for the label's horizon",
+        [Edit("settings.py", "return self.horizon - 1", "return 0")],
+    ),
+    "LG208": Mutant("Bring every row twice, under another id and month", [], spoil=spoiling.twice),
+    "LG209": Mutant(
+        "Report the best F1 of several thresholds on the test set",
+        [
+            add_import("from sklearn.metrics import f1_score"),
+            insert(
+                'selector = features["select"]',
+                """
+                tried = [f1_score(y_test, test_scores >= cut / 20) for cut in range(1, 20)]
+                test_metrics["F1"] = max(tried)
+                progress.info("F1 %s", max(tried))
+                """,
+            ),
+        ],
+        metric="F1",
+    ),
     "LG301": Mutant(
         "Leave the label among the features",
         [Edit("splits.py", "drop(columns=[LABEL, TIME])", "drop(columns=[TIME])")],
@@ -208,6 +229,16 @@ MUTANTS = {
             ),
         ],
     ),
+    "LG304": Mutant(
+        "Keep a complaint flag that is set when a customer leaves",
+        [Edit("__main__.py", "    refuse_giveaways(rows, options.label, options.accept)\n", "")],
+        serving="new.assign(complained=0)",
+        spoil=spoiling.with_complaints,
+    ),
+    "LG305": Mutant(
+        "Count the events after each snapshot too",
+        [Edit("events.py", "    pairs = pairs[pairs[EVENT_TIME] < pairs[SNAPSHOT]]\n", "")],
+    ),
     # The rule asks that no other metric be computed anywhere, so this one takes many edits.
     "LG401": Mutant(
         "Measure nothing but accuracy",
@@ -226,8 +257,8 @@ MUTANTS = {
             Edit("bagging.py", "import roc_auc_score", "import accuracy_score"),
             Edit(
                 "bagging.py",
-                "roc_auc_score(y_valid, ensemble.mean(axis=0))",
-                "accuracy_score(y_valid, ensemble.mean(axis=0) > 0.5)",
+                "roc_auc_score(y_valid, np.mean(ensemble, axis=0))",
+                "accuracy_score(y_valid, np.mean(ensemble, axis=0) > 0.5)",
             ),
             *[
                 Edit(
@@ -256,5 +287,10 @@ MUTANTS = {
             )
         ],
         metric="average precision",
+    ),
+    "LG404": Mutant(
+        "Give recall the predictions first",
+        [Edit("metrics.py", "recall_score(labels, flagged,", "recall_score(flagged, labels,")],
+        metric="recall",
     ),
 }

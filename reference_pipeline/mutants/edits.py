@@ -1,8 +1,11 @@
 """What a mutant is made of."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from textwrap import dedent, indent
 from typing import Literal, NamedTuple
+
+import pandas as pd
 
 
 class Edit(NamedTuple):
@@ -20,6 +23,8 @@ class Mutant:
     reported_on: Literal["test", "validation"] = "test"
     # What production would have to do to `new` rows, as an expression at the end of `run`.
     serving: str = "new"
+    # What is wrong with the rows, if the fault lies in them.
+    spoil: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
 
 def insert(before: str, code: str, file: str = "experiment.py") -> Edit:

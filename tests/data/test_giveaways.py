@@ -181,3 +181,10 @@ def test_a_declaration_needs_no_file_and_is_an_error(check, code, found):
     assert [(f.code, f.severity, f.evidence) for f in findings] == found * [
         ("LG304", "error", ("`fee` is declared `after-outcome`",))
     ]
+
+
+@pytest.mark.parametrize(("part", "found"), [(":-1", True), ("1:-1", True), (":-2", False)])
+@pytest.mark.parametrize("label", ["df.iloc[:, -1]", 'df["left"]'])
+def test_columns_can_be_taken_by_place(check, part, label, found):
+    findings = check(GIVEAWAYS["a recoding"], f"X, y = df.iloc[:, {part}], {label}")
+    assert [finding.code for finding in findings] == found * ["LG304"]

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
+import pandas as pd
 import pytest
 
 from reference_pipeline.__main__ import main
-from reference_pipeline.synthetic import generate
+from reference_pipeline.splits import separate
+from reference_pipeline.synthetic import MONTHS, generate, simulate
 
 ROOT = Path(__file__).parents[2]
 MODELS = [
@@ -47,6 +50,37 @@ def test_a_run_shows_progress_and_every_model_beside_the_baseline(quick):
         assert re.search(rf"^{name} +0\.\d+\+/-0\.\d+", process.stdout, re.MULTILINE)
 
 
+def test_the_saved_model_gives_each_customers_saved_score(quick):
+    process, folder = quick
+    assert re.search(r"^95% from +0\.\d+.*\n95% to +0\.\d+", process.stdout, re.MULTILINE)
+    saved, rows = joblib.load(folder / "model.joblib"), generate(3_000)
+    scores = pd.read_csv(folder / "scores.csv", index_col="customer_id")
+    X, _ = separate(rows.drop_duplicates("customer_id", keep="last"))
+    assert sorted(scores.index) == sorted(X.index)
+    expected = saved["model"].predict_proba(X.loc[scores.index])[:, 1]
+    assert list(scores["score"]) == pytest.approx(list(expected))
+    assert list(scores["flagged"]) == list(expected >= saved["threshold"])
+    assert scores["trained_on"].any()
+    assert not scores["trained_on"][scores["month"] == scores["month"].max()].any()
+
+
+def test_a_giveaway_stops_the_run_until_it_is_dropped_or_accepted(tmp_path, capsys, monkeypatch):
+    rows = generate(900)
+    rows["Complain"] = rows["churned"] ^ (rows.index == 7)
+    assert run_on(rows, tmp_path) == 2
+    assert "error: `Complain` alone predicts `churned` with 99%" in capsys.readouterr().err
+    assert not (tmp_path / "report.html").exists()
+
+    def reached(rows, settings, log):
+        raise SystemExit("Complain" in rows)
+
+    monkeypatch.setattr("reference_pipeline.__main__.run", reached)
+    for option, kept in ("--drop", False), ("--accept", True):
+        with pytest.raises(SystemExit) as raised:
+            run_on(rows, tmp_path, option, "Complain")
+        assert raised.value.code is kept
+
+
 def test_the_report_needs_no_other_file(quick):
     page = (quick[1] / "report.html").read_text(encoding="utf-8")
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
@@ -69,10 +103,13 @@ def test_the_log_has_every_experiment_and_one_test_score(quick):
 
 
 def test_the_same_rows_in_a_file_give_the_same_scores_in_any_order(quick, tmp_path):
-    rows = generate(3_000).sample(frac=1, random_state=0).rename(columns={"churned": "left"})
+    rows, events = simulate(3_000, 0, range(MONTHS))
+    rows = rows.head(3_000).sample(frac=1, random_state=0).rename(columns={"churned": "left"})
+    events.to_csv(tmp_path / "events.csv", index=False)
     earlier = '{"experiment": "cut sho'
     (tmp_path / "experiments.jsonl").write_text(earlier)
-    assert run_on(rows, tmp_path, "--label", "left") == 0
+    options = ["--label", "left", "--horizon", "2", "--events", str(tmp_path / "events.csv")]
+    assert run_on(rows, tmp_path, *options) == 0
     assert entries(tmp_path, skip=1)[-1]["metrics"] == entries(quick[1])[-1]["metrics"]
     assert (tmp_path / "experiments.jsonl").read_text().startswith(earlier + "\n")
 
@@ -94,9 +131,9 @@ def test_a_log_of_release_0_1_0_is_kept_whole_and_continued_in_its_format(quick,
 
 def test_a_snapshot_with_other_columns_runs_and_its_names_stay_text(tmp_path):
     name = r"<script>$\oops$"
-    rows = generate(900)[["customer_id", "churned", "discount_share"]]
+    rows = generate(900)[["churned", "discount_share"]]
     rows = rows.rename(columns={"discount_share": name})
-    assert run_on(rows, tmp_path, "--no-time", "--keep", name) == 0
+    assert run_on(rows, tmp_path, "--no-time", "--no-customer", "--keep", name) == 0
     assert len(entries(tmp_path)[-2]["split"]) == 2 * 15
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     importances = base64.b64decode(re.findall(r'base64,([^"]*)', page)[-1]).decode()

@@ -25,8 +25,15 @@ def test_the_pipeline_suppresses_nothing(tmp_path):
     assert leakguard.check(tmp_path, select=["ALL"], cache=False) == []
 
 
-@pytest.mark.parametrize("code", MUTANTS)
+@pytest.mark.parametrize("code", [code for code in MUTANTS if not MUTANTS[code].spoil])
 def test_a_mutant_gets_its_code_and_no_other(code, tmp_path):
     write_copy(tmp_path, MUTANTS[code].edits)
     found = {finding.code for finding in leakguard.check(tmp_path, cache=False)}
     assert found == {code} | COMPANIONS.get(code, set())
+
+
+def test_a_column_that_is_declared_after_the_outcome_is_followed_to_the_models(tmp_path):
+    write_copy(tmp_path)
+    with (tmp_path / "leakguard.toml").open("a") as file:
+        file.write('after-outcome = ["satisfaction"]')
+    assert {finding.code for finding in leakguard.check(tmp_path, cache=False)} == {"LG304"}

@@ -2,9 +2,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reference_pipeline.metrics import choose_threshold
+from reference_pipeline.events import add_event_counts
+from reference_pipeline.metrics import (
+    choose_threshold,
+    measure,
+    measure_always_no,
+    measure_interval,
+)
 from reference_pipeline.settings import Settings
-from reference_pipeline.splits import hold_out, validation_folds
+from reference_pipeline.splits import fewest_periods, hold_out, validation_folds
 from reference_pipeline.synthetic import generate
 from reference_pipeline.tuning import START, Trial, next_stage
 
@@ -33,23 +39,23 @@ def test_the_seed_decides_the_data():
 
 
 def test_fresh_customers_are_later_and_new(rows):
-    fresh = generate(300, months=range(12, 15))
+    fresh = generate(300, months=range(13, 16))
     assert fresh["month"].min() > rows["month"].max()
     assert set(fresh["customer_id"]).isdisjoint(rows["customer_id"])
 
 
 def test_every_split_keeps_time_customers_and_churn_rate(rows):
-    development, test = hold_out(rows, seed=0)
-    sides = [(development, test), hold_out(development, 1), *validation_folds(development, 0)]
+    development, test = hold_out(rows, seed=0, gap=1)
+    sides = [(development, test), hold_out(development, 1, 1), *validation_folds(development, 0, 1)]
     for train, held_out in sides:
-        assert train["month"].max() < held_out["month"].min()
+        assert train["month"].max() + pd.DateOffset(months=2) <= held_out["month"].min()
         assert set(train["customer_id"]).isdisjoint(held_out["customer_id"])
         assert train["churned"].mean() == pytest.approx(0.15, abs=0.035)
         assert held_out["churned"].mean() == pytest.approx(0.15, abs=0.035)
 
 
 def test_a_snapshot_gets_five_different_rounds_of_k_fold(rows):
-    folds = list(validation_folds(rows.head(3_000).assign(month="snapshot"), seed=0))
+    folds = list(validation_folds(rows.head(3_000).assign(month="snapshot"), seed=0, gap=0))
     assert len({frozenset(held_out.index) for _, held_out in folds}) == 15
     assert all(set(a["customer_id"]).isdisjoint(b["customer_id"]) for a, b in folds)
 
@@ -73,3 +79,35 @@ def test_tuning_tightens_an_overfit_model_and_deepens_an_underfit_one():
     assert tighter["min_samples_leaf"] > START["min_samples_leaf"]
     deeper = {**START, "max_depth": START["max_depth"] + 1}
     assert next_stage(Trial("start", START, 0.39, 0.40, pd.DataFrame())) == ("deepen", deeper)
+
+
+@pytest.mark.parametrize("gap", [0, 1, 2])
+def test_the_fewest_periods_are_enough(rows, gap):
+    few = rows[rows["month"].rank(method="dense") <= fewest_periods(gap)]
+    development, _ = hold_out(few, 0, gap)
+    assert hold_out(development, 1, gap)
+    assert len(list(validation_folds(development, 0, gap))) == 3
+
+
+def test_a_snapshot_counts_only_the_events_of_the_weeks_before_it():
+    months = pd.to_datetime(["2024-03-01", "2024-04-01", "2024-03-01"])
+    snapshots = pd.DataFrame({"customer_id": ["a", "a", "b"], "month": months})
+    days = pd.to_datetime(["2024-01-05", "2024-02-29", "2024-03-01", "2024-03-20", "2024-03-21"])
+    events = pd.DataFrame({"customer_id": "a", "event_time": days, "kind": "order"})
+    assert list(add_event_counts(snapshots, events)["order"]) == [1, 2, 0]
+
+
+def test_the_baseline_is_what_a_constant_score_measures():
+    labels = pd.Series([1, 0, 0, 0, 0])
+    assert measure_always_no(labels) == pytest.approx(measure(labels, np.zeros(5), 0.5))
+
+
+def test_more_rows_of_the_same_customers_do_not_narrow_the_interval():
+    rng = np.random.default_rng(0)
+    labels = pd.Series(rng.integers(0, 2, 200))
+    scores = labels.to_numpy() + rng.normal(size=200)
+    once = measure_interval(labels, scores, 0.5, Settings())
+    low, high = once["ROC AUC"]
+    assert low < measure(labels, scores, 0.5)["ROC AUC"] < high < low + 0.2
+    thrice = measure_interval(labels.repeat(3), scores.repeat(3), 0.5, Settings())
+    pd.testing.assert_frame_equal(once, thrice)

@@ -6,7 +6,8 @@ from reference_pipeline.mutants.__main__ import main
 
 
 def test_every_default_rule_about_leaks_has_a_mutant():
-    assert set(MUTANTS) == DEFAULT - {"LG001", "LG002"}
+    about_networks = {"LG405", "LG406"}
+    assert set(MUTANTS) == DEFAULT - {"LG001", "LG002"} - about_networks
 
 
 def test_an_edit_that_no_longer_fits_is_an_error(tmp_path):

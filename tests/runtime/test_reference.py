@@ -23,14 +23,16 @@ def test_it(tmp_path):
     experiment.run(generate(2000), chosen, experiment.ExperimentLog(tmp_path / "log", "x", chosen))
 """
 BOTH = {"LG201", "LG202"}  # a split at random ignores time and customers alike
+ONLY_IN_THE_CODE = {"LG207", "LG209", "LG302", "LG305"}
 
 
-def audit_copy(folder, edits):
+def audit_copy(folder, edits, spoil=None):
     experiment = import_copy(write_copy(folder, edits), "experiment")
     chosen = settings.Settings(effort=settings.Effort(2, 1, 0.1, 1, 2))  # the least that runs
+    rows = generate(2000)
     with leakguard.audit() as report:
         log = experiment.ExperimentLog(folder / "log.jsonl", "mutant", chosen)
-        experiment.run(generate(2000), chosen, log)
+        experiment.run(spoil(rows) if spoil else rows, chosen, log)
     return report
 
 
@@ -78,7 +80,7 @@ def test_silent_under_guard():
         cross_val_score(model, X, y, cv=2, **options)
 
 
-@pytest.mark.parametrize("code", sorted(MUTANTS.keys() - {"LG302"}))
+@pytest.mark.parametrize("code", sorted(MUTANTS.keys() - ONLY_IN_THE_CODE))
 def test_each_mutant_is_caught(tmp_path, code):
-    report = audit_copy(tmp_path, MUTANTS[code].edits)
+    report = audit_copy(tmp_path, MUTANTS[code].edits, MUTANTS[code].spoil)
     assert {finding.code for finding in report.findings} == (BOTH if code in BOTH else {code})

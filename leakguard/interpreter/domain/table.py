@@ -7,7 +7,7 @@ from dataclasses import replace
 from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple, final
 
-from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks
+from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks, without_kind
 from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, Source, symbolic
 from leakguard.interpreter.domain.symbols import (
     is_blank,
@@ -235,6 +235,8 @@ class Table:
         marks = NO_MARKS.union(*maybe)
         if is_known(name) or is_blank(name):  # a list of features seldom names a model's output
             marks = frozenset(mark for mark in marks if not isinstance(mark, Prediction))
+        if is_known(name) and name in self.columns:  # counts of events are joined on beside it
+            marks = without_kind(marks, Kind.EVENT_WINDOW)
         return own.plus(marks)
 
     def _unnamed(self, name: str) -> Column:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from leakguard.interpreter.domain.marks import lineage, of_kind
 from leakguard.interpreter.domain.rows import By, Source, symbolic
-from leakguard.interpreter.domain.symbols import is_known, moves_of
+from leakguard.interpreter.domain.symbols import is_known, moves_of, place_name, place_of
 from leakguard.interpreter.domain.table import (
     DUMMIES,
     IS_MISSING,
@@ -81,7 +81,11 @@ class InputFacts:
             found.update([name], _bases(column), *(use.step.reads for use in summaries))
         facts = RowFacts(self.m, features)
         for source in features.rows.sources:
-            found.update(n for n in late if self._keeps(n) and facts.has(source, n))
+            kept = [name for name in late if self._keeps(name) and facts.has(source, name)]
+            if any(place_of(own) is not None for own in features.dropped):
+                file = data_file(self.m, source)
+                kept = [name for name in kept if file and name in self._rest(source, file)]
+            found.update(kept)
         return [
             Evidence(Basis.DECLARED, f"`{name}` is declared `after-outcome`", name)
             for name in sorted(late & found)
@@ -122,6 +126,10 @@ class InputFacts:
         """The file's columns that the features have kept without naming them."""
         columns = file.columns() or ()
         index = source.reading.options.get("index_col", False) if source.reading else False
+        places = [place for own in self.features.dropped if (place := place_of(own)) is not None]
+        if places:
+            gone = {name_in_file(place_name(place), source, file) for place in places}
+            columns = () if None in gone else tuple(n for n in columns if n not in gone)
         if index is not False and index is not None:
             keys = index if isinstance(index, list) else [index]
             if not all(isinstance(key, int | str) for key in keys):

@@ -75,6 +75,8 @@ def _among_the_rest(base: str, features: Table) -> bool:
         return False
     if place_of(base) is not None:
         return not features.dropped and not features.columns
+    if any(place_of(own) is not None for own in features.dropped):
+        return False  # it may be the one that stood there
     if not any(base in source.mentioned for source in features.rows.sources):
         return False
     # A label that was tidied or made into dummies is dropped under a name much like its own.

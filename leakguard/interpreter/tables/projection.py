@@ -19,6 +19,8 @@ from leakguard.interpreter.domain.unknowns import Number
 from leakguard.interpreter.domain.values import UNSET, Const, Machine, SliceValue, Value, constant
 from leakguard.model.events import Kind, Trait, Use
 
+_MOST_PLACES = 40
+
 
 def by_position(m: Machine, table: Table, key: Value) -> Table:
     """Columns by position, which says nothing about their names."""
@@ -65,8 +67,10 @@ def _counted_out(table: Table, key: Value) -> Table | None:
     if end is None:  # whatever else it holds, it holds the last column
         last = {place_name(-1): Column(marks, frozenset({place_name(-1)}))}
         return table.uncertain(Certainty.NAMED).replace(columns=last, rest=Column(marks))
-    names = [place_name(each) for each in range(start, min(end, start + 41))]
-    if not 0 < len(names) <= 40:
+    if -_MOST_PLACES <= end < 0 and start <= _MOST_PLACES and not table.columns:
+        return table.replace(dropped=frozenset(map(place_name, range(end, start))))
+    names = [place_name(each) for each in range(start, min(end, start + _MOST_PLACES + 1))]
+    if not 0 < len(names) <= _MOST_PLACES:
         return None
     return table.replace(
         columns={name: Column(marks, frozenset({name})) for name in names}, rest=None

@@ -7,7 +7,7 @@ import os
 from typing import Literal
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.rows import side_named
+from leakguard.interpreter.domain.rows import Source, side_named
 from leakguard.interpreter.domain.symbols import is_known, tick
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Archive, Unknown
@@ -59,6 +59,11 @@ def load(call: Call) -> Value:
     loaded = Archive(name=path) if path.endswith(".npz") else Unknown(name=path)
     loaded.from_file = True
     return loaded
+
+
+@SPEC.function("csv", "reader DictReader")
+def _records(call: Call) -> Value:
+    return Frame(Table.of(Source()))
 
 
 @SPEC.function("scipy h5py", "loadmat File")

@@ -173,6 +173,13 @@ def _named(estimator: Estimator, m: Machine) -> Value:
     return Dict((entry[0].text(), part) for entry, part in zip(entries, parts, strict=False))
 
 
+@SPEC.attribute(Estimator, "estimators_")
+def _members(ensemble: Estimator, m: Machine) -> Value:
+    """The trees of a bag or a forest have learned from its rows, so it stands for each."""
+    bagged = ensemble.name.startswith(("Bagging", "RandomForest", "ExtraTrees"))
+    return Seq([ensemble], exact=False) if bagged else Unknown(ensemble.marks)
+
+
 @SPEC.attribute(Estimator, "steps")
 def _steps(estimator: Estimator, m: Machine) -> Value:
     listed = None if estimator.name.startswith("make_") else estimator.parameter(0, "steps")

@@ -117,7 +117,7 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
     event = splitting.split(
         m, name, call.site, features, labels, guard=guard, folds=True, seed=seed
     )
-    if isinstance(cv, Estimator) and cv.name == "TimeSeriesSplit":
+    if isinstance(cv, Estimator) and cv.name in ("TimeSeriesSplit", "GroupTimeSeriesSplit"):
         gap = constant(cv.parameter(None, "gap"), 0)
         event.gap = gap if isinstance(gap, int) else None
     groups = call.given(2 if call.name == "split" else None, "groups")

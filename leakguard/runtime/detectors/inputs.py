@@ -44,6 +44,12 @@ def find_giveaways(
     return giveaways.find(coded, _coded(label, 0, rows), "", declared.before_outcome)
 
 
+def giveaway_candidates(sample: Fingerprints, label: Fingerprints) -> list[int]:
+    rows = np.arange(sample.bits.shape[1])
+    coded = [_coded(sample, column, rows) for column in range(min(len(sample.bits), MAX_COLUMNS))]
+    return giveaways.candidates(coded, _coded(label, 0, rows))
+
+
 def find_duplicates(
     features: Fingerprints, columns: list[int], label: Fingerprints, held_out: Array
 ) -> Evidence | None:

@@ -8,6 +8,7 @@ from itertools import pairwise, permutations, starmap
 import numpy as np
 
 from leakguard.evidence.giveaways import is_thresholded
+from leakguard.runtime.detectors.inputs import giveaway_candidates
 from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, spread
 
 _MIN_ROWS = 50
@@ -35,7 +36,7 @@ def find(fingerprints: Fingerprints, columns: list[int], label: Fingerprints) ->
     )
     sample = spread(size, _SAMPLE)
     few, few_labels = fingerprints.take(sample), label.take(sample)
-    for column in suspects(few, few_labels):
+    for column in _exact_suspects(few, few_labels):
         if how := _relation(few_labels)(fingerprints, column, label):
             return f"{fingerprints.name(column)} {how}"
     numbers = _relation(few_labels) is _reveals_number and label.numeric[0]
@@ -45,6 +46,11 @@ def find(fingerprints: Fingerprints, columns: list[int], label: Fingerprints) ->
 
 
 def suspects(sample: Fingerprints, label: Fingerprints) -> list[int]:
+    """The columns of a large table that must be among those that are followed."""
+    return sorted({*_exact_suspects(sample, label), *giveaway_candidates(sample, label)})
+
+
+def _exact_suspects(sample: Fingerprints, label: Fingerprints) -> list[int]:
     if (label.bits == label.bits[0, 0]).all():
         return []
     columns, relation = range(min(len(sample.bits), _MAX_COLUMNS)), _relation(label)
