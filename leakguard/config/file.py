@@ -74,6 +74,7 @@ def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
         raise UsageError("`baseline` must be a file's name")
     return Settings(
         codes=selection.apply(DEFAULT),
+        ignored=selection.ignore,
         base=base,
         src=tuple(folder for root in _strings(table, "src") for folder in _folders(base, root)),
         exclude=_strings(table, "exclude") + _strings(table, "extend-exclude"),

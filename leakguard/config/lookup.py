@@ -53,6 +53,7 @@ class Configuration:
     def _overlaid(self, settings: Settings) -> Settings:
         return settings._replace(
             codes=self._selection.apply(settings.codes),
+            ignored=settings.ignored + self._selection.ignore,
             use_data=settings.use_data and self._use_data,
             exclude=settings.exclude + self._exclude,
         )

@@ -64,6 +64,7 @@ class Settings(NamedTuple):
     baseline: str | None = None  # absolute
     path: str | None = None  # the file that it was read from
     horizon: float | None = None  # the days that it takes to decide a label
+    ignored: tuple[str, ...] = ()  # the entries of `ignore`, which may name rules that are off
 
     def fingerprint(self) -> str:
         """Text that is equal, in any process, whenever the analysis would be."""

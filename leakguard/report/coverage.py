@@ -24,12 +24,12 @@ def totals(findings: Sequence[Finding]) -> str:
     return " and ".join(counted(count, name) for name, count in severities) or "no findings"
 
 
-def lost_track(gaps: Sequence[Caveat], encoding: str) -> list[str]:
-    """Where the trails end, and what to do about it."""
+def lost_track(gaps: Sequence[Caveat], encoding: str, *, every: bool = False) -> list[str]:
+    """Where the trails end, and what to do about it. Only a few are named, unless `every`."""
     places: dict[str, Caveat] = {}
     for gap in gaps:
         places.setdefault(line_of(gap.span, encoding), gap)
-    named = dict(list(places.items())[:_MOST_GAPS_NAMED])
+    named = dict(list(places.items())[: None if every else _MOST_GAPS_NAMED])
     lines = [
         f"Lost track at {place} ({f'`{gap.name}`' if gap.name else gap.reason})."
         for place, gap in named.items()

@@ -7,12 +7,12 @@ from sklearn.model_selection import KFold, train_test_split
 from sklearn.preprocessing import StandardScaler
 
 import leakguard
-from leakguard import rules
 from leakguard.model.codes import DEFAULT
 from leakguard.model.display.style import PLAIN
 from leakguard.report import audit as formats
 from leakguard.report.audit.outline import AuditReport
 from leakguard.rules.audit import audit
+from leakguard.runtime.events import recording
 
 X, y = make_classification(300, 6, random_state=0)
 
@@ -20,13 +20,13 @@ X, y = make_classification(300, 6, random_state=0)
 @pytest.fixture
 def audits(monkeypatch):
     """Of the last log that was judged."""
-    found, evaluate = [], rules.evaluate
+    found, joined_log = [], recording.joined_log
 
-    def auditing(log, codes):
-        found[:] = audit(log, DEFAULT)
-        return evaluate(log, codes)
+    def auditing(recordings):
+        found[:] = audit(joined_log(recordings), DEFAULT)
+        return joined_log(recordings)
 
-    monkeypatch.setattr(rules, "evaluate", auditing)
+    monkeypatch.setattr(recording, "joined_log", auditing)
     return found
 
 

@@ -35,8 +35,10 @@ def publish(
     scope: str,
     remarks: Sequence[str] = (),
     gaps: Sequence[Caveat] = (),
+    *,
+    every_gap: bool = False,
 ) -> int:
-    """`scope` opens the summary, as "Checked 3 fits" does. Returns the exit code."""
+    """`scope` opens the summary, as "Checked 3 files" does. Returns the exit code."""
     validate(args)
     style = style_of(args)
     if args.statistics:
@@ -47,7 +49,7 @@ def publish(
     # No format for machines has a place for a gap, so the job's log must show it.
     if not args.quiet and (to_file or for_people or gaps):
         stream = sys.stdout if for_people and not to_file else sys.stderr
-        summary = _summary(findings, scope, gaps, style_for(stream, args.color))
+        summary = _summary(findings, scope, gaps, every_gap, style_for(stream, args.color))
         print(summary, *remarks, sep="\n", file=stream)
     return exit_code(findings, args)
 
@@ -81,11 +83,13 @@ def write(report: str, args: argparse.Namespace) -> None:
         raise UsageError(f"cannot write {args.output_file}: {error.strerror}") from error
 
 
-def _summary(findings: Sequence[Finding], scope: str, gaps: Sequence[Caveat], style: Style) -> str:
+def _summary(
+    findings: Sequence[Finding], scope: str, gaps: Sequence[Caveat], every_gap: bool, style: Style
+) -> str:
     color = BOLD if findings or gaps else GREEN
     lines = [f"{scope}: {paint(coverage.totals(findings), color, style)}."]
     if gaps:
-        lines += coverage.lost_track(gaps, style.encoding)
+        lines += coverage.lost_track(gaps, style.encoding, every=every_gap)
     if len(by_cause(findings)) > 1:
         first = min(findings, key=urgency)
         where = line_of(first.span, style.encoding)

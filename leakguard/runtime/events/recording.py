@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 from leakguard import rules
 from leakguard.model.events import Log, Prediction, Score, Site, Split, Train
 from leakguard.model.findings import Finding, position
+from leakguard.runtime.events.coverage import REMEDY, RunStudy, unscored_predictions
 
 if TYPE_CHECKING:  # these import numpy
     from leakguard.runtime.events.records import (
@@ -26,7 +27,6 @@ _Event = TypeVar("_Event", Split, Train, Prediction, Score)
 _RECENT = 64
 _MAX_EVENTS = 600  # past this, repeated events are evaluated and dropped
 _KEPT_AT_EACH_END = 12
-_MIN_HELD_OUT_ROWS = 10  # fewer predicted rows are taken to be a demonstration
 _FAULT_REMEDY = "This is a fault in leakguard, not in your program. LEAKGUARD_DEBUG=1 shows where."
 _UNSUPPORTED_REMEDY = "Upgrade leakguard, or install an earlier scikit-learn."
 
@@ -58,7 +58,7 @@ class Recording:
         log = self.log
         if _length(log) < max(_MAX_EVENTS, 2 * self.kept):
             return
-        for finding in rules.evaluate(log, codes):
+        for finding in rules.evaluate(log, codes - {"LG003"}):
             if not finding.provisional:
                 self.settled.setdefault((finding.code, finding.statement), finding)
         trains = set(_ends(log.trains))
@@ -95,28 +95,35 @@ class Recording:
         self.kept = _length(log)
 
 
-def judge(
-    recordings: Sequence[Recording], codes: frozenset[str], *, finished: bool
-) -> list[Finding]:
-    """The findings of these recordings, read as one program."""
+def joined_log(recordings: Sequence[Recording]) -> Log:
     log = Log()
     for recording in recordings:
         log.splits += recording.log.splits
         log.trains += recording.log.trains
         log.predictions += recording.log.predictions
         log.scores += recording.log.scores
+        log.gaps += recording.log.gaps
     # A model may be scored long after its fit was trimmed, or in another test.
     log.trains = list(dict.fromkeys([*log.trains, *(found.train for found in log.predictions)]))
+    return log
+
+
+def judge(
+    recordings: Sequence[Recording], codes: frozenset[str], *, finished: bool
+) -> list[Finding]:
+    """The findings of these recordings, read as one program."""
+    log = joined_log(recordings)
     gaps = {site: text for recording in recordings for site, text in recording.gaps.items()}
     unsupported = next((r.unsupported for r in recordings if r.unsupported), None)
-    log.complete = finished and not (gaps or unsupported) and not _may_score_by_hand(log)
+    log.complete = finished and not (gaps or unsupported) and not any(unscored_predictions(log))
     try:
-        findings = rules.evaluate(log, codes)
+        findings = [] if log.empty else rules.findings_in(RunStudy(log), codes)
     except Exception as error:  # a fault of ours must not end the user's program
         if os.environ.get("LEAKGUARD_DEBUG"):
             raise
         events: list[Score | Train | Split] = [*log.scores, *log.trains, *log.splits]
         findings, gaps[events[0].site] = [], f"the run was not checked: {error!r}"
+    findings = [it._replace(remedy=REMEDY) if it.code == "LG003" else it for it in findings]
     found = {(finding.code, finding.statement) for finding in findings}
     # A later test set may have made a settled LG101 or LG102 the milder LG107.
     found.update(
@@ -132,17 +139,6 @@ def judge(
         if unsupported:
             findings.append(_not_checked(*unsupported, _UNSUPPORTED_REMEDY))
     return sorted(findings, key=position)
-
-
-def _may_score_by_hand(log: Log) -> bool:
-    """Whether held-out rows were predicted, and then reached no metric that is watched."""
-    scored = {prediction.rows for score in log.scores for prediction in score.predictions}
-    return any(
-        (prediction.rows.count_shared(prediction.rows) or 0) >= _MIN_HELD_OUT_ROWS
-        and not prediction.rows.overlaps(prediction.train.rows)
-        and not any(map(prediction.rows.overlaps, scored))
-        for prediction in log.predictions
-    )
 
 
 def _not_checked(site: Site, text: str, remedy: str) -> Finding:
