@@ -52,6 +52,7 @@ class ProjectResult(NamedTuple):
     skipped: dict[str, str]  # files that hold nothing to check, each with the reason
     warnings: list[str]
     absent_columns: list[str]  # a warning for each declared column that this project lacks
+    callers: list[str]
 
 
 class ProjectRun:
@@ -124,7 +125,8 @@ class ProjectRun:
         if result.failure:
             self._failures.append(result.failure)
         elif result.finished:
-            table = "jobs" if result.modules().isdisjoint(self._overrides) else UNSAVED
+            is_saved = all(query[1] not in self._overrides for query, _ in result.queries)
+            table = "jobs" if is_saved else UNSAVED
             stored = [list(job.called_elsewhere), result._replace(audits=())]
             self._target.cache.put(table, _key(job), stored)
         self._results[job] = result
@@ -168,6 +170,7 @@ class ProjectRun:
                 skipped,
                 target.warnings,
                 absent,
+                self._scheduler.callers(),
             )
         )
 

@@ -50,6 +50,7 @@ class Checked(NamedTuple):
     warnings: list[str]
     stale_entries: int  # those of a baseline that accept nothing any more
     vague_entries: int  # those that accept any column, since they list none
+    callers: list[str]  # the programs that import the files that were asked for
 
 
 class ProjectSession:
@@ -57,12 +58,19 @@ class ProjectSession:
 
     Parsing and interpreting change process-wide state, such as the recursion limit. They happen
     in a worker, unless `own_process` says that this process is the `leakguard` command.
+    While `is_abandoned` answers yes, every check raises `Cancelled`.
     """
 
     def __init__(
-        self, planner: RepairPlanner, *, own_process: bool = False, workers: int | None = None
+        self,
+        planner: RepairPlanner,
+        *,
+        own_process: bool = False,
+        workers: int | None = None,
+        is_abandoned: Callable[[], bool] = lambda: False,
     ) -> None:
         self._planner = planner
+        self._is_abandoned = is_abandoned
         self._pool = Pool(workers, own_process)
         self._caches: dict[tuple[str, str], Cache] = {}
         self._lock = allocate_lock()
@@ -111,6 +119,7 @@ class ProjectSession:
             [*result.warnings, *result.absent_columns],
             stale,
             vague,
+            result.callers,
         )
 
     def cancel(self) -> None:
@@ -140,7 +149,11 @@ class ProjectSession:
         token = self._cancel_token
         if self._closed:
             raise UsageError("this session is closed")
-        with self._lock, self._pool.checking(progress, lambda: self._cancel_token is not token):
+
+        def is_cancelled() -> bool:
+            return self._cancel_token is not token or self._is_abandoned()
+
+        with self._lock, self._pool.checking(progress, is_cancelled):
             self._pool.raise_if_cancelled()
             yield
             self._pool.raise_if_cancelled()
@@ -176,6 +189,7 @@ class ProjectSession:
             dict(sorted(pair for result in results for pair in result.skipped.items())),
             list(dict.fromkeys(text for result in results for text in result.warnings)),
             [text for root in alone for text in by_root[root].absent_columns],
+            [path for result in results for path in result.callers],
         )
 
     def _cache(self, enabled: bool, root: str, settings: Settings) -> Cache:

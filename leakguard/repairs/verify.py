@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from leakguard.model.findings import Finding, Fix
 from leakguard.project.discovery import project_root
+from leakguard.project.execution.jobs import identity
 from leakguard.project.session import Checked, CheckRequest, ProjectSession
 from leakguard.repairs.content import edited
 from leakguard.repairs.importers import Importers
@@ -38,12 +39,18 @@ class _Trial(NamedTuple):
     steps: int = 1
 
 
-def repair(session: ProjectSession, request: CheckRequest, checked: Checked) -> RepairResult:
-    return _Verifier(session, request).run(checked)
+def repair(
+    session: ProjectSession, request: CheckRequest, checked: Checked, only: Finding | None = None
+) -> RepairResult:
+    """With `only`, the other findings are left as they are."""
+    return _Verifier(session, request, only).run(checked)
 
 
 class _Verifier:
-    def __init__(self, session: ProjectSession, request: CheckRequest) -> None:
+    def __init__(
+        self, session: ProjectSession, request: CheckRequest, only: Finding | None
+    ) -> None:
+        self._only = only
         self._session = session
         self._request = request
         self._files: dict[str, Repaired] = {}
@@ -127,6 +134,9 @@ class _Verifier:
         content = self._files[path].new
         own = (it for it in checked.findings if it.fix and it.span.filename == path)
         offered = [it for it in own if not self._is_withdrawn(it)]
+        if self._only:
+            is_done = bool(self._files[path].findings)
+            offered = [it for it in offered if identity(it) == identity(self._only) and not is_done]
         offered.sort(key=lambda it: it.code not in _SPLIT_CODES)
         for finding in offered:
             assert finding.fix

@@ -38,6 +38,8 @@ class Disk:
         self._documents.pop(path, None)
 
     def text(self, path: str) -> str | None:
+        if isinstance(unsaved := self.overrides.get(path), str):
+            return unsaved if len(unsaved) <= MAX_CODE else None
         try:
             if os.path.getsize(path) > MAX_CODE:
                 return None

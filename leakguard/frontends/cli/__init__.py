@@ -18,6 +18,7 @@ _COMMANDS = {
     "explain": "show how each model was trained and judged, and what was found right",
     "run": "run a script and report the leaks that it really has",
     "rule": "explain a rule, or list them all",
+    "server": "serve findings to an editor, as a language server",
     "clean": "remove the cache",
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # what a shell reports for SIGINT and SIGPIPE

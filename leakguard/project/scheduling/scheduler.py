@@ -69,6 +69,11 @@ class Scheduler:
         """Those of the programs that a given file is a part of."""
         return [result for _, result in self._in_order() if result.modules() & self._given]
 
+    def callers(self) -> list[str]:
+        """The programs that import a given file, and that nothing imports."""
+        others = (self._index.with_importers(self._given) & self._alone.keys()) - self._given
+        return sorted(others - self._index.importers.keys())
+
     def evaluations_for_given(self) -> tuple[list[Trail], list[EvaluationAudit]]:
         """Those of the given scripts, and any others whose rows pass through a given file."""
         trails: list[Trail] = []

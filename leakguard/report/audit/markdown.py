@@ -21,33 +21,33 @@ def render(report: AuditReport, style: Style) -> str:
     if report.audits:
         lines += ["| | Model | Place | Result |", "| --- | --- | --- | --- |"]
         lines += [
-            f"| {number} | {_prose(it.name)} | {_place(it.span)} | {outline.verdict(it)} |"
+            f"| {number} | {prose(it.name)} | {_place(it.span)} | {outline.verdict(it)} |"
             for number, it in enumerate(report.audits, 1)
         ]
         lines.append("")
     for number, audit in enumerate(report.audits, 1):
-        lines += [f"### {number}. {_prose(audit.name)} at {_place(audit.span)}", ""]
+        lines += [f"### {number}. {prose(audit.name)} at {_place(audit.span)}", ""]
         lines += [f"<details><summary>{outline.verdict(audit)}</summary>", ""]
         for heading, remarks in (outline.facts(audit) | outline.results(audit)).items():
-            lines += [f"**{heading}**", "", *_items(remarks), ""]
+            lines += [f"**{heading}**", "", *items(remarks), ""]
         lines += ["</details>", ""]
     if report.others:
         lines += ["### Outside these evaluations", ""]
-        lines += [*_items(list(map(outline.of_finding, report.others))), ""]
+        lines += [*items(list(map(outline.of_finding, report.others))), ""]
     return "\n".join(lines)
 
 
-def _items(remarks: list[Remark]) -> Iterator[str]:
+def items(remarks: list[Remark]) -> Iterator[str]:
     for text, span, notes in remarks:
-        yield f"- {_prose(text)}" + (f" ({_place(span)})" if span else "")
-        yield from (f"  - {_prose(note)}" for note in notes)
+        yield f"- {prose(text)}" + (f" ({_place(span)})" if span else "")
+        yield from (f"  - {prose(note)}" for note in notes)
 
 
 def _place(span: Span) -> str:
     return _code(line_of(span))
 
 
-def _prose(text: str) -> str:
+def prose(text: str) -> str:
     parts = printable(text).split("`")
     joined = "".join(_code(part) if i % 2 else _escaped(part) for i, part in enumerate(parts))
     return _BLOCK_START.sub(r"\1\\\2", joined)

@@ -1,0 +1,1 @@
+"""The language server behind `leakguard server`. It needs the `server` extra."""
