@@ -38,3 +38,4 @@ async def test_a_plain_editor_that_counts_bytes(project):
     finally:
         await editor.client.shutdown_session()
         await editor.client.stop()
+    assert editor.client._server.returncode == 0

@@ -8,7 +8,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from leakguard.frontends.server.buffers import Buffer, Snapshot
-from leakguard.frontends.server.positions import Locator
+from leakguard.frontends.server.positions import SpanLocator
 from leakguard.frontends.server.results import Sighting
 from leakguard.model.display.text import printable
 from leakguard.model.findings import Span
@@ -21,14 +21,16 @@ class Publisher:
         self._server = server
         self._sent: dict[str, types.PublishDiagnosticsParams] = {}
 
-    def show_buffer(self, buffer: Buffer, sightings: Iterable[Sighting], locator: Locator) -> None:
+    def show_buffer(
+        self, buffer: Buffer, sightings: Iterable[Sighting], locator: SpanLocator
+    ) -> None:
         own = (it for it in sightings if it.finding.span.filename == buffer.path)
         found = _by_uri(own, locator)
         for text in buffer.texts.values():
             if text.is_python or None in buffer.texts or text.uri in self._sent:
                 self._send(text.uri, found.get(text.uri, []), text.version)
 
-    def show_other_files(self, sightings: Iterable[Sighting], locator: Locator) -> None:
+    def show_other_files(self, sightings: Iterable[Sighting], locator: SpanLocator) -> None:
         """A leak may have its cause in a file that is not open. Closed buffers are cleared."""
         buffers = locator.buffers
         found = _by_uri(
@@ -49,7 +51,7 @@ class Publisher:
 
 
 def _by_uri(
-    sightings: Iterable[Sighting], locator: Locator
+    sightings: Iterable[Sighting], locator: SpanLocator
 ) -> Mapping[str, list[types.Diagnostic]]:
     """Several checks may have found the same leak; the first of them is shown."""
     found: dict[str, dict[object, types.Diagnostic]] = {}
@@ -61,7 +63,7 @@ def _by_uri(
     return {uri: list(distinct.values()) for uri, distinct in found.items()}
 
 
-def diagnostic(sighting: Sighting, place: types.Location, locator: Locator) -> types.Diagnostic:
+def diagnostic(sighting: Sighting, place: types.Location, locator: SpanLocator) -> types.Diagnostic:
     finding, seen, is_hint = sighting
     trace = [
         types.DiagnosticRelatedInformation(stop, _message(label.message, label.span, seen))

@@ -16,7 +16,7 @@ from leakguard.config.settings import UsageError
 from leakguard.frontends.server.background import BackgroundSession
 from leakguard.frontends.server.buffers import snapshot
 from leakguard.frontends.server.diagnostics import Publisher
-from leakguard.frontends.server.positions import Locator, overlaps
+from leakguard.frontends.server.positions import SpanLocator, overlaps
 from leakguard.frontends.server.results import BufferResult, Sighting
 from leakguard.project.execution.jobs import file_not_checked
 
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 class Monitor:
     def __init__(self, server: LanguageServer, session: BackgroundSession) -> None:
         self.session = session
-        self.locator = Locator({}, PositionCodec())
+        self.locator = SpanLocator({}, PositionCodec())
         self.results: dict[str, BufferResult] = {}
         self._server = server
         self._publisher = Publisher(server)
@@ -46,7 +46,7 @@ class Monitor:
         """Drop all work on the older text, and start with the buffer that holds `uri`."""
         self.stop()
         workspace = self._server.workspace
-        self.locator = Locator(snapshot(workspace), workspace.position_codec)
+        self.locator = SpanLocator(snapshot(workspace), workspace.position_codec)
         programs = [path for path, buffer in self.locator.buffers.items() if buffer.is_code]
         self.results = {path: self.results.get(path, BufferResult()) for path in programs}
         self._pending = {path: asyncio.Event() for path in programs}

@@ -15,7 +15,7 @@ from leakguard.model.findings import Span
 FILE_START = types.Range(types.Position(0, 0), types.Position(0, 0))
 
 
-class Locator:
+class SpanLocator:
     def __init__(self, buffers: Snapshot, codec: PositionCodec) -> None:
         self.buffers = buffers
         self._codec = codec

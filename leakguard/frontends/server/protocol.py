@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import PurePosixPath
 
 from lsprotocol import types
@@ -40,7 +41,9 @@ def serve() -> int:
         monitor.stop()
 
     try:
-        server.start_io()
+        # pygls closes its stream at the end, and the command still flushes `sys.stdout`.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            server.start_io(stdout=output)
     finally:
         session.close()
     return status
