@@ -18,10 +18,14 @@ _MAX_CLASSES = 20
 _SAMPLE = 2000
 _MAX_COLUMNS = 512
 _MAX_PAIRED = 40
-_WINDOWS = range(2, 61)
 _SEPARATING = 10  # standard deviations between the class means of a leaking column
 _ORDINARY = 3  # the most that the next best column may have
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+# The relations that arise too where the label is made from the features.
+_THRESHOLD = "is cut at a threshold to make the label"
+_ONE_SIDED = "has one value for just one class of the label"
+_FUNCTION = "is a function of the label"
+_FORMULA = "the label is"
 
 
 def find(fingerprints: Fingerprints, columns: list[int], label: Fingerprints) -> str | None:
@@ -45,6 +49,11 @@ def find(fingerprints: Fingerprints, columns: list[int], label: Fingerprints) ->
     return _single_separating_column(few, few_labels)
 
 
+def suggests_toy_label(message: str) -> bool:
+    """Whether the relation that `find` put into this message is one that toy data has by design."""
+    return any(clause in message for clause in (_THRESHOLD, _ONE_SIDED, _FUNCTION, _FORMULA))
+
+
 def suspects(sample: Fingerprints, label: Fingerprints) -> list[int]:
     """The columns of a large table that must be among those that are followed."""
     return sorted({*_exact_suspects(sample, label), *giveaway_candidates(sample, label)})
@@ -59,24 +68,6 @@ def _exact_suspects(sample: Fingerprints, label: Fingerprints) -> list[int]:
 
 def _relation(label: Fingerprints) -> Callable[[Fingerprints, int, Fingerprints], str | None]:
     return _reveals_class if len(np.unique(label.bits[0])) <= _MAX_CLASSES else _reveals_number
-
-
-def rolling_means(fingerprints: Fingerprints, label: Fingerprints) -> list[int]:
-    """Columns that are a mean or sum of the label over a window that ends with the row itself."""
-    if fingerprints.bits.shape[1] < 2 * _WINDOWS.stop or not label.numeric[0]:
-        return []
-    stretch = slice(_WINDOWS.stop, 2 * _WINDOWS.stop)
-    target = label.bits[0, : stretch.stop].view(np.float32).astype(float)
-    if len(np.unique(target)) <= 1 or np.count_nonzero(np.diff(target)) < 20:
-        return []
-    totals, ends = np.cumsum(target), np.arange(stretch.start, stretch.stop)
-    sums = totals[ends] - totals[ends - np.array(_WINDOWS)[:, None]]
-    expected = np.vstack([sums, sums / np.array(_WINDOWS)[:, None]])
-    expected = expected[np.count_nonzero(np.diff(expected), axis=1) >= 20]
-    values = fingerprints.bits[:_MAX_PAIRED, stretch].view(np.float32)
-    close = np.isclose(values[:, None], expected[None], rtol=1e-5, atol=1e-7)
-    found: list[int] = np.flatnonzero((close.mean(axis=2) > 0.9).any(axis=1)).tolist()
-    return found
 
 
 def _reveals_class(fingerprints: Fingerprints, column: int, label: Fingerprints) -> str | None:
@@ -96,7 +87,7 @@ def _reveals_class(fingerprints: Fingerprints, column: int, label: Fingerprints)
     if len(counts) == 2:
         for value in np.unique(target):
             if len(np.unique(bits[target == value])) == 1:
-                return "has one value for just one class of the label"
+                return _ONE_SIDED
     if not fingerprints.numeric[column] or np.count_nonzero(class_changes) + 1 != len(counts):
         return None
     values = bits.view(np.float32).astype(float)
@@ -105,7 +96,7 @@ def _reveals_class(fingerprints: Fingerprints, column: int, label: Fingerprints)
     places = np.flatnonzero(class_changes).tolist()
     parts = np.split(values, [place + 1 for place in places])
     if len(bits) >= _MIN_ROWS_FOR_THRESHOLD and all(starmap(is_thresholded, pairwise(parts))):
-        return "is cut at a threshold to make the label"
+        return _THRESHOLD
     return None
 
 
@@ -128,7 +119,7 @@ def _reveals_number(fingerprints: Fingerprints, column: int, label: Fingerprints
     monotone = (rises >= 0).all() or (rises <= 0).all()
     if monotone and np.count_nonzero(rises) >= 0.9 * np.count_nonzero(~level):
         exact = np.count_nonzero(rises[level]) <= 0.01 * len(rises)
-        return "is a function of the label" if exact else None
+        return _FUNCTION if exact else None
     return None
 
 
@@ -143,7 +134,7 @@ def _formula(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
         for a, b in permutations(range(len(columns)), 2) if likely.any() else ():
             if likely[a, b] and _close(operation(values[a], values[b]), target).mean() > 0.99:
                 left, right = fingerprints.name(int(columns[a])), fingerprints.name(int(columns[b]))
-                return f"the label is {left} {symbol} {right}"
+                return f"{_FORMULA} {left} {symbol} {right}"
     return None
 
 
@@ -159,7 +150,7 @@ def _weighted_sum(fingerprints: Fingerprints, label: Fingerprints) -> str | None
     if np.count_nonzero(weights[:-1]) < 2 or not _close(values @ weights, target).all():
         return None
     names = ", ".join(fingerprints.name(column) for column in columns[weights[:-1] != 0][:4])
-    return f"the label is a weighted sum of {names}"
+    return f"{_FORMULA} a weighted sum of {names}"
 
 
 def _single_separating_column(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
