@@ -153,11 +153,15 @@ class Study(Coverage):
                     (use, holdout)
                     for use in applied
                     if use.step.name in twins
-                    and (use.step.kind is not Kind.STATISTIC or Trait.OWN_COLUMN in use.step.traits)
+                    and (use.step.kind is not Kind.STATISTIC or self._prepares(use.step))
                     and use.step.rows.within(holdout.rows)
                     and use.rows.within(holdout.rows)
                 ]
         return found
+
+    def _prepares(self, statistic: Step) -> bool:
+        """Where a model was lost, a statistic of each side may as well be part of a metric."""
+        return Trait.OWN_COLUMN in statistic.traits and not (self.log.trains or self.log.scores)
 
     @cached_property
     def unsupervised_leaks(self) -> list[tuple[Leak, bool]]:

@@ -86,6 +86,12 @@ def compare(call: Call, metric: Metric, first: Table | None, second: Table | Non
             call.name, lambda option: call.constant(None, option)
         )
     predicted = second.merged() if second else Column()
+    if first and len(blended := predictions_in(predicted.marks)) > 1:
+        # A model of some other column only went into the result; this is not its score.
+        inner = {
+            p for p in blended if p.rows.overlaps(p.train.rows) and not is_label_of(p.train, first)
+        }
+        predicted = predicted._replace(marks=predicted.marks - inner)
     if first and first.grain is None:
         predicted = predicted._replace(
             marks=frozenset(_for_rows(mark, first.rows) for mark in predicted.marks)
@@ -194,3 +200,8 @@ def unknown_use(call: Call, name: str) -> Value | None:
             unseen = Column(frozenset({prediction}))
             score(call.m, call.name, call.site, Metric.OTHER, unseen, None, internal=True)
     return None
+
+
+def is_label_of(train: Train, table: Table) -> bool:
+    """False if the model's label is known, and the table is not computed from it."""
+    return not train.label or not train.label.isdisjoint(table.identity() | table.merged().bases)

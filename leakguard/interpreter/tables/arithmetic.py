@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.marks import predictions_in
-from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.values import Machine, Value
-from leakguard.interpreter.events import training
+from leakguard.interpreter.events import scoring, training
 from leakguard.interpreter.tables import filtering, masks, timing, windows
 from leakguard.interpreter.tables.elementwise import combine, predicts, unsigned
 from leakguard.model.events import Prediction
@@ -45,6 +44,8 @@ def operate(
         return unsigned(result)
     if operator == "/" and swapped and origin is None and forms == [Form.ERRORS]:
         return result.computed(form=Form.PLAIN)  # the inverse of an error is a weight
+    if operator in ("+", "-") and origin and origin.grain is None and forms[0] is not forms[1]:
+        return result.computed(form=Form.PLAIN)  # an error plus something else is no error
     for form in (Form.ERRORS, Form.RESIDUALS):
         if form in forms:
             return result.computed(form=form)
@@ -60,18 +61,14 @@ def _measures_error(m: Machine, operator: str, one: Table, other: Table) -> bool
     predictions = predictions_in(predicted.merged().marks)
     if all(_is_no_label(m, truth, prediction) for prediction in predictions):
         return False
-    return operator == "-" or any(
-        label & truth.identity() or truth.name is None or not any(map(is_known, label))
-        for label in (prediction.train.label for prediction in predictions)
-    )
+    return operator == "-" or any(scoring.is_label_of(p.train, truth) for p in predictions)
 
 
 def _is_no_label(m: Machine, table: Table, prediction: Prediction) -> bool:
     """On training rows, the distance to the model's input or to another column is a result."""
-    train, names = prediction.train, table.identity()
+    train = prediction.train
     if prediction.rows.overlaps(train.rows) is not True:
         return False
     if table.merged().bases == training.INPUT_COLUMNS.get(m, train):
         return True
-    named = all(any(map(is_known, each)) for each in (names, train.label))
-    return named and names.isdisjoint(train.label)
+    return not scoring.is_label_of(train, table)

@@ -30,7 +30,8 @@ def by_position(m: Machine, table: Table, key: Value) -> Table:
     if table.rest is not None and (trimmed := _by_added_columns(table, key)):
         return trimmed
     if place is None or (table.name and not key.all_marks()):
-        return table
+        # What was taken for one column has several, and which are left is not known.
+        return table.uncertain() if isinstance(key, SliceValue) else table
     if exactly := _counted_out(table, key):
         return exactly
     if isinstance(place, int) or (isinstance(key, Number) and not key.marks):

@@ -6,8 +6,9 @@ from leakguard.evidence.names import suggests_modelling
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import Marks
 from leakguard.interpreter.domain.symbols import tick
+from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Origin, Unknown, through_unknown
-from leakguard.interpreter.domain.values import Call, Value
+from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.model.roles import MODELS, Role
@@ -27,7 +28,7 @@ def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | N
         reason = f"`{name}` is not known, and seems to train or score a model"
         m.gap(reason, call.site, name, evaluates=True)
     if table is not None:
-        return Frame(through_unknown(call, table, marks, name))
+        return UnknownResult(through_unknown(call, table, marks, name), call, name)
     result = Unknown(marks)
     result.origin = receiver.origin if isinstance(receiver, Unknown) else None
     result.origin = result.origin or Origin(call.site, name)
@@ -57,3 +58,21 @@ def _evaluates(call: Call, receiver: Value | None, *, given_rows: bool) -> bool:
 
 
 _TRAINABLE = (*MODELS, Role.PIPELINE, Role.SEARCH)
+
+
+class UnknownResult(Frame):
+    """Unpacked into a result for each table that went in, or two, each comes from its own."""
+
+    def __init__(self, table: Table, call: Call, name: str) -> None:
+        super().__init__(table)
+        self.given = [own for value in call.args if (own := value.row_table())]
+        self.call, self.function = call, name
+
+    def unpack(self, m: Machine, count: int) -> list[Value]:
+        if len(self.given) < 2 or count not in (len(self.given), 2 * len(self.given)):
+            return super().unpack(m, count)
+        return [
+            Frame(through_unknown(self.call, table, table.all_marks(), self.function))
+            for table in self.given
+            for _ in range(count // len(self.given))
+        ]

@@ -156,6 +156,7 @@ def _aggregate(call: Call) -> Value:
 @SPEC.function("collections", "OrderedDict")
 @SPEC.function("types", "SimpleNamespace")
 @SPEC.function("argparse", "Namespace")
+@SPEC.function("sklearn", "Bunch")
 @SPEC.function("box munch easydict", "ConfigBox Box Munch munchify EasyDict")
 def _dict(call: Call) -> Value:
     source = call.arg(0)
