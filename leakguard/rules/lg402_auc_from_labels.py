@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from leakguard.model.events import Metric
 from leakguard.model.requests import UseScores
 from leakguard.rules import messages
-from leakguard.rules.rule import Rule, TraceStep, Violation
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
@@ -15,13 +15,7 @@ def check(study: Study) -> Iterator[Violation]:
                 score.site,
                 f"{score.name} is given predicted classes instead of scores",
                 "Pass `predict_proba(...)[:, 1]` or `decision_function(...)`, with no threshold.",
-                [
-                    *(
-                        TraceStep("use", prediction.site, "the predictions are made here")
-                        for prediction in score.predictions[:1]
-                    ),
-                    messages.score_step(score, "it needs scores here"),
-                ],
+                messages.metric_steps(score, "it needs scores here"),
                 repair=UseScores(score),
             )
 

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from leakguard.model.requests import SwapArguments
 from leakguard.rules import messages
-from leakguard.rules.rule import Rule, TraceStep, Violation
+from leakguard.rules.rule import Rule, Violation
 from leakguard.rules.study import Study
 
 
@@ -13,13 +13,7 @@ def check(study: Study) -> Iterator[Violation]:
                 score.site,
                 f"{score.name} is given the predictions where the true labels belong",
                 "Pass the true labels first and the predictions second.",
-                [
-                    *(
-                        TraceStep("use", prediction.site, "the predictions are made here")
-                        for prediction in score.predictions[:1]
-                    ),
-                    messages.score_step(score, "they are taken for the truth here"),
-                ],
+                messages.metric_steps(score, "they are taken for the truth here"),
                 repair=SwapArguments(score),
             )
 

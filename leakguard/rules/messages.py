@@ -59,6 +59,12 @@ def score_step(score: Score, message: str = "the held-out rows are scored here")
     return TraceStep("score", score.site, message)
 
 
+def metric_steps(score: Score, message: str) -> Iterator[TraceStep]:
+    for prediction in score.predictions[:1]:
+        yield TraceStep("use", prediction.site, "the predictions are made here")
+    yield score_step(score, message)
+
+
 def prediction_step(prediction: Prediction) -> TraceStep:
     return TraceStep(
         "score", prediction.site, f"{prediction.train.name} predicts on them here", prediction.guess
