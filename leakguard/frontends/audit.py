@@ -9,7 +9,9 @@ from contextlib import contextmanager
 
 from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selection
+from leakguard.model.display.effects import totals
 from leakguard.model.display.text import counted
+from leakguard.model.effects import DEFAULT_BUDGET, MeasureOptions, checked_budget
 from leakguard.model.findings import Finding
 from leakguard.report import render
 from leakguard.runtime.auditing import Audit, AuditResult, callers_folder
@@ -55,7 +57,9 @@ class Report:
         outcome = self._outcome()
         verdict = counted(len(outcome.findings), "finding") if outcome.findings else "no findings"
         summary = f"Checked {outcome.scope}: {verdict}."
-        return render(outcome.findings) + "\n".join([summary, *outcome.notes])
+        return render(outcome.findings) + "\n".join(
+            [summary, *totals(outcome.findings), *outcome.notes]
+        )
 
     def _repr_html_(self) -> str:
         return f'<pre style="line-height: 1.3">{html.escape(repr(self))}</pre>'
@@ -68,14 +72,19 @@ def audit(
     extend_select: Iterable[str] = (),
     ignore: Iterable[str] = (),
     config: str | os.PathLike[str] | None = None,
+    measure: bool = False,
+    budget: float = DEFAULT_BUDGET,
+    progress: Callable[[str], object] | None = None,
 ) -> Iterator[Report]:
     """Check every fit and scoring inside the `with` block. Nothing is printed or raised.
 
-    The options are those of `leakguard check`.
+    The options are those of `leakguard check`. With `measure`, each finding gets its `effect` on
+    the score, from replays that take at most `budget` seconds and are announced to `progress`.
     """
+    options = MeasureOptions(checked_budget(budget), progress) if measure else None
     selection = parse_selection(select, extend_select, ignore)
     file = None if config is None else os.fspath(config)
-    watcher = Audit(Configuration(selection, file=file), callers_folder())
+    watcher = Audit(Configuration(selection, file=file), callers_folder(), options)
     report = Report(watcher.outcome)
     finished = False
     try:

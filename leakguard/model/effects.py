@@ -1,8 +1,21 @@
 """What a finding does to a score, as measured by a replay."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 DEFAULT_BUDGET = 300.0  # seconds
+
+
+class MeasureOptions(NamedTuple):
+    budget: float = DEFAULT_BUDGET
+    progress: Callable[[str], object] | None = None  # is told of each replay as it starts
+
+
+def checked_budget(value: float | str) -> float:
+    seconds = float(value)
+    if not seconds > 0:
+        raise ValueError(f"the time budget must be a positive number of seconds, not {value}")
+    return seconds
 
 
 class ScoreChange(NamedTuple):

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from leakguard.model.effects import Effect
+
 Severity = Literal["error", "warning"]
 Impact = Literal["high", "low"]
 Role = Literal["step", "use", "split", "train", "score", "evidence"]
@@ -53,6 +55,8 @@ class Finding(NamedTuple):
     fix: Fix | None = None
     columns: tuple[str, ...] = ()  # those that its statement learns from, where they are known
     obstacle: str = ""  # why it has no `fix`, if its rule asked for one
+    effect: Effect | None = None
+    unmeasured: str = ""  # why it has no `effect`, if one was asked for
 
     @property
     def impact(self) -> Impact:

@@ -12,20 +12,33 @@ _THE_SPLIT_ITSELF = ("LG201", "LG202", "LG507")
 _FAMILIES = ("LG3", "LG2", "LG1", "LG4", "LG0", "LG5")
 
 
-def urgency(finding: Finding) -> tuple[bool, bool, int]:
+def by_effect(finding: Finding) -> tuple[int, float]:
+    """The largest effect first. What was not measured may be large, so it precedes no effect."""
+    if not (effect := finding.effect) or effect.baseline:
+        return 1, 0
+    return 0 if effect.change.measurable else 2, -effect.size
+
+
+def urgency(finding: Finding) -> tuple[object, ...]:
     """Sorts the finding to start with first."""
-    return finding.impact == "low", finding.severity == "warning", _FAMILIES.index(finding.code[:3])
+    family = _FAMILIES.index(finding.code[:3])
+    return by_effect(finding), finding.impact == "low", finding.severity == "warning", family
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Findings that one change would cure, together. High impact goes first; order is kept."""
+    """Findings that one change would cure, together. The gravest go first; order is kept."""
     groups: dict[Hashable, list[Finding]] = {}
     for index, finding in enumerate(findings):
         groups.setdefault(_cause(finding) or index, []).append(finding)
-    return sorted(groups.values(), key=lambda group: all(it.impact == "low" for it in group))
+    return sorted(
+        groups.values(),
+        key=lambda group: (min(map(by_effect, group)), all(it.impact == "low" for it in group)),
+    )
 
 
 def _cause(finding: Finding) -> Hashable | None:
+    if finding.effect or finding.unmeasured:
+        return None  # each has a number of its own
     if finding.code in _THE_SPLIT_ITSELF:
         return _THE_SPLIT_ITSELF, finding.span[:6]
     split = next((label.span[:6] for label in finding.trace if label.role == "split"), None)

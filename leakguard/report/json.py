@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
+from leakguard.model.display.effects import effect_text
 from leakguard.model.display.style import Style
 from leakguard.model.display.text import LOG_COMMANDS
+from leakguard.model.effects import Effect
 from leakguard.model.findings import Finding, Fix, Span
 
 
@@ -38,6 +40,22 @@ def as_dict(finding: Finding) -> dict[str, object]:
         "why": finding.why,
         "remedy": finding.remedy,
         "fix": finding.fix and _fix(finding.fix),
+        **(_measurement(finding) if finding.effect or finding.unmeasured else {}),
+    }
+
+
+def _measurement(finding: Finding) -> dict[str, object]:
+    effect = finding.effect and _effect(finding.effect)
+    return {"effect": effect, "effect_text": effect_text(finding)}
+
+
+def _effect(effect: Effect) -> dict[str, object]:
+    return {
+        **effect.change._asdict(),
+        "model": effect.model,
+        "method": effect.method,
+        "other_metrics": [change._asdict() for change in effect.other_metrics],
+        "all_mended": effect.all_mended and effect.all_mended._asdict(),
     }
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from leakguard.config.lookup import Configuration
 from leakguard.model.display.text import counted
+from leakguard.model.effects import MeasureOptions
 from leakguard.model.findings import Finding
 from leakguard.project.suppressions import unsuppressed
 from leakguard.runtime.events.recording import Recording, judge
@@ -17,6 +18,7 @@ from leakguard.runtime.instrument.calls import WatchedCall, Watching
 from leakguard.runtime.sites import find_caller
 
 if TYPE_CHECKING:
+    from leakguard.runtime.effects.measuring import Measurer
     from leakguard.runtime.events.state import RuntimeState
 
 
@@ -34,12 +36,16 @@ class AuditResult(NamedTuple):
 class Audit:
     """Listens to the hooks. It imports numpy only after the program has."""
 
-    def __init__(self, configuration: Configuration, folder: str) -> None:
+    def __init__(
+        self, configuration: Configuration, folder: str, measure: MeasureOptions | None = None
+    ) -> None:
         self.configuration = configuration
         self.settings = configuration.settings_for(folder)
         self.recording = Recording()
         self.inherited: list[Recording] = []
         self._memory: RuntimeState | None = None
+        self._measure = measure
+        self._measurer: Measurer | None = None
 
     def switch(self, recording: Recording, inherited: list[Recording]) -> None:
         """Write to another recording, which can refer to the data of the inherited ones."""
@@ -55,7 +61,18 @@ class Audit:
 
             self._memory = RuntimeState(self.settings)
             self._memory.switch(self.recording, self.inherited)
-        return record(self._memory, call)
+            if self._measure:
+                from leakguard.runtime.effects.measuring import Measurer
+
+                self._measurer = Measurer(self._memory, self._measure)
+        recorder = record(self._memory, call)
+        return self._measurer.watch(call, recorder) if self._measurer else recorder
+
+    def measured(self, findings: Sequence[Finding], recordings: list[Recording]) -> list[Finding]:
+        """The findings with their effects, if those were asked for."""
+        if self._measurer and findings:
+            return self._measurer.measure(findings, recordings)
+        return list(findings)
 
     def forget(self, estimator: object) -> None:
         if self._memory:
@@ -73,7 +90,11 @@ class Audit:
 
     def outcome(self, *, finished: bool = True) -> AuditResult:
         recordings = [*self.inherited, self.recording]
-        return result_of(recordings, self.settings.codes, self.configuration, finished=finished)
+        result = result_of(recordings, self.settings.codes, self.configuration, finished=finished)
+        if finished or not self._measure:
+            return result._replace(findings=self.measured(result.findings, recordings))
+        reason = "the program did not finish"
+        return result._replace(findings=[it._replace(unmeasured=reason) for it in result.findings])
 
 
 def result_of(

@@ -13,6 +13,8 @@ from functools import partial
 
 from leakguard.config.settings import UsageError
 from leakguard.frontends.cli import options, output
+from leakguard.model.display.effects import totals
+from leakguard.model.effects import DEFAULT_BUDGET, MeasureOptions, checked_budget
 from leakguard.runtime.auditing import Audit
 from leakguard.runtime.sites import OWN_FILES
 from leakguard.syntax.document import is_notebook
@@ -30,22 +32,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_selection(parser)
     options.add_output(parser)
+    group = parser.add_argument_group("measuring")
+    group.add_argument(
+        "--measure", action="store_true", help="replay the run, to see what each finding is worth"
+    )
+    group.add_argument(
+        "--measure-budget",
+        metavar="SECONDS",
+        help=f"as --measure, and stop after this long (default: {DEFAULT_BUDGET:g})",
+    )
 
 
 def execute(args: argparse.Namespace) -> int:
     output.validate(args)
     home = os.getcwd()
     program, folder = _module(args.module + args.script) if args.module else _script(args.script)
-    audit = Audit(options.configuration(args), folder)
+    audit = Audit(options.configuration(args), folder, _measuring(args))
     streams = sys.stdout, sys.stderr
     with audit.watching():
         status = _run(program)
     sys.stdout, sys.stderr = streams
     os.chdir(home)
     outcome = audit.outcome(finished=not status)
-    remarks = [*outcome.notes, *([_CUT_SHORT] if status else [])]
+    remarks = [*totals(outcome.findings), *outcome.notes, *([_CUT_SHORT] if status else [])]
     verdict = output.publish(outcome.findings, args, f"Checked {outcome.scope}", remarks)
     return status or verdict
+
+
+def _measuring(args: argparse.Namespace) -> MeasureOptions | None:
+    if not args.measure and args.measure_budget is None:
+        return None
+    try:
+        budget = checked_budget(
+            DEFAULT_BUDGET if args.measure_budget is None else args.measure_budget
+        )
+    except ValueError:
+        raise UsageError("--measure-budget takes a positive number of seconds") from None
+    return MeasureOptions(budget, None if args.quiet else partial(print, file=sys.stderr))
 
 
 def _script(words: list[str]) -> tuple[Callable[[], object], str]:

@@ -14,6 +14,8 @@ from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selectors
 from leakguard.config.settings import UsageError
 from leakguard.frontends.audit import Report
+from leakguard.model.display.effects import totals
+from leakguard.model.effects import DEFAULT_BUDGET, MeasureOptions, checked_budget
 from leakguard.model.findings import Finding
 from leakguard.report import render
 from leakguard.runtime.auditing import Audit, AuditResult, result_of
@@ -26,11 +28,14 @@ _COUNTS = pytest.StashKey[list[int]]()
 
 
 class AuditPlugin:
-    def __init__(self, config: pytest.Config, *, strict: bool) -> None:
+    def __init__(
+        self, config: pytest.Config, *, strict: bool, measure: bool, budget: str | None
+    ) -> None:
         self._strict = strict
         try:
-            self._audit = Audit(Configuration(), str(config.rootpath))
-        except UsageError as error:
+            options = MeasureOptions(checked_budget(DEFAULT_BUDGET if budget is None else budget))
+            self._audit = Audit(Configuration(), str(config.rootpath), options if measure else None)
+        except (UsageError, ValueError) as error:
             raise pytest.UsageError(f"leakguard: {error}") from None
         self._item: pytest.Item | None = None
         self._totals = [0, 0, 0]  # fits, scorings, tests that leak
@@ -87,7 +92,8 @@ class AuditPlugin:
         if gaps:
             warnings.warn(render(gaps).rstrip(), LeakageWarning, stacklevel=1)
         if leaks:
-            pytest.fail(render(leaks).rstrip(), pytrace=False)
+            leaks = self._audit.measured(leaks, [*_inherited(item), recording])
+            pytest.fail((render(leaks) + "\n".join(totals(leaks))).rstrip(), pytrace=False)
         return result
 
     @pytest.hookimpl(wrapper=True)

@@ -22,6 +22,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="as --leakguard, and also fail on a training score alone and on accuracy alone",
     )
     group.addoption(
+        "--leakguard-measure",
+        action="store_true",
+        help="as --leakguard, and measure what each finding does to the score",
+    )
+    group.addoption(
+        "--leakguard-measure-budget",
+        metavar="SECONDS",
+        help="as --leakguard-measure, and spend at most this long on one test",
+    )
+    group.addoption(
         "--leakguard-check",
         action="append",
         metavar="PATH",
@@ -37,10 +47,13 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", "leakguard_allow(*rules): let this test have findings of these rules"
     )
     strict = config.getoption("leakguard_strict") or config.getini("leakguard_strict")
-    if strict or config.getoption("leakguard") or config.getini("leakguard"):
+    budget = config.getoption("leakguard_measure_budget")
+    measure = config.getoption("leakguard_measure") or budget is not None
+    if strict or measure or config.getoption("leakguard") or config.getini("leakguard"):
         from leakguard.frontends.pytest.audit import AuditPlugin
 
-        config.pluginmanager.register(AuditPlugin(config, strict=strict), "leakguard-audit")
+        plugin = AuditPlugin(config, strict=strict, measure=measure, budget=budget)
+        config.pluginmanager.register(plugin, "leakguard-audit")
     given = [config.invocation_params.dir / p for p in config.getoption("leakguard_check") or ()]
     if paths := given or config.getini("leakguard_check"):
         from leakguard.frontends.pytest.check import CheckPlugin

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from leakguard.model.display.effects import effect_text
 from leakguard.model.display.excerpt import Underline, draw
 from leakguard.model.display.style import PLAIN, Style
 from leakguard.model.display.text import (
@@ -47,6 +48,7 @@ def _lines(findings: list[Finding], style: Style) -> Iterator[str]:
 
 
 def _notes(findings: list[Finding], by_rule: list[list[Finding]]) -> Iterator[tuple[str, str, str]]:
+    yield from (("effect", effect_text(finding), BOLD) for finding in findings)
     yield from (("evidence", text, BOLD) for finding in findings for text in finding.evidence)
     yield from (("why", first.why, BOLD) for first, *_ in by_rule)
     for first, *others in by_rule:

@@ -10,7 +10,7 @@ import numpy as np
 from leakguard.model.events import Step
 from leakguard.runtime.effects import hand_columns, hand_rows
 from leakguard.runtime.effects.columns import (
-    Column,
+    NamedValues,
     Variable,
     columns_of,
     covers,
@@ -141,11 +141,11 @@ class _Tracer:
         if set(frontier.variables) - set(outputs):
             return None
         self._samplers.remove(call)
-        labels = Variable(given.ids, Column(None, flat(call.fit.labels)))
+        labels = Variable(given.ids, NamedValues(None, flat(call.fit.labels)))
         inputs = layout_of([given], [given.ids])
         hand_rows.step_back(frontier, reached, inputs.variables, outputs, labels)
         kept = np.where(np.isin(given.ids, result.ids), given.ids, UNKNOWN)
-        made = Variable(result.ids, Column(None, flat(call.labels)))
+        made = Variable(result.ids, NamedValues(None, flat(call.labels)))
         steps = self._steps_at(call.site)
         return SamplerStage(
             call.fit.estimator, inputs, outputs, labels, made, kept, steps, call.fit.random

@@ -16,12 +16,12 @@ from leakguard.runtime.fingerprints.rows import UNKNOWN, locate
 from leakguard.runtime.fingerprints.tables import TrackedTable
 
 
-class Column(NamedTuple):
+class NamedValues(NamedTuple):
     name: Any
     values: Any  # a sparse matrix, or a stack of images, counts as one column
 
-    def take(self, positions: Array) -> Column:
-        return Column(self.name, self.values[positions])
+    def take(self, positions: Array) -> NamedValues:
+        return NamedValues(self.name, self.values[positions])
 
 
 @dataclass(eq=False)
@@ -36,7 +36,7 @@ class Snapshot:
         return self.table.ids
 
     @cached_property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[NamedValues]:
         return columns_of(self.data)
 
 
@@ -45,9 +45,9 @@ class Variable:
     """One column at one point of the program, with the values that it had in the run."""
 
     ids: Array
-    column: Column
+    column: NamedValues
 
-    def at(self, ids: Array) -> Column:
+    def at(self, ids: Array) -> NamedValues:
         return self.column.take(positions_of(ids, self.ids))
 
 
@@ -62,23 +62,23 @@ def positions_of(ids: Array, among: Array) -> Array:
     return positions
 
 
-def columns_of(data: Any) -> list[Column]:
+def columns_of(data: Any) -> list[NamedValues]:
     library = library_of(data)
     if library == "scipy":
-        return [Column(None, data.tocsr())]
+        return [NamedValues(None, data.tocsr())]
     if library == "polars":
-        return [Column(it.name, it.to_numpy()) for it in (data if is_frame(data) else [data])]
+        return [NamedValues(it.name, it.to_numpy()) for it in (data if is_frame(data) else [data])]
     if library == "pandas":
         items = data.items() if is_frame(data) else [(data.name, data)]
         return [
-            Column(name, it.to_numpy() if isinstance(it.dtype, np.dtype) else it.array)
+            NamedValues(name, it.to_numpy() if isinstance(it.dtype, np.dtype) else it.array)
             for name, it in items
         ]
     array = np.asarray(data, dtype=object if isinstance(data[0], str) else None)
-    return [Column(None, it) for it in (array.T if array.ndim == 2 else [array])]
+    return [NamedValues(None, it) for it in (array.T if array.ndim == 2 else [array])]
 
 
-def assemble(columns: Sequence[Column], like: Any, index: Any = None) -> Any:
+def assemble(columns: Sequence[NamedValues], like: Any, index: Any = None) -> Any:
     """The columns in the kind of container that `like` is."""
     library, values = library_of(like), [column.values for column in columns]
     if library == "scipy":
@@ -100,19 +100,19 @@ def assemble(columns: Sequence[Column], like: Any, index: Any = None) -> Any:
     return array.astype(like.dtype) if getattr(like, "dtype", None) == np.float32 else array
 
 
-def join(pieces: Sequence[Column]) -> Column:
+def join(pieces: Sequence[NamedValues]) -> NamedValues:
     """One column's rows, one piece after another."""
     name, first = pieces[0]
     values = [piece.values for piece in pieces]
     if library_of(first) == "scipy":
         from scipy import sparse
 
-        return Column(name, sparse.vstack(values).tocsr())
+        return NamedValues(name, sparse.vstack(values).tocsr())
     if isinstance(first, pd.Index):
-        return Column(name, first.append(values[1:]))
+        return NamedValues(name, first.append(values[1:]))
     if all(isinstance(it, np.ndarray) for it in values):
-        return Column(name, np.concatenate(values))
-    return Column(name, pd.concat(map(pd.Series, values)).array)
+        return NamedValues(name, np.concatenate(values))
+    return NamedValues(name, pd.concat(map(pd.Series, values)).array)
 
 
 def digest(values: Any) -> int:
@@ -132,7 +132,7 @@ def flat(labels: Any) -> Array:
     return np.asarray(column.values)
 
 
-def agree(one: Sequence[Column], other: Sequence[Column]) -> bool:
+def agree(one: Sequence[NamedValues], other: Sequence[NamedValues]) -> bool:
     """Whether two results are the same, but for rounding."""
     if len(one) != len(other):
         return False

@@ -11,7 +11,14 @@ import numpy as np
 
 from leakguard.model.events import Prediction, Step
 from leakguard.runtime.effects import metrics
-from leakguard.runtime.effects.columns import Column, Snapshot, Variable, covers, flat, positions_of
+from leakguard.runtime.effects.columns import (
+    NamedValues,
+    Snapshot,
+    Variable,
+    covers,
+    flat,
+    positions_of,
+)
 from leakguard.runtime.effects.limits import RandomStates, Unmeasurable
 from leakguard.runtime.effects.metrics import Measure, Response, squeezed
 from leakguard.runtime.effects.tape import Playback, TapedFit, TapedFolds, TapedOutput, TapedScore
@@ -143,7 +150,7 @@ class ScoreReader:
                 ordered = output[positions_of(order, ids)]
                 if response := metrics.response_behind(method, ordered, given):
                     measure = measure._replace(swapped=swapped)
-                    labels = Variable(order, Column(None, response.labels_behind(truth)))
+                    labels = Variable(order, NamedValues(None, response.labels_behind(truth)))
                     return ReportedScore(
                         entry,
                         measure,
@@ -197,14 +204,14 @@ def _trials_of(source: TapedOutput | TapedFolds, labels: Variable) -> list[Trial
 def _trial_of(source: TapedOutput, truth: Any) -> Trial:
     fit = source.fit
     train, test = fit.features.ids, source.features.ids
-    column = Column(None, np.concatenate([truth, flat(fit.labels)]))
+    column = NamedValues(None, np.concatenate([truth, flat(fit.labels)]))
     labels = Variable(np.concatenate([test, train]), column)
     return Trial(fit, (fit.features, source.features), labels, train, test, fit.random)
 
 
 def _folds_of(source: TapedFolds) -> list[Trial]:
     fit, ids = source.fit, source.fit.features.ids
-    labels = Variable(ids, Column(None, flat(fit.labels)))
+    labels = Variable(ids, NamedValues(None, flat(fit.labels)))
     return [
         Trial(fit, (fit.features,), labels, ids[fold.train], ids[fold.test], fold.random)
         for fold in source.folds

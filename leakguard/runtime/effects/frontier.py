@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from leakguard.runtime.effects.columns import (
-    Column,
+    NamedValues,
     Snapshot,
     Variable,
     covers,
@@ -34,7 +34,9 @@ class Frontier:
         ids: Array = pd.unique(np.concatenate(self.parts))
         return ids
 
-    def find(self, columns: Sequence[Column], among: Array, ids: Array) -> list[Variable | None]:
+    def find(
+        self, columns: Sequence[NamedValues], among: Array, ids: Array
+    ) -> list[Variable | None]:
         """For each of a table's columns, the variable that has its values in the rows `ids`."""
         if not (len(ids) and covers(among, ids)):
             return [None] * len(columns)
@@ -61,5 +63,5 @@ def layout_of(tables: Sequence[Snapshot], parts: Sequence[Array]) -> TableLayout
     variables = [Variable(ids, join(column)) for column in zip(*pieces, strict=True)]
     index = None
     if all(isinstance(table.data, pd.DataFrame | pd.Series) for table in tables):
-        index = Variable(ids, join([Column(None, it.data.index[at]) for it, at in taken]))
+        index = Variable(ids, join([NamedValues(None, it.data.index[at]) for it, at in taken]))
     return TableLayout(variables, tables[0].data, index)

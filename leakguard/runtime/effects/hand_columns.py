@@ -12,7 +12,7 @@ import pandas as pd
 from leakguard.model.events import Kind, Step
 from leakguard.runtime.detectors import preprocessing
 from leakguard.runtime.effects.columns import (
-    Column,
+    NamedValues,
     Snapshot,
     Variable,
     assemble,
@@ -131,7 +131,9 @@ def _rankings(step: Step, playback: Playback) -> Iterator[_Candidates]:
             yield _Candidates(ranking.features, rank, ranking.random)
     for fit in playback.latest_first(TapedFit):
         if fit.site == step.site:
-            yield _Candidates(fit.features, _by_fit(fit), fit.random, fit.labels, fit.support is None)
+            yield _Candidates(
+                fit.features, _by_fit(fit), fit.random, fit.labels, fit.support is None
+            )
 
 
 def _correlation(method: Any) -> _Rank:
@@ -231,7 +233,7 @@ def _sightings(frontier: Frontier, playback: Playback) -> Iterator[_Sighting]:
             yield from _detected(columns, table.ids, labels)
 
 
-def _detected(columns: dict[Variable, Column], ids: Array, labels: Any) -> Iterator[_Sighting]:
+def _detected(columns: dict[Variable, NamedValues], ids: Array, labels: Any) -> Iterator[_Sighting]:
     label = read_label(labels)
     for variable, column in columns.items():
         if not (fingerprints := read(pd.Series(column.values))):
@@ -256,7 +258,7 @@ def _stage(
         repeated = distinct[counts > 1]
         fill = repeated[np.nanargmin(np.abs(repeated - _FILLS[what](sighting.values)))]
         values = np.asarray(variable.column.values, float)
-        source.column = Column(variable.column.name, np.where(values == fill, np.nan, values))
+        source.column = NamedValues(variable.column.name, np.where(values == fill, np.nan, values))
         estimator = Refiller(what)
     elif what in (_LABEL_MEAN, _COUNT) and (found := _categories(sighting, frontier, playback)):
         source, estimator = found
@@ -274,7 +276,7 @@ def _categories(
     parts = [sighting.ids] if covers(sighting.ids, frontier.ids) else frontier.parts
     known = Variable(
         np.append(variable.ids, sighting.ids),
-        join([variable.column, Column(None, sighting.values)]),
+        join([variable.column, NamedValues(None, sighting.values)]),
     )
     first, *others = (_keys_for(known.at(part).values, part, playback) for part in parts)
     ids = np.concatenate(parts)
@@ -316,9 +318,9 @@ def _values_tell_categories(sighting: _Sighting) -> bool:
     return bool(counts.mean() >= _LARGE_GROUP and extreme < 0.01)
 
 
-def _keys_for(values: Any, ids: Array, playback: Playback) -> dict[object, Column]:
+def _keys_for(values: Any, ids: Array, playback: Playback) -> dict[object, NamedValues]:
     """The columns, of any table that holds these rows, that decide the values."""
-    keys: dict[object, Column] = {}
+    keys: dict[object, NamedValues] = {}
     encoded, distinct = pd.Series(values), len(pd.unique(values))
     for column in _columns_beside(ids, playback):
         name = column.name, column.values.dtype.kind
@@ -329,7 +331,7 @@ def _keys_for(values: Any, ids: Array, playback: Playback) -> dict[object, Colum
     return keys
 
 
-def _columns_beside(ids: Array, playback: Playback) -> Iterator[Column]:
+def _columns_beside(ids: Array, playback: Playback) -> Iterator[NamedValues]:
     for table in playback.snapshots():
         if not covers(table.ids, ids):
             continue

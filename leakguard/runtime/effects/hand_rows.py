@@ -10,7 +10,7 @@ import pandas as pd
 
 from leakguard.model.events import Kind, Step
 from leakguard.runtime.effects.columns import (
-    Column,
+    NamedValues,
     Snapshot,
     Variable,
     covers,
@@ -78,7 +78,7 @@ def step_back(
     frontier.variables = list(inputs)
 
 
-def copies_of(columns: Sequence[Column]) -> Array:
+def copies_of(columns: Sequence[NamedValues]) -> Array:
     """A number for each row, which equal rows share."""
     found = (read(it.values if it.values.ndim > 1 else pd.Series(it.values)) for it in columns)
     keys = row_keys(np.vstack([fingerprints.bits for fingerprints in found if fingerprints]))
@@ -127,7 +127,7 @@ def _undone(
 
 def _whole_result(
     frontier: Frontier, step: Step, reached: list[Array], playback: Playback
-) -> tuple[Array, list[Column]]:
+) -> tuple[Array, list[NamedValues]]:
     """The resampled rows, those outside this evaluation included. The label is the last column."""
     ids = pd.unique(np.concatenate(reached))
     for table in playback.snapshots():
@@ -149,20 +149,20 @@ def _has_dropped_rows(table: Snapshot, step: Step, playback: Playback) -> bool:
     )
 
 
-def _column_like(table: Snapshot, ids: Array, column: Column) -> Column | None:
+def _column_like(table: Snapshot, ids: Array, column: NamedValues) -> NamedValues | None:
     positions, wanted = positions_of(ids, table.ids), digest(column.values)
     equal = [it for it in table.columns if digest(it.values[positions]) == wanted]
     return max(equal, key=lambda it: it.name == column.name, default=None)
 
 
 def _dropped_columns(
-    source: Snapshot, dropped: Array, ids: Array, columns: list[Column]
-) -> list[Column] | None:
+    source: Snapshot, dropped: Array, ids: Array, columns: list[NamedValues]
+) -> list[NamedValues] | None:
     shared = np.flatnonzero(np.isin(ids, source.ids))
     found = [_column_like(source, ids[shared], column.take(shared)) for column in columns]
     labels = np.asarray(columns[-1].values[shared])
     if (labels == labels[0]).all():  # the draw was from one class
-        found[-1] = Column(None, np.repeat(labels[:1], len(source.ids)))
+        found[-1] = NamedValues(None, np.repeat(labels[:1], len(source.ids)))
     positions = positions_of(dropped, source.ids)
     lost = [column.take(positions) for column in found if column]
     return lost if len(lost) == len(columns) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from math import isclose, isfinite
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from leakguard.model.effects import Effect, ScoreChange
+from leakguard.model.effects import Effect, MeasureOptions, ScoreChange
 from leakguard.model.events import Log, Step
 from leakguard.model.findings import Finding
 from leakguard.model.priority import by_effect
@@ -43,10 +43,9 @@ class _Measured(NamedTuple):
 class Measurer:
     """Tapes a run, and replays it when the findings are known."""
 
-    def __init__(
-        self, state: RuntimeState, seconds: float, progress: Callable[[str], object] | None
-    ) -> None:
-        self._state, self._seconds, self._progress = state, seconds, progress
+    def __init__(self, state: RuntimeState, options: MeasureOptions) -> None:
+        self._state = state
+        self._seconds, self._progress = options
         self._tapes: WeakKeyDictionary[Recording, Tape] = WeakKeyDictionary()
         # A report may be read many times, so each result is kept with the tape that it is from.
         self._results: WeakKeyDictionary[TapedScore, dict[object, Effect | str]]
@@ -58,10 +57,9 @@ class Measurer:
             recorder
         )
 
-    def release(self, recording: Recording) -> None:
-        self._tapes.pop(recording, None)
-
-    def measure(self, findings: Sequence[Finding], recordings: Sequence[Recording]) -> list[Finding]:
+    def measure(
+        self, findings: Sequence[Finding], recordings: Sequence[Recording]
+    ) -> list[Finding]:
         """The findings with their effects, the largest first."""
         tapes = self._tapes_of(recordings)
         log = Log(splits=[split for it in recordings for split in it.log.splits])
@@ -204,15 +202,17 @@ class _Bench:
         again = _estimate(score, self._fitted(score, Mends()), ReplayPlan())
         if not _same(again.value, score.value):
             raise Unmeasurable(
-                f"a replay with the fault left in gives {again.value:.4g} for {score.measure.name}, "
-                f"not the reported {score.value:.4g}, so the run was not understood"
+                f"a replay with the fault left in gives {again.value:.4g} for "
+                f"{score.measure.name}, not the reported {score.value:.4g}, "
+                "so the run was not understood"
             )
         return again
 
     def _other_metrics(
         self, score: ReportedScore, others: list[ReportedScore], fitted: list[list[FittedModel]]
     ) -> list[ScoreChange]:
-        last, changes = score.predictions[-1], {}
+        last = score.predictions[-1]
+        changes: dict[str, ScoreChange] = {}
         for entry in self._reader.entries[::-1]:
             theirs = entry.events[0].predictions[-1]
             if entry is not score.entry and theirs.train is last.train and theirs.rows == last.rows:

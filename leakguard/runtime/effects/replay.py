@@ -14,7 +14,7 @@ from leakguard.model.events import Step
 from leakguard.runtime.detectors.time_and_entities import RowContext
 from leakguard.runtime.effects.chain import Chain, trace
 from leakguard.runtime.effects.columns import (
-    Column,
+    NamedValues,
     Variable,
     agree,
     columns_of,
@@ -76,7 +76,7 @@ class Replayer:
                 if isinstance(stage, SamplerStage):
                     rows = stage.before(*rows, offset)
                 sides.insert(0, rows)
-            models = []
+            models: list[FittedModel] = []
             for rows in self._splits(score, number, chain, sides[0], mends, offset):
                 train, test = self._through(chain, rows, sides, mends)
                 models += self._models(trial, chain, train, test, mends)
@@ -93,7 +93,7 @@ class Replayer:
             if covers(among, ids):
                 found: RowContext | None = contexts.of(*(table.table for table in tables))
                 if (values := getattr(found, name, None)) is not None:
-                    return Variable(among, Column(None, values))
+                    return Variable(among, NamedValues(None, values))
         return None
 
     def _splits(
@@ -164,7 +164,7 @@ class Replayer:
             pairs = [(first, second), (second, first)]
         for watched, scored in pairs:
             self.budget.require(fit.seconds)
-            options = _Options(trial, chain, train, watched)
+            options = _FitArguments(trial, chain, train, watched)
             given = {name: options.adapted(value) for name, value in fit.options.items()}
             if mends.stop_on_half and not options.watches_test:
                 raise Unmeasurable("the rows that stop the training were not found in its call")
@@ -174,7 +174,7 @@ class Replayer:
             yield FittedModel(model, layout.features(scored), scored)
 
 
-class _Options:
+class _FitArguments:
     """A fit's other arguments, such as weights and `eval_set`, for the rows of a replay."""
 
     def __init__(self, trial: Trial, chain: Chain, train: Side, test: Side) -> None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from leakguard.model.events import Kind, Step, Trait
 from leakguard.runtime.effects.columns import (
-    Column,
+    NamedValues,
     Variable,
     agree,
     assemble,
@@ -38,9 +38,9 @@ class Side:
 
     ids: Array
     labels: Array
-    changed: dict[Variable, list[Column]] = field(default_factory=dict)
+    changed: dict[Variable, list[NamedValues]] = field(default_factory=dict)
 
-    def get(self, variable: Variable) -> list[Column]:
+    def get(self, variable: Variable) -> list[NamedValues]:
         return self.changed[variable] if variable in self.changed else [variable.at(self.ids)]
 
     def take(self, positions: Array) -> Side:
@@ -59,7 +59,7 @@ class TableLayout(NamedTuple):
 
     variables: list[Variable]
     like: Any
-    index: Variable | None = None
+    row_labels: Variable | None = None
 
     def features(self, side: Side) -> Any:
         columns = [column for variable in self.variables for column in side.get(variable)]
@@ -74,8 +74,8 @@ class TableLayout(NamedTuple):
         return any(variable in side.changed for side in sides for variable in self.variables)
 
     def _index(self, side: Side) -> Any:
-        known = self.index and covers(self.index.ids, side.ids)
-        return self.index.at(side.ids).values if self.index and known else None
+        index = self.row_labels
+        return index.at(side.ids).values if index and covers(index.ids, side.ids) else None
 
 
 class StageRun(NamedTuple):
@@ -150,7 +150,7 @@ class TransformStage:
                 break
         self.verified = True
 
-    def _fit(self, side: Side, *, at_once: bool = False) -> tuple[Any, list[Column]]:
+    def _fit(self, side: Side, *, at_once: bool = False) -> tuple[Any, list[NamedValues]]:
         estimator, arguments = copy.deepcopy(self.estimator), [self.inputs.features(side)]
         if not self.calls or self.calls[0].fit.labels is not None:
             arguments.append(self.inputs.labels(side))
@@ -161,7 +161,7 @@ class TransformStage:
         estimator.fit(*arguments)
         return estimator, self._apply(estimator, side)
 
-    def _apply(self, fitted: Any, side: Side) -> list[Column]:
+    def _apply(self, fitted: Any, side: Side) -> list[NamedValues]:
         return columns_of(fitted.transform(self.inputs.features(side)))
 
     def _encodes(self) -> list[Step]:
@@ -170,12 +170,12 @@ class TransformStage:
     def _encodes_in_sample(self) -> bool:
         from sklearn.preprocessing import TargetEncoder
 
-        parameters = getattr(self.estimator, "get_params", dict)().values()
+        parameters: Any = getattr(self.estimator, "get_params", dict)().values()
         if any(isinstance(it, TargetEncoder) for it in (self.estimator, *parameters)):
             return False
         return any(Trait.CROSS_FITTED not in step.traits for step in self._encodes())
 
-    def _out_of_fold(self, train: Side) -> list[Column]:
+    def _out_of_fold(self, train: Side) -> list[NamedValues]:
         order = np.random.default_rng(0).permutation(len(train.ids))
         classes, codes = np.unique(train.labels, return_inverse=True)
         if len(classes) <= _MAX_CLASSES:
@@ -188,7 +188,7 @@ class TransformStage:
         back = np.argsort(np.concatenate(folds))
         return [join(column).take(back) for column in zip(*pieces, strict=True)]
 
-    def _store(self, side: Side, columns: list[Column]) -> Side:
+    def _store(self, side: Side, columns: list[NamedValues]) -> Side:
         selects = any(step.kind is Kind.SELECTION for step in self.steps)
         return replace(side, changed=side.changed | _spread(self.outputs, columns, selects))
 
@@ -281,14 +281,15 @@ class SamplerStage:
             block = [next(columns) for _ in side.get(before)]
             if after:
                 changed[after] = [
-                    Column(after.column.name, it.values) if len(block) == 1 else it for it in block
+                    NamedValues(after.column.name, it.values) if len(block) == 1 else it
+                    for it in block
                 ]
         return Side(ids, flat(labels), changed)
 
 
 def _spread(
-    outputs: list[Variable | None], columns: list[Column], selects: bool
-) -> dict[Variable, list[Column]]:
+    outputs: list[Variable | None], columns: list[NamedValues], selects: bool
+) -> dict[Variable, list[NamedValues]]:
     """A refit may give another number of columns, which is fine if the program takes them all."""
     used = [variable for variable in outputs if variable]
     if len(columns) == len(outputs):
@@ -296,7 +297,7 @@ def _spread(
             variable: [
                 column
                 if selects and column.name is not None
-                else Column(variable.column.name, column.values)
+                else NamedValues(variable.column.name, column.values)
             ]
             for variable, column in zip(outputs, columns, strict=True)
             if variable
