@@ -22,9 +22,16 @@ _SAMPLE = 512
 _PROBES = 4  # rows on which every formula is tried
 _MAX_COLUMNS = 24
 _MAX_OUTPUTS = 3
-_MIN_VALUES = 8  # a column with fewer distinct values may follow another by chance
+_MIN_VALUES = 3
+_MIN_MONOTONE_VALUES = 8  # a column with fewer distinct values may follow another by chance
 _MIN_UNCLIPPED = 0.5
-_BINARY = (np.add, np.subtract, np.multiply, np.divide)
+_BINARY: tuple[Callable[..., Any], ...] = (
+    np.add,
+    np.subtract,
+    np.multiply,
+    np.divide,
+    lambda a, b: a / (b + 1),
+)
 _UNARY: tuple[Callable[..., Any], ...] = (
     *(np.abs, np.square, np.sqrt, np.exp, np.log, np.log1p, np.tanh, np.rint),
     *(partial(np.round, decimals=digits) for digits in range(1, 5)),
@@ -110,17 +117,24 @@ def _formula(derived: Array, columns: Array) -> list[int]:
         for a in np.flatnonzero(_agree(unary(few), wanted).all(axis=1)).tolist():
             if _agree(unary(columns[a]), derived).mean() > 0.998:
                 return [a]
+    top, bottom = derived.argmax(), derived.argmin()
+    slopes = (derived[top] - derived[bottom]) / (columns[:, top] - columns[:, bottom])
+    offsets = derived[top] - slopes * columns[:, top]
+    # Any straight line fits a scaler's input too, so only coefficients that were typed count.
+    linear = _agree(columns * slopes.round(2)[:, None] + offsets.round(2)[:, None], derived)
     low, high, largest = derived.min(), derived.max(), np.abs(derived).argmax()
     scaled = _agree(columns * (derived[largest] / columns[:, largest, None]), derived)
     clipped = _agree(columns.clip(low, high), derived)
     clipped &= np.mean((derived > low) & (derived < high)) > _MIN_UNCLIPPED
-    return list(np.flatnonzero(scaled.all(axis=1) | clipped.all(axis=1))[:1])
+    return list(np.flatnonzero(np.all([linear, scaled, clipped], axis=2).any(axis=0))[:1])
 
 
 def _monotone(derived: Array, columns: Array) -> list[int]:
     """A column that `derived` rises or falls with, without equalling it."""
     order = np.argsort(derived)
     starts = np.flatnonzero(np.append(True, np.diff(derived[order]) != 0))
+    if len(starts) < _MIN_MONOTONE_VALUES:
+        return []
     # Sorted columns all rise together, and one that mostly equals the output has a fill of its own.
     if len(set(np.sign(np.diff(derived))) - {0}) < 2 or np.isnan(derived).any():
         return []

@@ -266,9 +266,13 @@ def _shrink_alike(column: _ColumnSummary, target: Array) -> bool:
     That holds too where small categories with equal labels have merged into one value.
     """
     distinct, counts = column.groups
-    prior = target.mean()
-    kept = (distinct - prior) / (np.bincount(column.membership, target) / counts - prior)
-    kept = np.sort(kept[(kept > 0) & (kept <= 1) & ~is_round(distinct)])
-    tied = np.diff(kept) < 20 * _CLOSE * kept[1:]
-    alike = np.count_nonzero(np.append(tied, False) | np.append(False, tied))
-    return bool(alike >= max(_MIN_SHRUNK, len(distinct) / 2) and not tied.all())
+    means = np.bincount(column.membership, target) / counts
+    telling = ~is_round(distinct)
+    for prior in (target.mean(), 0.5):  # the latter is Laplace's
+        kept = (distinct - prior) / (means - prior)
+        kept = np.sort(kept[(kept > 0) & (kept <= 1) & telling])
+        tied = np.diff(kept) < 20 * _CLOSE * kept[1:]
+        alike = np.count_nonzero(np.append(tied, False) | np.append(False, tied))
+        if alike >= max(_MIN_SHRUNK, np.count_nonzero(telling) / 2) and not tied.all():
+            return True
+    return False

@@ -1,11 +1,13 @@
-"""Detect a column that is the rolling mean or sum of the label, or of another column."""
+"""Detect a column that is the rolling statistic of the label, or of another column."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from leakguard.runtime.fingerprints.hashing import Array, Fingerprints
 
@@ -14,18 +16,21 @@ _STRETCH = 60  # the rows that are compared
 _MIN_CHANGES = 20  # among them
 _MAX_COLUMNS = 40
 _PROBES = 3  # rows on which every window is tried
-_MIN_AGREEING = 0.9
+# The share of rows that must agree. Others may lie at the edge of a group with windows of its own.
+_MIN_AGREEING = 0.6
+_MIN_AGREEING_DISCRETE = 0.9  # sums of a few values often equal those of the window before
+_ORDER_STATISTICS = (np.median, np.min, np.max)
 
 
 def of_label(features: Fingerprints, label: Fingerprints) -> list[int]:
     """Columns that are a window over the label, the row's own included."""
-    return list(_windows(features, label, [0], _around)) if label.numeric[0] else []
+    return sorted(set(_windows(features, label, [0], _around))) if label.numeric[0] else []
 
 
 def centred(features: Fingerprints) -> list[int]:
     """Columns that are a window over another column, with as many later rows as earlier ones."""
     sources = np.flatnonzero(features.numeric[:_MAX_COLUMNS]).tolist()
-    return list(_windows(features, features, sources, _middle))
+    return sorted(set(_windows(features, features, sources, _middle)))
 
 
 def _middle(width: int) -> set[int]:
@@ -55,10 +60,11 @@ def _windows(
     widths, ahead = _shapes(longest, aheads)
     rows = longest + np.arange(_STRETCH)
     values = features.bits[:_MAX_COLUMNS, rows].view(np.float32).astype(float)
-    values[np.count_nonzero(np.diff(values), axis=1) < _MIN_CHANGES] = np.nan
     stretch = series.bits[list(sources), : _STRETCH + 2 * longest].view(np.float32).astype(float)
     # Any window over a straight line or a short cycle is some other window too.
     stretch = stretch[np.count_nonzero(np.diff(stretch, 2).round(3), axis=1) >= _MIN_CHANGES]
+    yield from _order_statistics(values, stretch, rows, _shapes(longest, aheads))
+    values[np.count_nonzero(np.diff(values), axis=1) < _MIN_CHANGES] = np.nan
     totals = np.cumsum(np.pad(np.nan_to_num(stretch), ((0, 0), (1, 0))), axis=1)
     probes = np.arange(_PROBES) * _STRETCH // _PROBES
     ends = rows[probes] + ahead[:, None] + 1
@@ -78,9 +84,36 @@ def _windows(
                 window = totals[source, last] - totals[source, last - widths[shape]]
                 agrees = _close(window / divisors[shape], values[column])
                 itself = _close(stretch[source, rows], values[column])
-                if agrees.mean() > _MIN_AGREEING > itself.mean():
+                discrete = len(np.unique(stretch[source, rows])) < 0.9 * _STRETCH
+                needed = _MIN_AGREEING_DISCRETE if discrete else _MIN_AGREEING
+                if agrees.mean() > needed > itself.mean():
                     yield column
                     break
+
+
+def _order_statistics(values: Array, series: Array, rows: Array, shapes: Array) -> Iterator[int]:
+    """A median or an extreme has only values of its source, and often keeps one for a few rows."""
+    changes = np.count_nonzero(np.diff(values), axis=1)
+    columns = np.flatnonzero((changes >= _MIN_CHANGES / 2) & (changes < 0.95 * _STRETCH))
+    columns = columns[np.isin(values[columns], series[_all_distinct(series)]).all(axis=1)]
+    for column in columns.tolist():
+        sources = [it for it in series if np.isin(values[column], it).all()]
+        # A window over earlier rows alone, the usual kind, has only values that came before.
+        sources = [
+            it for it in sources if (np.argmax(it == values[column, :, None], 1) >= rows).any()
+        ]
+        for source, (width, ahead) in product(sources[:2], shapes.T.tolist()):
+            spans = sliding_window_view(source, width)[rows + ahead + 1 - width]
+            # The window before agrees in most rows, so here every row must.
+            if (spans == values[column, :, None]).any(axis=1).all() and any(
+                np.array_equal(pick(spans, axis=1), values[column]) for pick in _ORDER_STATISTICS
+            ):
+                yield column
+                break
+
+
+def _all_distinct(series: Array) -> Array:
+    return np.asarray((np.diff(np.sort(series)) != 0).mean(axis=1) > 0.9)
 
 
 def _close(values: Array, wanted: Array) -> Array:

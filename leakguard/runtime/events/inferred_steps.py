@@ -59,7 +59,7 @@ def _mark_windows(table: TrackedTable, label: Fingerprints, call: WatchedCall) -
 def label_leak(table: TrackedTable, columns: list[int], declared: Declared) -> str | None:
     for use in table.uses_of(columns):
         if use.step.reads == _LABEL:
-            return f"{use.step.name} is a rolling mean or sum of the label, the row's own included"
+            return f"{use.step.name} is a rolling window over the label, the row's own included"
     if not table.label:
         return None
     features, columns = _as_given(table, columns)

@@ -9,12 +9,17 @@ from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
+
 from leakguard.libraries.boosting import NAMES
+from leakguard.model.events import Kind, Step
 from leakguard.runtime.estimators import attributes
 from leakguard.runtime.events import fitting
+from leakguard.runtime.events.records import ColumnRanking
 from leakguard.runtime.events.state import RuntimeState
+from leakguard.runtime.fingerprints.tables import TrackedTable
 from leakguard.runtime.instrument.calls import WatchedCall, Watching
-from leakguard.runtime.sites import stack
+from leakguard.runtime.sites import reads_attribute, stack
 
 
 def watch_data_set(state: RuntimeState, call: WatchedCall) -> Watching:
@@ -50,6 +55,18 @@ def watch_estimate(state: RuntimeState, call: WatchedCall) -> Watching:
         # A fit to all rows, looked at on those rows, is inference rather than evaluation.
         fitted.train.validated_inside = True
         state.remember(built, fitted)
+        if (table := fitted.table()) and reads_attribute(call.caller.path, "pvalues"):
+            _note_significance(state, call, table)
+
+
+def _note_significance(state: RuntimeState, call: WatchedCall, table: TrackedTable) -> None:
+    """The program reads p-values, by which it may pick columns. A regularised fit has none."""
+    if call.name == "fit" and np.ndim(call.result.params) == 1:
+        bits = table.fingerprints.bits
+        scores = np.abs(np.asarray(call.result.tvalues))[table.fingerprints.positions]
+        scores[(bits == bits[:, :1]).all(axis=1)] = 0  # the constant is no candidate
+        step = Step(Kind.SELECTION, "the p-value", call.site, table.rows)
+        state.recording.selections.append(ColumnRanking(step, table, np.nan_to_num(scores)))
 
 
 def watch_evaluate(state: RuntimeState, call: WatchedCall) -> Watching:

@@ -46,7 +46,7 @@ def new_train(
 
 def _time_order(lineage: Iterable[Use]) -> SplitEvidence | None:
     if any(use.step.kind is Kind.LOOK_AHEAD for use in lineage):
-        text = "its values are means or sums of the rows before and after, so the rows are in order"
+        text = "its values summarise the rows before and after, so the rows are in order"
         return SplitEvidence(Evidence(Basis.DATA, text))
     return None
 
