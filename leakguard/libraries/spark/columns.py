@@ -9,13 +9,14 @@ from leakguard.interpreter.domain.merging import Alternatives
 from leakguard.interpreter.domain.symbols import new_symbol, tick
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Machine, Value, constant
+from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Bound
-from leakguard.interpreter.tables import aggregation, elementwise, masks
+from leakguard.interpreter.tables import aggregation, elementwise, masks, timing
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.aggregates import aggregate
 from leakguard.libraries.expressions import Expression, value_in, with_values
+from leakguard.libraries.pandas.times import length_in
 from leakguard.libraries.spark import SPEC
 
 FUNCTIONS = "pyspark.sql.functions"
@@ -52,18 +53,19 @@ _OF_FIRST = """
     vector_to_array array_to_vector
 """
 _OF_ALL = """
-    array struct create_map concat greatest least hash xxhash64 datediff date_diff months_between
+    array struct create_map concat greatest least hash xxhash64 months_between
     atan2 hypot log pow power try_divide array_union array_intersect array_except arrays_zip
 """
 _TIMES = """
     to_date to_timestamp try_to_timestamp from_unixtime from_utc_timestamp to_utc_timestamp
-    date_add date_sub add_months last_day next_day trunc timestamp_seconds timestamp_millis
+    last_day next_day trunc timestamp_seconds timestamp_millis
 """
 
 
 class SparkColumn(Expression):
     descending = False
-    equates: tuple[str, ...] = ()  # as a join's condition, the columns that must be equal
+    compares: tuple[str, ...] = ()  # the operator, and the names of the two columns
+    conjuncts: tuple[SparkColumn, ...] = ()
     copies_rows = False
     aggregates = False  # it is made of aggregate functions
 
@@ -98,10 +100,10 @@ class SparkColumn(Expression):
         computed = column_of(super().operator(m, operator, other, swapped))
         result = SparkColumn(computed.compute, new_symbol())
         result.aggregates = self.aggregates
-        if isinstance(other, SparkColumn) and operator == "==":
-            result.equates = tuple(dict.fromkeys(filter(None, (self.name, other.name))))
-        elif isinstance(other, SparkColumn) and operator == "&":
-            result.equates = self.equates + other.equates
+        if isinstance(other, SparkColumn) and operator == "&":
+            result.conjuncts = (self.conjuncts or (self,)) + (other.conjuncts or (other,))
+        elif isinstance(other, SparkColumn) and self.name and other.name:
+            result.compares = operator, self.name, other.name
         return result
 
 
@@ -123,13 +125,14 @@ def _apply(call: Call, own: Table) -> Table:
 def as_times(column: Table) -> Table:
     for source in column.rows.sources if column.name else ():
         source.times.add(column.name or "")
-    return column.computed(form=Form.TIMES)
+    return timing.with_time(column.computed(form=Form.TIMES), timing.time_of(Frame(column)))
 
 
 def named(name: str) -> SparkColumn:
     if name == "*" or name.endswith(".*"):
         return SparkColumn(Frame, None)
-    return SparkColumn(lambda table: Frame(table.select([resolved(table, name)])), name)
+    own = name.strip("`") if "`" in name else name.rpartition(".")[2]
+    return SparkColumn(lambda table: Frame(table.select([resolved(table, name)])), own)
 
 
 def resolved(table: Table, name: str) -> str:
@@ -242,6 +245,21 @@ def _of_all(call: Call) -> Value:
         return Frame(result.computed(form=Form.PLAIN))
 
     return SparkColumn(compute, new_symbol())
+
+
+@SPEC.function("pyspark", "date_add dateadd date_sub add_months")
+def _moved_date(call: Call) -> Value:
+    amount = call.arg(1, "days", "months") or Unknown()
+    length = length_in(amount, "month" if call.name == "add_months" else "day")
+    operator = "-" if call.name == "date_sub" else "+"
+    start = on_column(call.arg(0, "start") or NONE, new_symbol(), lambda own, _: as_times(own))
+    return start.operator(call.m, operator, Const(length.text()), False)
+
+
+@SPEC.function("pyspark", "datediff date_diff")
+def _days_between(call: Call) -> Value:
+    end, start = column_of(call.arg(0, "end") or NONE), column_of(call.arg(1, "start") or NONE)
+    return end.operator(call.m, "-", start, False)
 
 
 @SPEC.function("pyspark", "coalesce nanvl nvl ifnull")

@@ -17,7 +17,7 @@ from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.sklearn.transformers import fit_step
 from leakguard.libraries.spark import SPEC
 from leakguard.libraries.spark.frames import selected
-from leakguard.libraries.spark.sql import run_query
+from leakguard.libraries.spark.sql import query_of
 from leakguard.libraries.spark.stages import Stage, unknown_stage
 from leakguard.model.events import Kind
 from leakguard.model.role_events import STEP_KINDS
@@ -143,4 +143,4 @@ class Formula(Stage):
 class QueryStage(Stage):
     def transform(self, call: Call, table: Table) -> Table:
         statement = self.parameter(None, "statement") or NONE
-        return run_query(call, statement, {"__THIS__": table})
+        return query_of(call, statement, table)

@@ -45,7 +45,7 @@ def _filter(table: Table, call: Call) -> Table:
     mask = column_of(condition).compute(table).known_table() if seen else None
     if mask is None:
         return filtering.unknown_rows(m, table, condition)
-    result = filtering.pick(m, table, Frame(mask))
+    result = filtering.pick(m, table, Frame(mask)).with_caveats(*mask.caveats)
     earlier = TESTED.get(m, table.rows)
     if earlier or mask.merged().form in (Form.HITS, Form.CLASSES, Form.THRESHOLDED):
         both = masks.combined(m, earlier, "&", Frame(mask)) if earlier else mask
@@ -154,11 +154,7 @@ def _join(table: Table, call: Call) -> Table:
     m, other = call.m, call.table(0, "other")
     if other is None:
         return table
-    keys = [
-        key
-        for item in flattened(filter(None, [call.given(1, "on")]))
-        for key in (item.equates if isinstance(item, SparkColumn) else [item.text()])
-    ]
+    keys, conditions = _keys_and_conditions(call.given(1, "on"))
     how = str(call.constant(2, "how", default="inner")).lower()
     same_source = not set(table.rows.sources).isdisjoint(other.rows.sources)
     drawn = [cut for cut in other.rows.cuts - table.rows.cuts if cut.by is By.CHANCE]
@@ -171,4 +167,25 @@ def _join(table: Table, call: Call) -> Table:
             return table
     if how.startswith("right") and elementwise.granularity(table) == elementwise.granularity(other):
         table, other = other, table
-    return joins.join_on(m, table, other, keys, call.site)
+    table = joins.join_on(m, table, other, keys, call.site)
+    for condition in conditions:
+        if condition.compares[1:2] == condition.compares[2:] != ():  # one name on both sides
+            table = filtering.unknown_rows(m, table)
+        else:
+            table = _filter(table, call.forwarded("filter", condition))
+    return table
+
+
+def _keys_and_conditions(on: Value | None) -> tuple[list[str], list[SparkColumn]]:
+    keys: list[str] = []
+    conditions = []
+    for item in flattened([on] if on else []):
+        if not isinstance(item, SparkColumn):
+            keys.append(item.text())
+            continue
+        for part in item.conjuncts or (item,):
+            if part.compares[:1] == ("==",):
+                keys += part.compares[1:]
+            else:
+                conditions.append(part)
+    return list(dict.fromkeys(keys)), conditions

@@ -5,62 +5,86 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from leakguard.interpreter.domain.rows import Source
-from leakguard.interpreter.domain.table import RowHints, Table
-from leakguard.interpreter.domain.unknowns import Unknown, through_unknown
+from leakguard.interpreter.domain.journal import Mapped
+from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
-from leakguard.interpreter.python import operators
-from leakguard.libraries.python.storage import read_table, write_file
+from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.pandas.times import length_in
+from leakguard.libraries.python.storage import write_file
 from leakguard.libraries.spark import SPEC
-from leakguard.libraries.spark.columns import named
+from leakguard.libraries.spark.columns import SparkColumn, flattened, literal
 from leakguard.libraries.spark.frames import gives_frame, spark_frame
+from leakguard.libraries.sql.database import Database, stored_name
+from leakguard.libraries.sql.queries import run_query
 
-_COMPARISON = re.compile(r"\s*`?(\w+)`?\s*(<=|>=|==?|!=|<>|<|>)\s*([\w.]+|'[^']*'|\0[^\0]*\0)\s*")
+THIS = "__THIS__"  # the frame at hand, as `SQLTransformer` calls it
+_VIEWS = Mapped[str, Table]()
+_INTERVAL = re.compile(r"(?i)\s*interval\s+'?([^\s']+)'?\s+(\w+?)s?\s*")
+
+
+def database(m: Machine, frames: Mapping[str, Table] | None = None) -> Database:
+    own = {name.lower(): table for name, table in (frames or {}).items()}
+
+    def view(name: str) -> Table | None:
+        name = name.lower().removeprefix("global_temp.")
+        return own.get(name) or _VIEWS.get(m, name)
+
+    return Database(dialect="spark", tables=view)
 
 
 def store_table(m: Machine, name: str, table: Table) -> None:
-    write_file(m, f"table {name}", spark_frame(table))
+    write_file(m, stored_name(name), spark_frame(table))
 
 
-def named_table(m: Machine, name: str) -> Table:
-    return read_table(m, f"table {name}")
+def query_of(call: Call, query: Value, table: Table) -> Table:
+    return run_query(call, query, database(call.m, {THIS: table}))
 
 
-def run_query(call: Call, query: Value, tables: Mapping[str, Table] | None = None) -> Table:
-    """The query is not read, so its rows are those of the first table that it names."""
-    m, text = call.m, query.text()
-    names = re.findall(r"(?i)\bfrom\s+([\w.]+)", text)
-    known = (tables or {}).get(names[-1]) if names else None
-    table = known or (named_table(m, names[-1]) if names else Table.of(Source(opaque=True)))
-    if re.fullmatch(r"(?i)\s*select\s+\*\s+from\s+[\w.]+[\s;]*", text):
-        return table
-    result = through_unknown(call, table, table.all_marks(), "a query")
-    return result.replace(hints=RowHints(unique=()))
+@SPEC.method(
+    Frame,
+    "createOrReplaceTempView createTempView createOrReplaceGlobalTempView createGlobalTempView "
+    "registerTempTable",
+)
+def _view(frame: Frame, call: Call) -> Value:
+    _VIEWS.put(call.m, (call.arg(0, "name") or NONE).text().lower(), frame.now)
+    return NONE
 
 
 @SPEC.function("pyspark.session", "sql")
 def _sql(call: Call) -> Value:
-    return spark_frame(run_query(call, call.arg(0, "sqlQuery") or NONE))
+    text = (call.arg(0, "sqlQuery") or NONE).text()
+    frames = {name: table for name, value in call.kwargs.items() if (table := value.known_table())}
+    for name, value in call.kwargs.items():
+        text = text.replace(f"{{{name}}}", name if name in frames else value.text())
+    parameters = call.given(1, "args")
+    return spark_frame(run_query(call, Const(text), database(call.m, frames), parameters))
 
 
 @gives_frame("selectExpr")
 def _select(table: Table, call: Call) -> Table:
-    return through_unknown(call, table, table.all_marks(), ".selectExpr")
+    listed = ", ".join(value.text() for value in flattened(call.args))
+    return query_of(call, Const(f"SELECT {listed} FROM {THIS}"), table)
 
 
-def sql_column(call: Call, text: str) -> Value:
-    """A condition made of comparisons."""
-    result: Value | None = None
-    for clause in re.split(r"(?i)\band\b", text):
-        if not (found := _COMPARISON.fullmatch(clause)):
-            return Unknown()
-        name, operator, bound = found.groups()
-        other: Value = Const(bound.strip("'"))
-        if bound[0].isdigit():
-            other = Const(float(bound) if bound.replace(".", "", 1).isdigit() else bound)
-        elif bound.isidentifier():
-            other = named(bound)
-        operator = {"=": "==", "<>": "!="}.get(operator, operator)
-        test = operators.compare(call.m, operator, named(name), other)
-        result = operators.binary(call.m, "&", result, test) if result else test
-    return result or Unknown()
+def sql_column(call: Call, text: str) -> SparkColumn:
+    if interval := _INTERVAL.fullmatch(text):
+        return literal(Const(length_in(Const(interval[1]), interval[2].lower()).text()))
+
+    def compute(table: Table) -> Value:
+        result = query_of(call, Const(f"SELECT {text} FROM {THIS}"), table)
+        if result.rows.sources == table.rows.sources:
+            return Frame(result)
+        name = new_symbol()
+        return Frame(
+            table.only(name, Column(bases=frozenset({name}))).with_caveats(*result.caveats)
+        )
+
+    alias = re.search(r"(?i)\sas\s+`?(\w+)`?\s*\Z", text)
+    return SparkColumn(
+        compute,
+        alias[1] if alias else text.strip() if text.strip().isidentifier() else new_symbol(),
+    )
+
+
+SPEC.function("pyspark", "expr")(lambda call: sql_column(call, (call.arg(0, "str") or NONE).text()))

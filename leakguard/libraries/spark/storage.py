@@ -17,7 +17,7 @@ from leakguard.libraries.pandas.storage import read_frame
 from leakguard.libraries.python.storage import path_in, read_table, write_file
 from leakguard.libraries.spark import SPEC
 from leakguard.libraries.spark.frames import schema_names, spark_frame
-from leakguard.libraries.spark.sql import named_table, store_table
+from leakguard.libraries.spark.sql import database, store_table
 
 SESSION = Library("pyspark.session")
 _FORMATS = ("csv", "parquet", "json", "orc", "text", "xml")
@@ -92,7 +92,7 @@ SPEC.function("pyspark", "read_csv read_parquet read_delta")(
 
 @SPEC.function("pyspark.session", "table")
 def _table(call: Call) -> Value:
-    return spark_frame(named_table(call.m, (call.arg(0, "tableName") or Value()).text()))
+    return spark_frame(database(call.m).table(call.m, (call.arg(0, "tableName") or Value()).text()))
 
 
 @SPEC.function("pyspark.session", "range")
@@ -109,9 +109,3 @@ def _create(call: Call) -> Value:
 
 
 SPEC.method(Unknown, "createDataFrame")(lambda session, call: _create(call))
-
-
-@SPEC.method(Frame, "createOrReplaceTempView createTempView registerTempTable")
-def _view(frame: Frame, call: Call) -> Value:
-    store_table(call.m, (call.arg(0, "name") or NONE).text(), frame.now)
-    return NONE
