@@ -115,7 +115,11 @@ class Dispatcher(RoleIndex):
 
     def function(self, dotted: str) -> FunctionHandler | None:
         self._load_for(dotted)
-        return self._functions.get(dotted) or self._functions.get(self.short_name(dotted))
+        found = self._functions.get(dotted) or self._functions.get(self.short_name(dotted))
+        module, _, name = dotted.rpartition(".")
+        while not found and module and name[:1].isupper():
+            found, module = self._functions.get(f"{module}.{ANY_NAME}"), module.rpartition(".")[0]
+        return found
 
     def role_function(self, role: Role) -> Callable[[Any, Role, Call], Value]:
         return self._role_functions[role]

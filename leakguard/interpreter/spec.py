@@ -106,7 +106,7 @@ class LibrarySpec:
         """A name with a dot is matched in full, any other in whatever module of the package.
 
         `name@` is the function as a decorator, `name[]` the object being indexed, and `name()`
-        the class as the base of one of the project's.
+        the class as the base of one of the project's. `*` is any other class below the module.
         """
         keys = [f"{package}.{name}" for package in packages.split() for name in names.split()]
         return _registering(self.functions, keys)

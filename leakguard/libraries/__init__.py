@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _LIBRARIES = """
     python settings pandas polars numpy sklearn imblearn boosting category_encoders feature_engine
     keras torch lightning huggingface media statsmodels optimizers kedro mlflow marimo sql spark
-    others
+    prophet darts sktime nixtla skforecast pycaret autogluon h2o others
 """
 
 

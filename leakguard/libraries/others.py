@@ -7,8 +7,6 @@ ROLES = {
     "leakguard.model_selection": {
         Role.GROUP_TIME_SPLITTER: "GroupTimeSeriesSplit",
     },
-    "prophet": {Role.MODEL: "Prophet"},
-    "fbprophet": {Role.MODEL: "Prophet"},
     "umap": {
         Role.TRANSFORMER: "UMAP",
     },
@@ -26,9 +24,6 @@ ROLES = {
     },
     "iterstrat.ml_stratifiers": {
         Role.RANDOM_SPLITTER: "MultilabelStratifiedKFold MultilabelStratifiedShuffleSplit",
-    },
-    "sktime.split": {
-        Role.TIME_SPLITTER: "temporal_train_test_split",
     },
 }
 

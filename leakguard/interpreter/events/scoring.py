@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from leakguard.evidence.names import suggests_metric
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import (
@@ -13,13 +15,13 @@ from leakguard.interpreter.domain.marks import (
     of_kind,
     predictions_in,
 )
-from leakguard.interpreter.domain.rows import NOWHERE, RowSet, Source, counts_from_end
+from leakguard.interpreter.domain.rows import NOWHERE, RowSet, Source, counts_from_end, symbolic
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.events.facts import LabelFacts
-from leakguard.model.events import Caveats, Kind, Metric, Prediction, Rows, Score, Train, Use
+from leakguard.model.events import Caveats, Kind, Metric, Prediction, Score, Train, Use
 from leakguard.model.symmetry import order_matters
 
 
@@ -92,7 +94,7 @@ def compare(call: Call, metric: Metric, first: Table | None, second: Table | Non
             p for p in blended if p.rows.overlaps(p.train.rows) and not is_label_of(p.train, first)
         }
         predicted = predicted._replace(marks=predicted.marks - inner)
-    if first and first.grain is None:
+    if first and first.grain != () and first.rows is not NOWHERE:
         predicted = predicted._replace(
             marks=frozenset(_for_rows(mark, first.rows) for mark in predicted.marks)
         )
@@ -117,26 +119,51 @@ def _is_truth_for(truth: Table, predicted: Table) -> bool:
     return not label.isdisjoint(truth.identity()) or truth.caveats <= predicted.caveats
 
 
-_IN_SAMPLE, _AHEAD = RowSet.of(Source(opaque=True)), RowSet.of(Source(opaque=True))
+# A forecast is given no rows. It is for those that it is then compared with, or joined to.
+ANY_DATES = RowSet.of(Source(opaque=True))
+LATER_DATES = RowSet.of(Source(opaque=True))  # after those of its training rows
+_DATES = (*ANY_DATES.sources, *LATER_DATES.sources)
 
 
 def of_unnamed_rows(site: Place, train: Train, *, ahead: bool) -> Marks:
-    """A forecast is given no rows. It is for those that it is then compared with."""
-    return frozenset({Prediction(site, train, _AHEAD if ahead else _IN_SAMPLE)})
+    return frozenset({Prediction(site, train, LATER_DATES if ahead else ANY_DATES)})
+
+
+def has_only_dates(rows: RowSet) -> bool:
+    return bool(rows.paths) and rows.paths[0][0] in _DATES
+
+
+def aligned(table: Table, other: Table | None) -> Table:
+    """If `table` is a forecast, it takes on the rows of the table that it meets."""
+    if not (other and has_only_dates(table.rows) and other.rows.paths):
+        return table
+    if other.grain == () or has_only_dates(other.rows) or not predictions_in(table.all_marks()):
+        return table
+    placed = table.map(
+        lambda column: column._replace(
+            marks=frozenset(_for_rows(mark, other.rows) for mark in column.marks)
+        )
+    )
+    return placed.replace(rows=other.rows, grain=other.grain)
 
 
 def _for_rows(mark: Mark, rows: RowSet) -> Mark:
-    if isinstance(mark, Prediction) and (
-        mark.rows is _IN_SAMPLE
-        or (_reaches_ahead(mark.rows) and rows.overlaps(mark.train.rows) is False)
-    ):
-        return Prediction(mark.site, mark.train, rows)
-    return mark
+    if not isinstance(mark, Prediction) or has_only_dates(rows):
+        return mark
+    own, trained = symbolic(mark.rows), symbolic(mark.train.rows)
+    if own.sources == LATER_DATES.sources:
+        rows = later_part(rows, trained)
+    elif own.sources == ANY_DATES.sources:
+        return replace(mark, rows=rows)
+    elif not any(map(counts_from_end, own.cuts)):  # it does not walk on from the last known rows
+        return mark
+    return replace(mark, rows=rows) if rows.overlaps(trained) is False else mark
 
 
-def _reaches_ahead(rows: Rows) -> bool:
-    """True for a forecast, and for a prediction that walks forward from the last known rows."""
-    return rows is _AHEAD or (isinstance(rows, RowSet) and any(map(counts_from_end, rows.cuts)))
+def later_part(rows: RowSet, trained: RowSet) -> RowSet:
+    """Of a series that starts with the training rows, those that follow them."""
+    ends = [cut for cut in trained.cuts - rows.cuts if cut.operator in ("<", "<=")]
+    return rows.cut(ends[0].opposite()) if len(ends) == 1 and rows.overlaps(trained) else rows
 
 
 def hand_written_score(m: Machine, table: Table) -> Table | None:

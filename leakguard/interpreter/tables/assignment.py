@@ -17,6 +17,7 @@ from leakguard.interpreter.domain.values import (
     Value,
     constant,
 )
+from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables import elementwise, filtering, timing
 from leakguard.interpreter.tables.indexing import names_columns
 from leakguard.interpreter.tables.masks import SetAt
@@ -60,6 +61,7 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
             columns=table.columns, rest=None, dropped=frozenset(), row_scope=False
         )
         table.array, table.certainty = False, Certainty.ALL
+    table = scoring.aligned(table, origin)
     names = names_in(key)[0] if isinstance(key, Seq) else [key.text()]
     by_name = origin is not None and origin.name is None and isinstance(key, Seq)
 

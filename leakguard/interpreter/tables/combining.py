@@ -14,6 +14,7 @@ from leakguard.interpreter.domain.table import (
     overlay,
 )
 from leakguard.interpreter.domain.values import Machine, Value
+from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables import elementwise, filtering
 from leakguard.model.events import Kind
 
@@ -105,6 +106,8 @@ def concat_columns(m: Machine, tables: list[Table]) -> Table:
     if main is None or main.rows is NOWHERE:
         return merged_rowless(tables)
     result = main
+    for table in tables:
+        result = scoring.aligned(result, table)
     for table in tables:
         if table is not main:
             result = widened(m, result, table, frozenset())

@@ -11,7 +11,7 @@ from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Noise
 from leakguard.interpreter.domain.values import NONE, Const, Machine, Value, constant
-from leakguard.interpreter.events import choices
+from leakguard.interpreter.events import choices, scoring
 from leakguard.model.events import Kind, Prediction, Score, Trait, Use
 
 
@@ -23,6 +23,8 @@ def granularity(table: Table) -> int:
 
 def as_column(m: Machine, table: Table, column: Column, origin: Table | None) -> Column:
     """A column of `origin`, or a lone value's marks, as it stands once it is put into `table`."""
+    if origin is not None and scoring.has_only_dates(origin.rows):
+        column = scoring.aligned(origin.only("", column), table).columns[""]
     if origin is not None and granularity(origin) >= granularity(table):
         if origin.grain is not None or origin.rows.overlaps(table.rows) is not False:
             return column
@@ -71,6 +73,7 @@ def combine(m: Machine, table: Table, other: Value, *, keep_bases: bool = False)
             return table.computed(marks)
         extra = as_column(m, table, Column(marks), None).marks
         return table.computed(extra | _weights(m, table, marks))
+    table, origin = scoring.aligned(table, origin), scoring.aligned(origin, table)
     if granularity(origin) > granularity(table):
         return combine(m, origin, m.frame(table))
     _note_smoothing(table, origin)

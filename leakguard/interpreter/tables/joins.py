@@ -9,6 +9,7 @@ from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.values import Machine
+from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables import elementwise, filtering, timing, windows
 from leakguard.interpreter.tables.combining import widened
 from leakguard.model.events import Basis, Evidence, Kind
@@ -80,10 +81,11 @@ def join_on(
         return filtering.remove(m, left, right.rows)
     if forward:
         right = windows.looking_ahead(m, right, f"a forward `{as_of}`", site)
+    left, right = scoring.aligned(left, right), scoring.aligned(right, left)
     keys = keys or [*(right.grain or ())]
     events = left.hints.events
     if right.grain is None and not as_of and timing.ignores_time(left, right, keys):
-        events += (right.rows, *right.hints.events)
+        events = tuple(dict.fromkeys((*events, right.rows, *right.hints.events)))
         right = timing.as_joined(m, right, keys, site)
     table = _joined(m, left, right, keys, one_to_many=one_to_many).with_hints(events=events)
     table = timing.dated(m, table, right.all_marks())

@@ -95,9 +95,7 @@ class FrameModel(Estimator):
         event = self.train or training.presumed_training(call.m, self.name, call.site, features)
         if event is None:
             return None
-        return training.predict(
-            call.m, event, call.site, features, Form.PLAIN, self.marks
-        )
+        return training.predict(call.m, event, call.site, features, Form.PLAIN, self.marks)
 
     def method(self, call: Call) -> Value:
         m, name = call.m, call.name

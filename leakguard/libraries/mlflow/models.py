@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
+from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.python.objects import Function
+from leakguard.interpreter.tables import projection
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.mlflow import SPEC
 from leakguard.libraries.python.builtins import snapshot
@@ -25,7 +27,12 @@ class LoggedModel(Value):
 
 @SPEC.function("mlflow", "log_model save_model")
 def _log_model(call: Call) -> Value:
-    model = call.arg(0, "sk_model", "xgb_model", "lgb_model", "cb_model", "model") or NONE
+    model = (
+        call.arg(
+            0, "sk_model", "xgb_model", "lgb_model", "cb_model", "spark_model", "pr_model", "model"
+        )
+        or NONE
+    )
     name = (call.arg(1, "artifact_path", "name", "path") or Value()).text()
     write_file(call.m, _model_file(name), snapshot(model))
     return LoggedModel(name)
@@ -42,10 +49,29 @@ def _model_file(uri: str) -> str:
     return f"mlflow model {os.path.basename(uri)}"
 
 
+class EvaluationData(Frame):
+    """A table with the names of its columns of labels and predictions."""
+
+    def __init__(self, table: Table, options: dict[str, Value]) -> None:
+        super().__init__(table)
+        self.options = options
+
+
+@SPEC.function("mlflow", "from_pandas from_spark from_numpy")
+def _dataset(call: Call) -> Value:
+    table = call.table(0, "df", "features")
+    return EvaluationData(table, call.kwargs) if table else Unknown()
+
+
 @SPEC.function("mlflow", "evaluate")
 def _evaluate(call: Call) -> Value:
     m, model, data = call.m, call.given(0, "model"), call.table(1, "data")
-    targets = call.given(None, "targets")
+    dataset = call.arg(1, "data")
+    options = (dataset.options if isinstance(dataset, EvaluationData) else {}) | call.kwargs
+    targets, predictions = options.get("targets"), options.get("predictions")
+    if data and predictions and not model:
+        columns = (data.select([name.text()]) for name in (targets or Value(), predictions))
+        return Unknown(scoring.compare(call, Metric.OTHER, *columns))
     if not (model and data and targets):
         return Unknown(scoring.compare(call, Metric.OTHER, None, None))
     if isinstance(model, Const):
@@ -53,6 +79,8 @@ def _evaluate(call: Call) -> Value:
     labels = targets.known_table()
     if labels is None:
         data, labels = data.drop([targets.text()]), data.select([targets.text()])
+    if names := call.given(None, "feature_names"):
+        data = data if data.array else projection.columns(m, data, names)
     if isinstance(model, Function):
         predicted = model.invoke(call.forwarded("", Frame(data)))
     else:

@@ -19,18 +19,17 @@ from leakguard.libraries.forecasts import Forecaster, error_of, lagged
 from leakguard.libraries.skforecast import SPEC
 from leakguard.libraries.sklearn.transformers import learned
 
+FORECASTERS = """
+    ForecasterAutoreg ForecasterAutoregCustom ForecasterAutoregDirect ForecasterAutoregMultiSeries
+    ForecasterAutoregMultiVariate ForecasterDirect ForecasterDirectMultiVariate ForecasterSarimax
+    ForecasterEquivalentDate ForecasterRecursive ForecasterRecursiveMultiSeries ForecasterStats
+"""
 _SUFFIXES = ("forecaster", "forecaster_multiseries", "sarimax", "stats")
 _SEARCHES = ("grid_search", "random_search", "bayesian_search")
 _BY_PLACE = ["forecaster", "y", "cv"]
 
 
-@SPEC.function(
-    "skforecast",
-    "ForecasterAutoreg ForecasterAutoregCustom ForecasterAutoregDirect "
-    "ForecasterAutoregMultiSeries ForecasterAutoregMultiVariate ForecasterDirect ForecasterDirectMultiVariate "
-    "ForecasterEquivalentDate ForecasterRecursive ForecasterRecursiveMultiSeries ForecasterSarimax "
-    "ForecasterStats",
-)
+@SPEC.function("skforecast", FORECASTERS)
 class LagForecaster(Forecaster):
     def method(self, call: Call) -> Value:
         if call.name.startswith("predict"):

@@ -51,6 +51,8 @@ class Model(Value):
         return Unknown()
 
     def attribute(self, m: Machine, name: str) -> Value:
+        if name == "fittedvalues" and self.in_time and (train := self.estimator.train):
+            return Unknown(scoring.of_unnamed_rows(m.here, train, ahead=False))
         return Unknown(learned(self.estimator, m)) if name in ("pvalues", "tvalues") else Unknown()
 
 
