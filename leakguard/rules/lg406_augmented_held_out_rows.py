@@ -38,20 +38,35 @@ RULE = Rule(
         not meet in use.
     """,
     bad="""
-        flipped = keras.preprocessing.image.ImageDataGenerator(horizontal_flip=True)
-        X_train, X_test, y_train, y_test = train_test_split(images, y)
-        model = keras.Sequential([keras.layers.Flatten(), keras.layers.Dense(1)])
-        model.compile("adam", "mse")
-        model.fit(flipped.flow(X_train, y_train))
-        print(model.evaluate(flipped.flow(X_test, y_test)))
+        import torchvision
+        from torch.utils.data import DataLoader, random_split
+        from torchvision.datasets import ImageFolder
+        from torchvision.transforms import Compose, RandomRotation, ToTensor
+
+        photos = ImageFolder("photos", Compose([RandomRotation(20), ToTensor()]))
+        train, test = random_split(photos, [0.8, 0.2])
+        net = torchvision.models.resnet18()
+        for images, labels in DataLoader(train, 32):
+            nn.functional.cross_entropy(net(images), labels).backward()
+        net.eval()
+        for images, labels in DataLoader(test, 32):
+            print(nn.functional.cross_entropy(net(images), labels))
     """,
     good="""
-        flipped = keras.preprocessing.image.ImageDataGenerator(horizontal_flip=True)
-        X_train, X_test, y_train, y_test = train_test_split(images, y)
-        model = keras.Sequential([keras.layers.Flatten(), keras.layers.Dense(1)])
-        model.compile("adam", "mse")
-        model.fit(flipped.flow(X_train, y_train))
-        print(model.evaluate(X_test, y_test))
+        import torchvision
+        from torch.utils.data import DataLoader, Subset, random_split
+        from torchvision.datasets import ImageFolder
+        from torchvision.transforms import Compose, RandomRotation, ToTensor
+
+        photos = ImageFolder("photos", Compose([RandomRotation(20), ToTensor()]))
+        train, test = random_split(photos, [0.8, 0.2])
+        test = Subset(ImageFolder("photos", ToTensor()), test.indices)
+        net = torchvision.models.resnet18()
+        for images, labels in DataLoader(train, 32):
+            nn.functional.cross_entropy(net(images), labels).backward()
+        net.eval()
+        for images, labels in DataLoader(test, 32):
+            print(nn.functional.cross_entropy(net(images), labels))
     """,
     check=check,
     severity="warning",

@@ -10,7 +10,7 @@ from leakguard import rules
 from leakguard.model.codes import NAMES
 
 ROWS = 240
-NEED_PYTORCH = ("LG405", "LG406")  # tests/stacks runs their examples
+NEED_PYTORCH = ("LG405", "LG406")  # tests/stacks runs LG405's; LG406's needs torchvision too
 PRELUDE = """
 import numpy as np
 import pandas as pd

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple, final
@@ -117,6 +117,7 @@ class RowHints(NamedTuple):
     time: Evidence | None = None
     entities: Evidence | None = None
     shuffled: bool = False
+    permutation: Hashable = None  # tells apart the shuffles that are known to differ
     order: Order = Order.AS_GIVEN
     sorted_by_raw: str | None = None  # the column, as it was read, that the rows are sorted by
     time_index: bool = False

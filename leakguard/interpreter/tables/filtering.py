@@ -133,7 +133,7 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
     bounds = [(">=", key.lower), ("<", key.upper)]
     bounds = [(operator, bound) for operator, bound in bounds if not _trims(table, operator, bound)]
     by = By.CHANCE if table.hints.shuffled else By.POSITION
-    axis = "position", table.rows
+    axis = table.hints.permutation or "position", table.rows
     cuts = [Cut(by, axis, operator, _place(bound)) for operator, bound in bounds]
     if overlapping := as_overlapping_windows(m, table, key):
         return overlapping.narrowed(table.rows.cut(*cuts)).one_row().uncertain()

@@ -8,7 +8,7 @@ from functools import partial
 from leakguard.interpreter.domain.containers import Dict, Seq, entries_of, names_in
 from leakguard.interpreter.domain.marks import lineage
 from leakguard.interpreter.domain.rows import By
-from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.symbols import new_symbol, tick
 from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import (
@@ -122,7 +122,6 @@ _method(
     "cast cast_column class_encode_column flatten_indices with_format with_transform set_format "
     "set_transform reset_format align_labels_with_mapping to_tf_dataset"
 )(lambda table, call: table)
-_method("shuffle")(lambda table, call: filtering.shuffled(table))
 _method("sort")(lambda table, call: table.replace(parts=()))
 _method("filter shard")(lambda table, call: filtering.unknown_rows(call.m, table, by=By.CALL))
 _method("select")(
@@ -131,6 +130,13 @@ _method("select")(
 SPEC.method(Frame, "to_pandas")(lambda frame, call: Frame(frame.now.replace(dialect="pandas")))
 SPEC.attribute(Frame, "features column_names")(lambda frame, m: Unknown())
 SPEC.attribute(Frame, "num_rows")(lambda frame, m: length_of(frame.now))
+
+
+@_method("shuffle")
+def _shuffle(table: Table, call: Call) -> Table:
+    seed = call.given(0, "seed")
+    drawn = (seed_in(seed),) if seed else tick()
+    return filtering.shuffled(table).with_hints(permutation=(table.hints.permutation, drawn))
 
 
 @_method("take skip")

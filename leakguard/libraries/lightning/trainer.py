@@ -114,11 +114,12 @@ def _checkpoint_file(callback: Estimator) -> str | None:
 
 
 def _evaluate(trainer: LightningTrainer, call: Call) -> Value:
-    m, run = call.m, _LAST_RUN.of(trainer)
-    own_model, checkpoint = call.given(0, "model"), call.given(None, "ckpt_path")
+    m, run, predicts = call.m, _LAST_RUN.of(trainer), call.name == "predict"
+    own_model, checkpoint = call.given(0, "model"), call.given(4 if predicts else 2, "ckpt_path")
     model = own_model or (run.model if run else Unknown())
     given = call.given(1, "dataloaders", "test_dataloaders", "val_dataloaders")
-    data_module = call.given(None, "datamodule") or (given if _is_data_module(given) else None)
+    data_module = call.given(2 if predicts else 4, "datamodule")
+    data_module = data_module or (given if _is_data_module(given) else None)
     if not (given or data_module) and run:
         data_module = run.data_module
     hooks = _set_up(call, [data_module, model], call.name)
@@ -132,7 +133,7 @@ def _evaluate(trainer: LightningTrainer, call: Call) -> Value:
         CHECKPOINTS.put(m, network, run.best)
     network.hand_out(m)
     MONITORED.put(m, network, [Metric.OTHER])
-    action = models.predict if call.name == "predict" else models.score
+    action = models.predict if predicts else models.score
     return Seq([action(network, call.forwarded(call.name), data) for data in loaders], exact=False)
 
 

@@ -18,6 +18,7 @@ from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, UNSET, Call, Machine, Value, constant
 from leakguard.interpreter.events import splitting
+from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.tables import filtering
 from leakguard.interpreter.tables.combining import concat_rows
 from leakguard.interpreter.tables.frames import Frame
@@ -237,6 +238,8 @@ def _seed_globally(call: Call) -> Value:
 
 def _next_draw(call: Call) -> Hashable:
     generator = call.given(2, "generator")
+    if isinstance(generator, Library) and generator.name == "default_generator":
+        generator = None
     if generator and not isinstance(generator, Estimator):
         return "unknown"
     owner = generator if isinstance(generator, Estimator) else call.m

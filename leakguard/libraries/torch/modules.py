@@ -132,6 +132,15 @@ def _parameters(network: Estimator, call: Call) -> Value:
     return Unknown()
 
 
+@SPEC.method(Estimator, "__getitem__")
+def _layer_at(stack: Estimator, call: Call) -> Value:
+    """One that cannot be told may have its mode changed unseen."""
+    layer = stack.parameter(None, (call.arg(0) or NONE).text())
+    if layer is None:
+        stack.hand_out(call.m)
+    return layer or Unknown()
+
+
 @SPEC.method(Estimator, "add_module")
 def _add_module(network: Estimator, call: Call) -> Value:
     network.set_attribute(call.m, f"module {tick()}", call.arg(1, "module") or NONE)

@@ -43,7 +43,7 @@ _LAST_OUTPUT = Field[Value](NONE)  # the two arguments of the last loss
 _LAST_TARGET = Field[Value](NONE)
 
 
-class ModelOutput(Value):
+class PretrainedOutput(Value):
     """What a model of Hugging Face gives: the loss first, if it was given labels."""
 
     def __init__(self, logits: Value, loss: Value | None) -> None:
@@ -98,7 +98,7 @@ def forward(network: Estimator, call: Call) -> Value:
     if network.package != "transformers":
         return output
     labels = call.given(None, "labels")
-    return ModelOutput(output, labels and _loss(call.forwarded("the loss", output, labels)))
+    return PretrainedOutput(output, labels and _loss(call.forwarded("the loss", output, labels)))
 
 
 def _is_metric(estimator: Estimator) -> bool:
