@@ -243,6 +243,7 @@ class TimeFacts:
             (rows, use.step)
             for use in of_kind(self.label_marks, Kind.LOOK_AHEAD)
             if (rows := ROWS_AHEAD.get(self.m, use.step))
+            and use.step.rows.overlaps(held_out) is not False  # else it stays within its side
         ]
         if ahead:
             rows, step = max(ahead, key=lambda pair: (pair[0], -pair[1].serial))
