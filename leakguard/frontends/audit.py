@@ -10,10 +10,9 @@ from contextlib import contextmanager
 from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selection
 from leakguard.model.display.effects import totals
-from leakguard.model.display.text import counted
 from leakguard.model.effects import DEFAULT_BUDGET, MeasureOptions, checked_budget
-from leakguard.model.findings import Finding
-from leakguard.report import render
+from leakguard.model.findings import Caveat, Finding
+from leakguard.report import coverage, render
 from leakguard.runtime.auditing import Audit, AuditResult, callers_folder
 from leakguard.runtime.errors import LeakageError
 
@@ -45,6 +44,11 @@ class Report:
         """What could be checked only in part."""
         return list(self._outcome().notes)
 
+    @property
+    def gaps(self) -> list[Caveat]:
+        """The scores that could not be traced to a model and its rows, each with a `reason`."""
+        return list(self._outcome().traced.gaps)
+
     def render(self, output_format: str = "full") -> str:
         """The findings in any format of `leakguard check`."""
         return render(self.findings, output_format)
@@ -55,14 +59,26 @@ class Report:
 
     def __repr__(self) -> str:
         outcome = self._outcome()
-        verdict = counted(len(outcome.findings), "finding") if outcome.findings else "no findings"
-        summary = f"Checked {outcome.scope}: {verdict}."
-        return render(outcome.findings) + "\n".join(
-            [summary, *totals(outcome.findings), *outcome.notes]
-        )
+        verdict = f"{scope_of(outcome)}: {coverage.totals(outcome.findings)}."
+        gaps = outcome.traced.gaps
+        lost = coverage.lost_track(gaps, "utf-8", every=True) if gaps else []
+        return render(outcome.findings) + "\n".join([verdict, *lost, *remarks_on(outcome)])
 
     def _repr_html_(self) -> str:
         return f'<pre style="line-height: 1.3">{html.escape(repr(self))}</pre>'
+
+
+def scope_of(outcome: AuditResult) -> str:
+    """The opening of a summary, as `leakguard check` words it."""
+    trails = outcome.traced.evaluations
+    if not trails:
+        return "Saw no model evaluated"
+    files = {file for trail in trails for file in trail.files}
+    return coverage.scope(sum(trail.followed for trail in trails), len(trails), len(files))
+
+
+def remarks_on(outcome: AuditResult) -> list[str]:
+    return [f"Checked {outcome.scope}.", *totals(outcome.findings), *outcome.notes]
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from leakguard.runtime.events.recording import Recording, judge
 from leakguard.runtime.instrument import hooks
 from leakguard.runtime.instrument.calls import WatchedCall, Watching
 from leakguard.runtime.sites import find_caller
+from leakguard.runtime.tracing import Traced, traced
 
 if TYPE_CHECKING:
     from leakguard.runtime.effects.measuring import Measurer
@@ -27,6 +28,7 @@ class AuditResult(NamedTuple):
     fits: int = 0
     scorings: int = 0
     notes: Sequence[str] = ()
+    traced: Traced = Traced()
 
     @property
     def scope(self) -> str:
@@ -103,6 +105,7 @@ def result_of(
     configuration: Configuration,
     *,
     finished: bool = True,
+    with_trails: bool = True,
 ) -> AuditResult:
     with hooks.unwatched():
         findings = unsuppressed(judge(recordings, codes, finished=finished), configuration)
@@ -111,6 +114,7 @@ def result_of(
         sum(recording.fits for recording in recordings),
         sum(recording.scorings for recording in recordings),
         list({note: None for recording in recordings for note in recording.notes}),
+        traced(recordings, configuration) if with_trails else Traced(),
     )
 
 

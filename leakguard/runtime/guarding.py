@@ -279,7 +279,9 @@ def _require_columns(watch: _Watch, options: _Options) -> None:
 def _judge(watch: _Watch, options: _Options) -> None:
     __tracebackhide__ = True
     state = watch.state
-    outcome = result_of([state.recording], state.settings.codes, watch.configuration)
+    outcome = result_of(
+        [state.recording], state.settings.codes, watch.configuration, with_trails=False
+    )
     # One call that could not be checked only warns. A guard that may see no scoring must stop.
     tolerated = None if state.recording.unsupported else "LG001"
     leaks = [f for f in outcome.findings if not f.provisional and f.code != tolerated]

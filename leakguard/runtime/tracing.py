@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from leakguard import rules
@@ -30,22 +30,20 @@ def traced(recordings: Sequence[Recording], configuration: Configuration) -> Tra
 
 def nothing_scored(
     recording: Recording, configuration: Configuration, folder: str, program: str
-) -> Finding | None:
+) -> Iterator[Finding]:
     """LG003 for a run that checked no scoring, which must not pass as clean.
 
     The rule is off by default, so only ignoring it by name, or a suppression, turns this off.
     """
     ignored = configuration.settings_for(folder).ignored
     if recording.scorings or not {"LG0", "LG00", "LG003"}.isdisjoint(ignored):
-        return None
+        return
     evaluations = RunStudy(recording.log).evaluations
     sites = [gap.site for each in evaluations for gap in each.gaps]
     sites += [train.site for train in recording.log.trains]
     site = sites[0] if sites else CallSite(program, 1, 1, 0, None)
     if Suppressions(configuration).accepts_gap(site.statement()):
-        return None
+        return
     rule, message = rules.load("LG003"), "Lost track: no scoring of this run could be checked"
     place = site.span(), site.statement()
-    return Finding(
-        rule.code, rule.name, rule.severity, message, *place, why=rule.why, remedy=REMEDY
-    )
+    yield Finding(rule.code, rule.name, rule.severity, message, *place, why=rule.why, remedy=REMEDY)

@@ -41,7 +41,9 @@ def test_the_report_counts_and_reads_well(audited):
     assert finding.message == "StandardScaler is fitted on 400 rows, 100 of which are held out"
     assert (finding.span.row, finding.span.column, finding.span.end_column) == (2, 5, 38)
     assert [label.role for label in finding.trace] == ["step", "split", "train", "score"]
-    assert str(report).endswith("Checked 2 fits and 1 scoring: 1 finding.")
+    assert str(report).endswith(
+        "Followed 1 of 1 evaluation in 2 files: 1 error.\nChecked 2 fits and 1 scoring."
+    )
     assert "&lt;b&gt;größer" in report._repr_html_()
     assert '"code": "LG101"' in report.render("json")
     with pytest.raises(leakguard.LeakageError, match="LG101"):
@@ -177,3 +179,37 @@ def test_a_guard_inside_an_audit():
         cross_val_score(model, X, y)
         model.fit(X[:200], y[:200]).score(X[200:], y[200:])
     assert (codes(report), report.fits, report.scorings) == ([], 6, 6)
+
+
+def test_scores_that_cannot_be_traced_are_named(audited):
+    report = audited(
+        "X_train, X_test, y_train, y_test = split(*arrays())\n"
+        "Logit().fit(X_train, y_train).score(X_test, y_test)\n"
+        "accuracy_score(y_test, np.zeros(len(y_test)))\n"
+        "roc_auc_score(y_test, rng.random(len(y_test)))\n"
+        "np.mean(Knn().fit(X_train, y_train).predict(X_test[:50]) == y_test[:50])\n"
+        "learning_curve(Logit(), X_train, y_train, cv=2, train_sizes=[50])\n"
+    )
+    assert not report.findings
+    assert [gap.span.row for gap in report.gaps] == [4, 6]
+    assert "Followed 2 of 4 evaluations" in str(report)
+
+
+def test_predictions_that_are_scored_by_hand_are_a_gap(audited):
+    source = (
+        "X_train, X_test, y_train, y_test = split(*arrays())\n"
+        "model = Logit().fit(X_train, y_train)\n"
+        "np.mean(model.predict(X_test) == y_test)"
+    )
+    (finding,) = audited(source, extend_select=["LG003"]).findings
+    assert (finding.code, finding.span.row) == ("LG003", 3)
+    assert not audited(source + "  # leakguard: ignore[LG003]").gaps
+
+
+def test_a_test_of_two_samples_counts_both(audited):
+    (finding,) = audited(
+        "X, y = pd.DataFrame(rng.normal(size=(80, 300))), np.arange(80) % 2\n"
+        "keep = np.argsort(stats.ttest_ind(X[y == 1], X[y == 0]).pvalue)[:10]\n"
+        "cross_val_score(Logit(), X[keep], y)"
+    ).findings
+    assert "80 rows, 16 of which" in finding.message

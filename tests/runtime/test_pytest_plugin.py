@@ -40,7 +40,7 @@ def test_leaks_by_import():
     evaluate(EARLY, y[:150])
 
 def test_leaks_by_fitted_model(model):
-    model.score(X[:50], y[:50])
+    model.score(*train_test_split(X, y, random_state=0)[1::2])
 
 def test_smoke(model):
     model.score(X, y)
@@ -161,3 +161,55 @@ def test_a_test_that_fails_keeps_its_own_message(pytester):
     result = pytester.runpytest("--leakguard", "-k", "broken")
     result.stdout.fnmatch_lines(["E * assert * > 2"])
     result.stdout.no_fnmatch_line("*LG101*")
+
+
+SMOKE = """
+def test_head():
+    X_train, _, y_train, _ = train_test_split(X, y, random_state=0)
+    assert LogisticRegression().fit(X_train, y_train).score(X[:100], y[:100]) <= 1
+
+def test_head_of_the_training_rows(model):
+    assert model.score(X[:100], y[:100]) <= 1
+
+def test_toy_classes():
+    assert evaluate(X, X[:, 0] > 0) > 0.8
+
+def test_toy_numbers():
+    from sklearn.linear_model import Ridge
+    target = 2 * X[:, 0] - X[:, 1]
+    assert Ridge().fit(X, target).score(X, target) > 0.9
+
+def test_copied_label():
+    import numpy as np
+    evaluate(np.c_[X, y], y)
+"""
+
+
+def test_only_the_strict_mode_fails_smoke_tests(pytester):
+    pytester.makepyfile(SUITE + SMOKE)
+    chosen = "-k", "test_head or test_toy or test_copied"
+    result = pytester.runpytest("--leakguard", *chosen)
+    assert failed(result) == {"test_copied_label"}
+    result.stdout.fnmatch_lines(["--leakguard-strict would also fail 4 tests*LG204, LG301*"])
+    pytester.runpytest("--leakguard-strict", *chosen).assert_outcomes(failed=5)
+
+
+def test_an_unchecked_test_is_named_though_warnings_are_off(pytester, monkeypatch):
+    monkeypatch.setattr("leakguard.runtime.sklearn_internals.changes", lambda: "`_score` is gone")
+    untraced = """
+def test_untraced():
+    from sklearn.metrics import f1_score
+    f1_score([0, 1], [1, 0])
+"""
+    pytester.makepyfile(SUITE.replace("EARLY = ", "# ") + untraced)
+    options = "-k", "sound or untraced", "-p", "no:warnings"
+    result = pytester.runpytest("--leakguard", *options)
+    result.assert_outcomes(passed=2)
+    result.stdout.fnmatch_lines(
+        [
+            "*but 2 tests could not be checked in full.",
+            "*::test_sound: `_score` is gone (LG001)",
+            "*::test_untraced: lost track at *f1_score*",
+        ]
+    )
+    assert failed(pytester.runpytest("--leakguard-strict", *options)) == {"test_sound"}

@@ -51,7 +51,7 @@ def test_silent_under_run(tmp_path):
     write_copy(tmp_path)
     done = python(tmp_path, "leakguard", "run", "-m", "reference_pipeline", "--quick")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "scorings: no findings." in done.stdout
+    assert ": no findings." in done.stdout
     assert "Checked 0" not in done.stdout
 
 

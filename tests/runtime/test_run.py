@@ -33,7 +33,10 @@ def test_findings_go_to_a_file_and_the_script_keeps_its_output(run, tmp_path):
     options = "--output-format", "json", "--output-file", "out.json"
     done = run(*options, "train.py", "--quiet", "-m", "a b", train=LEAKY)
     assert (done.returncode, done.stdout) == (1, "['--quiet', '-m', 'a b']\n")
-    assert done.stderr == "Checked 6 fits and 5 scorings: 1 error.\n"
+    assert (
+        done.stderr
+        == "Followed 1 of 1 evaluation in 1 file: 1 error.\nChecked 6 fits and 5 scorings.\n"
+    )
     (finding,) = json.loads((tmp_path / "out.json").read_text())
     assert (finding["code"], finding["location"]["row"]) == ("LG101", 8)
 
@@ -54,9 +57,23 @@ def test_a_module_with_its_arguments_and_status(run):
     assert (done.returncode, done.stdout) == (7, "__main__ ['--select', 'x']\n")
 
 
-def test_a_script_that_checks_nothing_says_so(run):
-    done = run("job.py", job="import sibling", sibling="")
-    assert (done.returncode, done.stdout) == (0, "Checked 0 fits and 0 scorings: no findings.\n")
+def test_a_run_that_checks_no_scoring_does_not_pass(run, tmp_path):
+    done = run("--output-format", "concise", "job.py", job="import sibling", sibling="")
+    assert done.returncode == 1
+    assert done.stdout.startswith("job.py:1:1: LG003 Lost track: no scoring of this run")
+    assert run("--ignore", "LG003", "job.py").returncode == 0
+    assert run("job.py", job="import sibling  # leakguard: ignore[LG003]").returncode == 0
+    assert run("-m", "sibling").returncode == 1
+    (tmp_path / "leakguard.toml").write_text('ignore = ["lost-track"]')
+    assert run("-m", "sibling").returncode == 0
+
+
+def test_every_score_that_was_not_traced_is_named(run):
+    source = "from sklearn.metrics import f1_score\n" + "f1_score([0, 1], [1, 0])\n" * 5
+    done = run("--output-format", "json", "job.py", job=source)
+    assert [finding["code"] for finding in json.loads(done.stdout)] == ["LG003"]
+    assert "Followed 0 of 5 evaluations" in done.stderr
+    assert all(f"Lost track at job.py:{row} " in done.stderr for row in range(2, 7))
 
 
 @pytest.mark.parametrize(

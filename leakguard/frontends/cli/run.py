@@ -12,11 +12,12 @@ from collections.abc import Callable
 from functools import partial
 
 from leakguard.config.settings import UsageError
+from leakguard.frontends.audit import remarks_on, scope_of
 from leakguard.frontends.cli import options, output
-from leakguard.model.display.effects import totals
 from leakguard.model.effects import DEFAULT_BUDGET, MeasureOptions, checked_budget
 from leakguard.runtime.auditing import Audit
 from leakguard.runtime.sites import OWN_FILES
+from leakguard.runtime.tracing import nothing_scored
 from leakguard.syntax.document import is_notebook
 
 _CUT_SHORT = "The program failed, so rules that need the whole run were not decided."
@@ -47,6 +48,7 @@ def execute(args: argparse.Namespace) -> int:
     output.validate(args)
     home = os.getcwd()
     program, folder = _module(args.module + args.script) if args.module else _script(args.script)
+    entry = f"<{sys.argv[0]}>" if args.module else os.path.abspath(sys.argv[0])
     audit = Audit(options.configuration(args), folder, _measuring(args))
     streams = sys.stdout, sys.stderr
     with audit.watching():
@@ -54,8 +56,12 @@ def execute(args: argparse.Namespace) -> int:
     sys.stdout, sys.stderr = streams
     os.chdir(home)
     outcome = audit.outcome(finished=not status)
-    remarks = [*totals(outcome.findings), *outcome.notes, *([_CUT_SHORT] if status else [])]
-    verdict = output.publish(outcome.findings, args, f"Checked {outcome.scope}", remarks)
+    findings = list(outcome.findings)
+    if not status and all(finding.code != "LG003" for finding in findings):
+        findings += nothing_scored(audit.recording, audit.configuration, folder, entry)
+    remarks = [*remarks_on(outcome), *([_CUT_SHORT] if status else [])]
+    gaps = outcome.traced.gaps
+    verdict = output.publish(findings, args, scope_of(outcome), remarks, gaps, every_gap=True)
     return status or verdict
 
 

@@ -14,17 +14,18 @@ from leakguard.config.lookup import Configuration
 from leakguard.config.selection import parse_selectors
 from leakguard.config.settings import UsageError
 from leakguard.frontends.audit import Report
+from leakguard.frontends.pytest.smoke_tests import is_usual
+from leakguard.frontends.pytest.summary import CheckedTest, SessionSummary
 from leakguard.model.display.effects import totals
+from leakguard.model.display.text import line_of
 from leakguard.model.effects import DEFAULT_BUDGET, MeasureOptions, checked_budget
-from leakguard.model.findings import Finding
 from leakguard.report import render
 from leakguard.runtime.auditing import Audit, AuditResult, result_of
 from leakguard.runtime.errors import LeakageWarning
 from leakguard.runtime.events.recording import Recording
 
-_USUAL_IN_SMOKE_TESTS = ("LG204", "LG401")  # where provisional: a training score or accuracy alone
 _FIXTURE_RECORDINGS = pytest.StashKey[dict[str, Recording]]()
-_COUNTS = pytest.StashKey[list[int]]()
+_CHECKED = pytest.StashKey[CheckedTest]()
 
 
 class AuditPlugin:
@@ -38,7 +39,7 @@ class AuditPlugin:
         except (UsageError, ValueError) as error:
             raise pytest.UsageError(f"leakguard: {error}") from None
         self._item: pytest.Item | None = None
-        self._totals = [0, 0, 0]  # fits, scorings, tests that leak
+        self._summary = SessionSummary()
         watching = ExitStack()
         watching.enter_context(self._audit.watching())
         config.add_cleanup(watching.close)
@@ -85,12 +86,27 @@ class AuditPlugin:
         recording = self._audit.recording
         self._audit.switch(recording, _inherited(item))
         result = yield
-        findings = self._outcome(item, recording).findings
-        gaps = [finding for finding in findings if finding.code == "LG001"]
-        leaks = [f for f in findings if f not in gaps and self._counts(f, allowed)]
-        item.stash[_COUNTS] = [recording.fits, recording.scorings, bool(leaks)]
-        if gaps:
-            warnings.warn(render(gaps).rstrip(), LeakageWarning, stacklevel=1)
+        outcome = self._outcome(item, recording)
+        findings = [it for it in outcome.findings if not it.code.startswith(allowed)]
+        faults = [it for it in findings if it.code == "LG001"]
+        usual = [] if self._strict else [it for it in findings if is_usual(it)]
+        leaks = [it for it in findings if it not in faults and it not in usual]
+        gaps = () if "LG003".startswith(allowed) else outcome.traced.gaps
+        item.stash[_CHECKED] = CheckedTest(
+            fits=recording.fits,
+            scorings=recording.scorings,
+            leaks=any(it.code != "LG003" for it in leaks),
+            unchecked=[
+                *(f"{it.message} (LG001)" for it in faults),
+                *(f"lost track at {line_of(it.span, 'utf-8')} ({it.reason})" for it in gaps),
+                *outcome.notes,
+            ],
+            tolerated=[it.code for it in usual],
+        )
+        if self._strict:
+            leaks += faults
+        elif faults:
+            warnings.warn(render(faults).rstrip(), LeakageWarning, stacklevel=1)
         if leaks:
             leaks = self._audit.measured(leaks, [*_inherited(item), recording])
             pytest.fail((render(leaks) + "\n".join(totals(leaks))).rstrip(), pytrace=False)
@@ -101,23 +117,17 @@ class AuditPlugin:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, Any, Any]:
         report = yield
-        if call.when == "call" and _COUNTS in item.stash:
-            report.leakguard = item.stash[_COUNTS]  # plain data, which xdist sends on
+        if call.when == "call" and _CHECKED in item.stash:
+            report.leakguard = item.stash[_CHECKED]
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        for position, count in enumerate(getattr(report, "leakguard", ())):
-            self._totals[position] += count
+        if checked := getattr(report, "leakguard", None):
+            self._summary.add(report.nodeid, checked)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        fits, scorings, leaking = self._totals
-        verdict = {0: "no test leaks", 1: "1 test leaks"}.get(leaking, f"{leaking:,} tests leak")
-        checked = AuditResult(fits=fits, scorings=scorings).scope
-        terminalreporter.write_line(f"leakguard checked {checked}: {verdict}.")
-
-    def _counts(self, finding: Finding, allowed: tuple[str, ...]) -> bool:
-        usual = finding.provisional and finding.code in _USUAL_IN_SMOKE_TESTS
-        return (self._strict or not usual) and not finding.code.startswith(allowed)
+        for line in self._summary.lines(verbose=terminalreporter.verbosity > 0):
+            terminalreporter.write_line(line, yellow=not self._summary.clean)
 
     def _outcome(self, item: pytest.Item, recording: Recording) -> AuditResult:
         configuration = self._audit.configuration

@@ -19,7 +19,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--leakguard-strict",
         action="store_true",
-        help="as --leakguard, and also fail on a training score alone and on accuracy alone",
+        help="as --leakguard, and also fail on what smoke tests often have, and on LG001",
     )
     group.addoption(
         "--leakguard-measure",
