@@ -244,3 +244,8 @@ def names_an_occasion(name: str) -> bool:
     """Whether a key or a table is named for single events, such as orders, not for who has them."""
     nouns = {word.removesuffix("s") for word in words(name)} | set(words(name))
     return not is_entity_name(name) and not (_OCCASIONS | {"log", "history"}).isdisjoint(nouns)
+
+
+def is_table_of_counts(metric: str) -> bool:
+    """The largest cell of a confusion matrix sets a colour scale, and is no best score."""
+    return "matrix" in words(metric)

@@ -104,6 +104,7 @@ class Gap:
     reason: str
     name: str | None = None  # of the call, as `describe` takes it
     no_caller: bool = False  # the rows are a parameter of a function that nothing in sight calls
+    splits: bool = False  # the call seems to split rows, and no split was seen
     evaluates: bool = False  # the call seems to train or score a model out of sight
 
 

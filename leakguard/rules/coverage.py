@@ -50,6 +50,8 @@ class Coverage(Holdouts):
         caveats = train.caveats.union(*(s.prediction.caveats for s in scorings))
         caveats |= {c for s in scorings for c in s.score.caveats if isinstance(c, Assumption)}
         gaps, assumptions = self._in_order(caveats)
+        if scorings and all(scoring.seen for scoring in scorings):
+            gaps = gaps or self._unseen_splits[:1]
         gaps = gaps or tuple(islice(_undecided(train, holdouts, scorings), 1))
         return Evaluation(
             train, train.site, train.name, tuple(holdouts), tuple(scorings), gaps, assumptions
@@ -67,6 +69,15 @@ class Coverage(Holdouts):
                 )
                 found.setdefault(score.rows or score.site, lost)
         return list(found.values())
+
+    @cached_property
+    def _unseen_splits(self) -> tuple[Gap, ...]:
+        return tuple(gap for gap in self.log.gaps if gap.splits)
+
+    def may_hide_a_split(self, train: Train) -> bool:
+        """Whether rows that look like its training rows may have been set apart out of sight."""
+        gaps = self._of_model(train, []).gaps
+        return any(gap.splits or not gap.no_caller for gap in gaps)
 
     @cached_property
     def _places(self) -> dict[Gap | Assumption, int]:

@@ -116,18 +116,12 @@ class State(ABC):
             raise PastLimitError(f"its calls and loops run past the limit of {BUDGET:,} steps")
 
     def gap(
-        self,
-        reason: str,
-        site: Place | None = None,
-        name: str | None = None,
-        *,
-        no_caller: bool = False,
-        evaluates: bool = False,
+        self, reason: str, site: Place | None = None, name: str | None = None, **traits: bool
     ) -> Gap:
-        """Log that the analysis gives up on something here."""
+        """Log that the analysis gives up on something here. `traits` are fields of `Gap`."""
         key = site or self.here, reason
         if key not in self._gaps:
-            self._gaps[key] = Gap(*key, name, no_caller, evaluates)
+            self._gaps[key] = Gap(key[0], reason, name, **traits)
             self.log.gaps.append(self._gaps[key])
         return self._gaps[key]
 

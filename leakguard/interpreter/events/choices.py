@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from leakguard.evidence.names import is_table_of_counts
 from leakguard.interpreter.domain.estimators import CHECKPOINTS, SAVED_CHECKPOINTS, Estimator
 from leakguard.interpreter.domain.journal import Interned, Mapped
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks, choices_in, of_kind, selections_in
@@ -41,7 +42,7 @@ def ranked(m: Machine, marks: Marks, kind: Kind = Kind.CHOICE, *, several: bool 
 
     One candidate's score picks nothing. A caller that has tried `several` itself says so.
     """
-    scores = scores_in(marks)
+    scores = [score for score in scores_in(marks) if not is_table_of_counts(score.name)]
     if not (several or _of_several(scores)):
         return NO_MARKS
     found: dict[tuple[Train | None, Rows], Use] = {}  # several metrics of a model make one choice

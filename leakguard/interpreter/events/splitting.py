@@ -125,9 +125,11 @@ def _pairs_up(log: Log, cut: Cut, table: Table, places: dict[Cut, int]) -> bool:
         return False  # of stacked files, the later rows may be unlabelled
     if cut.by is By.POSITION:
         head = table.rows.cut(cut)
-        simulated = table.rows.sources[0].synthetic
-        trained = not simulated or any(train.rows.within(head) for train in log.trains)
-        return trained and (not isinstance(cut.bound, int) or cut.bound >= _FEWEST_TO_TRAIN_ON)
+        judged = [*log.called, *(score.rows for score in log.scores if score.rows)]
+        tail, synthetic = table.rows.cut(cut.opposite()), table.rows.sources[0].synthetic
+        named = not synthetic and any(rows.within(tail) for rows in judged)
+        meant = named or any(train.rows.within(head) for train in log.trains)
+        return meant and (not isinstance(cut.bound, int) or cut.bound >= _FEWEST_TO_TRAIN_ON)
     later = table.rows.cut(cut.opposite())
     in_time = isinstance(cut.axis, str) and is_known(cut.axis) and may_hold_times(cut.axis)
     return in_time and any(prediction.rows.within(later) for prediction in log.predictions)

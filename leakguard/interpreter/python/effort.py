@@ -47,7 +47,16 @@ class Effort:
         self._fitting = 0
         self._left_unclear = 0  # calls that were left out, and may have led somewhere
         self._summaries: dict[object, _Summary] = {}
-        FOLLOW.setdefault(m, None, self._call)
+        FOLLOW.setdefault(m, None, self._watching_for_splits)
+
+    def _watching_for_splits(self, function: Function, call: Call) -> Value:
+        m = self._m
+        before = len(m.log.splits), len(m.cuts)
+        result = self._call(function, call)
+        if "split" in function.name.lower() and before == (len(m.log.splits), len(m.cuts)):
+            reason = f"`{function.name}` seems to split rows, but how cannot be seen"
+            m.gap(reason, call.site, splits=True)
+        return result
 
     def _call(self, function: Function, call: Call) -> Value:
         m = self._m

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.evidence.names import suggests_modelling
+from leakguard.evidence.names import suggests_modelling, words
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import Marks
 from leakguard.interpreter.domain.symbols import tick
@@ -27,6 +27,8 @@ def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | N
     if may_evaluate and _evaluates(call, receiver, given_rows=table is not None):
         reason = f"`{name}` is not known, and seems to train or score a model"
         m.gap(reason, call.site, name, evaluates=True)
+    if may_evaluate and call.args and "split" in words(call.name) and call.name != "split":
+        m.gap(f"`{name}` is not known, and seems to split rows", call.site, name, splits=True)
     if table is not None:
         return UnknownResult(through_unknown(call, table, marks, name), call, name)
     result = Unknown(marks)
