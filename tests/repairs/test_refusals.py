@@ -195,6 +195,13 @@ UNSAFE = {
         "LOAD\nSPLIT\nSCORE\nguess = model.predict(X_test)\nguess[:5] = 1\n"
         "roc_auc_score(y_test, guess)",
     ),
+    "a step of the project has no parameters to clone": (
+        "cannot be cloned",
+        "class Same:\n    def fit(self, X, y=None):\n        return self\n"
+        "    def transform(self, X):\n        return X\nLOAD\n"
+        "X = make_pipeline(Same(), StandardScaler()).fit_transform(X)\n"
+        "cross_val_score(SVC(), X, y)",
+    ),
     "the entity column is gone": (
         "no frame with `user_id` has the rows that are split",
         'READ\ndf["so_far"] = df.groupby("user_id")["a"].cumsum()\n'

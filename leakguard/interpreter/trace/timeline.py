@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.marks import Marks
 from leakguard.interpreter.domain.recording import Evaluations
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
@@ -101,8 +102,12 @@ class Observation(NamedTuple):
         return self.timeline.does(self.name, behaviour)
 
     def carries(self, step: Step) -> bool:
-        marks = self.table.all_marks() if self.table else self.value.all_marks()
-        return any(isinstance(it, Use) and it.step.serial == step.serial for it in marks)
+        """Whether the value depends on what the step learned."""
+        if self.table is None:
+            return step.serial in _serials(self.value.all_marks())
+        if self.table not in (known := self.timeline.steps_behind):
+            known[self.table] = _serials(self.table.all_marks())
+        return step.serial in known[self.table]
 
     def definition(self) -> Observation | None:
         """The expression that a variable was assigned, if only one assignment can reach here."""
@@ -123,6 +128,10 @@ class Observation(NamedTuple):
         return definition.settled() if definition else self
 
 
+def _serials(marks: Marks) -> set[int]:
+    return {mark.step.serial for mark in marks if isinstance(mark, Use)}
+
+
 def identity(value: Value) -> int:
     """The same for all aliases of one object."""
     if isinstance(value, Unknown):
@@ -139,6 +148,7 @@ class Timeline:
         self.writes = recording.writes
         self.times: dict[ir.Expr, list[int]] = defaultdict(list)
         self.calls: list[int] = []
+        self.steps_behind: dict[Table, set[int]] = {}  # by serial number, filled on demand
         # When each table, count or estimator first appeared, and its place if that was in a tuple.
         self.origins: dict[int, tuple[int, int | None]] = {}
         self._uses: dict[tuple[Scope, str], list[int]] = defaultdict(list)

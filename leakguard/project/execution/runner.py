@@ -108,6 +108,8 @@ def _analyse(project: Project, task: Task) -> JobResult:
 
             audits = [each for study in studies for each in audit(study.log, codes)]
         findings = task.planner(findings, asked, codes)
+    for recording in outcome.recordings:
+        recording.entries.clear()  # or the garbage collector would have to walk all its values
     result = JobResult(
         findings,
         sorted(outcome.called),

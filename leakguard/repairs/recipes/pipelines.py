@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from leakguard.interpreter.domain.containers import Dict, Seq
-from leakguard.interpreter.python.objects import Function
+from leakguard.interpreter.python.objects import Function, Instance
 from leakguard.interpreter.trace.timeline import Moment, Observation
 from leakguard.libraries.sklearn.behaviours import SAME_WITH_PIPELINE, TAKING_ROWS
 from leakguard.model.behaviours import Behaviour
@@ -149,6 +149,8 @@ class Folding:
                 not parts or parts[0].package not in ("", "keras"),
                 "the step may not be one that scikit-learn can copy",
             )
+            own = (it for it in parts_of(parts[0]) if isinstance(it, Instance)) if parts else ()
+            require(all(it.cls.foreign for it in own), "a class of the project cannot be cloned")
             in_sample = (
                 self._steps[0].kind is Kind.TARGET_ENCODING
                 and parts
