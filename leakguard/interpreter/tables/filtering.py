@@ -26,7 +26,16 @@ def cut(m: Machine, table: Table, name: str, *cuts: Cut, site: Place | None = No
     for each in cuts:
         m.cuts.setdefault(each, CutSite(name, site or m.here, table))
         note_made(m, each)
-    return table.narrowed(table.rows.cut(*cuts))
+    return table.narrowed(_stacked_part(table.rows, cuts).cut(*cuts))
+
+
+def _stacked_part(rows: RowSet, cuts: tuple[Cut, ...]) -> RowSet:
+    """Of parts that were picked by their values and stacked, the same test picks one again."""
+    if len(rows.paths) < 2 or len(cuts) != 1 or cuts[0].operator not in ("in", "=="):
+        return rows
+    alone = [RowSet([(source, frozenset(cuts))]) for source in rows.sources]
+    kept = [p for p in rows.paths if any(RowSet([p]).overlaps(it) is not False for it in alone)]
+    return RowSet(kept) if kept else rows
 
 
 def unknown_rows(m: Machine, table: Table, key: Value | None = None, by: By = By.OPAQUE) -> Table:
@@ -150,9 +159,7 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
         return table
     part = cut(m, table, "a slice", *cuts)
     one_class = class_of(table.rows)
-    sized = isinstance(constant(key.upper), int) or (
-        isinstance(key.upper, Number) and key.upper.rows
-    )
+    sized = isinstance(constant(key.upper), int) or isinstance(key.upper, Number)
     if one_class and is_none(key.lower) and sized:
         reads = frozenset({str(one_class.axis)})
         marks = m.learn(Kind.UNDERSAMPLING, "the slice", table.rows, reads=reads)
