@@ -12,7 +12,11 @@ def check(study: Study) -> Iterator[Violation]:
         train, split = holdout.train, holdout.split
         if not (train and train.inputs) or any(map(holdout.rows.within, covered)):
             continue
-        if any(use.step.kind is Kind.OVERSAMPLING for use in train.lineage):
+        uses = [*train.lineage, *(leak.use for leak in study.copied_across)]
+        if any(
+            use.step.kind is Kind.OVERSAMPLING and use.step.rows.overlaps(train.rows) is not False
+            for use in uses
+        ):
             continue  # the program made the copies, which is LG203
         if evidence := train.inputs.duplicates(holdout.rows):
             covered += [split.train] if split else []

@@ -185,7 +185,14 @@ MUTANTS = {
     ),
     "LG207": Mutant(
         "Leave no gap for the label's horizon",
-        [Edit("settings.py", "return self.horizon - 1", "return 0")],
+        [
+            Edit(
+                "splits.py",
+                f"{splits}, time=TIME, test_size=periods, gap=gap,",
+                f"{splits}, time=TIME, test_size=periods,",
+            )
+            for splits in ("1", "FOLDS")
+        ],
     ),
     "LG208": Mutant("Bring every row twice, under another id and month", [], spoil=spoiling.twice),
     "LG209": Mutant(
