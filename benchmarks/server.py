@@ -15,12 +15,12 @@ from speed_inputs import write_modules
 TARGET_SECONDS = 0.2
 FLAT_MEGABYTES = 5
 LEAK = '.fillna(X["area"].mean())'
+FILL = '    df["area"] = df["area"].fillna(df["area"].median())'
 # Each edit adds a leak or mends one. The comment makes its text one that was never checked.
 EDITS = {
     "experiment_7.py": lambda text: text.replace('/ X["area"]', f'/ X["area"]{LEAK}'),
     "helpers.py": lambda text: text.replace('subset=["price"])', 'subset=["price"])\n' + FILL),
 }
-FILL = '    df["area"] = df["area"].fillna(df["area"].median())'
 
 
 class Editor(LanguageClient):
@@ -64,7 +64,7 @@ class Editor(LanguageClient):
 
 
 async def type_into(editor, path, count):
-    """Each edit follows the last one's diagnostics at once, while other checks are still running."""
+    """Each edit follows the last one's diagnostics at once, while other checks still run."""
     clean = path.read_text()
     texts = [EDITS[path.name](clean), clean]
     walls, cpus, memory = [], [], []
@@ -81,8 +81,20 @@ async def type_into(editor, path, count):
     tenth = count // 10
     early, late = max(memory[tenth : 2 * tenth]), max(memory[-tenth:])
     is_met = slow_wall <= TARGET_SECONDS and late - early <= FLAT_MEGABYTES
-    columns = [path.name, *(f"{it * 1000:.0f} ms" for it in times), f"{early:.0f} MB", f"{late:.0f} MB"]
+    columns = [
+        path.name,
+        *(f"{it * 1000:.0f} ms" for it in times),
+        f"{early:.0f} MB",
+        f"{late:.0f} MB",
+    ]
     print("|", " | ".join([*columns, "met" if is_met else "**missed**"]), "|", flush=True)
+
+
+async def until_idle(editor):
+    start = last = editor.cpu_seconds()
+    while await asyncio.sleep(1, True) and (now := editor.cpu_seconds()) > last + 0.005:
+        last = now
+    return last - start
 
 
 async def measure(folder, edits):
@@ -94,10 +106,13 @@ async def measure(folder, edits):
     editor.initialized(types.InitializedParams())
     for name in ("experiment_5.py", "experiment_10.py", "experiment_20.py", *EDITS):
         await editor.show(folder / name)
-    print("| Edited | Median | 95th | CPU, median | CPU, 95th | Memory, early | Memory, late | Target |")
+    print("| Edited | Median | 95th | CPU median | CPU 95th | Memory early | Late | Target |")
     print("| --- " * 8 + "|")
     for name in EDITS:
         await type_into(editor, folder / name, edits)
+    print(
+        f"\nChecking every caller after the last edit took {await until_idle(editor):.2f} s of CPU."
+    )
     await editor.shutdown_async(None)
     editor.exit(None)
     await editor.stop()

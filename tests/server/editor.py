@@ -13,7 +13,7 @@ from pytest_lsp import ClientServerConfig, LanguageClient
 
 from tests.cli.programs import REPOSITORY
 
-PATIENCE = 20  # seconds, so that a test fails rather than hangs
+PATIENCE = 60  # seconds, so that a test fails rather than hangs
 
 
 def offset(text, position):

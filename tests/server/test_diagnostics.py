@@ -25,6 +25,18 @@ STEP = "StandardScaler().fit_transform(X)"
 CONFIGURED = "import yaml\nsettings = yaml.safe_load(open('params.yaml'))\n" + script(
     f"if settings['scale']:\n    {SCALE}"
 )
+BOUND = "< s.snapshot_date"
+QUERY = f"""\
+SELECT s.user_id, s.snapshot_date, s.y,
+    sum(o.amount) AS f
+FROM snapshots s JOIN orders o ON o.user_id = s.user_id AND o.placed_at {BOUND}
+GROUP BY 1, 2, 3
+"""
+QUERYING = f"""{IMPORTS}\
+df = pd.read_sql(open("table.sql").read(), "sqlite:///shop.db")
+old, new = df[df.snapshot_date < "2024-04-01"], df[df.snapshot_date >= "2024-04-01"]
+print(Ridge().fit(old[["f"]], old.y).score(new[["f"]], new.y))
+"""
 
 
 async def test_an_unsaved_script_is_checked_with_its_trace(editor):
@@ -109,6 +121,31 @@ async def test_an_unsaved_helper_changes_its_callers_findings(editor):
     await editor.shown(caller)
     editor.close(helper)
     await editor.shown(caller, "LG101")
+
+
+async def test_an_excluded_helper_shows_what_its_open_caller_finds_in_it(editor):
+    editor.write("leakguard.toml", 'exclude = ["features.py"]')
+    editor.write("features.py", HELPER)
+    helper = editor.open("features.py", HELPER)
+    await editor.shown(helper)
+    editor.open("train.py", CALLER)
+    await editor.shown(helper, "LG101")
+    editor.replace(helper, STEP, "X")
+    await editor.shown(helper)
+
+
+async def test_a_query_counts_saved_or_not(editor):
+    editor.write("table.sql", QUERY)
+    uri = editor.open("train.py", QUERYING)
+    await editor.shown(uri)
+    editor.write("table.sql", QUERY.replace(BOUND, f"{BOUND} + INTERVAL 14 DAY"))
+    await editor.shown(uri, "LG305")
+    query = editor.open("table.sql", "-- 😀\n" + QUERY, "sql")
+    await editor.shown(uri)
+    editor.replace(query, BOUND, f"{BOUND} + INTERVAL 14 DAY")
+    [found] = await editor.shown(uri, "LG305")
+    stops = [it.location for it in found.related_information if it.location.uri == query]
+    assert "sum(o.amount) AS f" in [editor.marked(query, stop.range) for stop in stops]
 
 
 async def test_a_stop_in_a_closed_notebook_names_its_cell(editor):

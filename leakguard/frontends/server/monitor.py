@@ -18,7 +18,8 @@ from leakguard.frontends.server.buffers import snapshot
 from leakguard.frontends.server.diagnostics import Publisher
 from leakguard.frontends.server.positions import SpanLocator, overlaps
 from leakguard.frontends.server.results import BufferResult, Sighting
-from leakguard.project.execution.jobs import file_not_checked
+from leakguard.model.display.text import printable
+from leakguard.project.execution.jobs import file_not_checked, identity
 
 T = TypeVar("T")
 
@@ -39,6 +40,7 @@ class Monitor:
         self._round: asyncio.Task[None] | None = None
         self._requests: set[asyncio.Task[Any]] = set()
         self._pending: dict[str, asyncio.Event] = {}  # set once that buffer has been checked
+        self._borrowed: dict[str, list[Sighting]] = {}  # see `_show_others`
         self._disk_changed = False
         self._warned: set[str] = set()
 
@@ -52,6 +54,8 @@ class Monitor:
         self._pending = {path: asyncio.Event() for path in programs}
         if typed:
             self._typing_in = uri
+        else:  # clear a closed buffer now, as it may be opened again before the checks end
+            self._publisher.show_other_files(self._all_sightings(), self.locator)
         self._round = asyncio.create_task(self._refresh(self.path_of(uri)))
 
     def disk_changed(self) -> None:
@@ -88,7 +92,7 @@ class Monitor:
         """Once the buffer's present text has been checked, the findings there, each once."""
         await self._pending[path].wait()
         found: dict[object, tuple[Sighting, types.Location]] = {}
-        for it in self.results[path].sightings:
+        for it in self._sightings_in(path):
             place = self.locator.locate(it.finding.span, it.seen)
             if place and overlaps(place, uri, wanted):
                 found.setdefault((it.finding.code, str(place.range.start)), (it, place))
@@ -124,7 +128,24 @@ class Monitor:
         for path in sorted(self.results, key=lambda it: bool(self.results[it].sample)):
             if path != done:
                 await self._check(path)
+        self._show_others()
+
+    def _show_others(self) -> None:
+        """What a buffer's check finds in other files, even in an open one that misses it.
+
+        That happens to an excluded helper, and to one whose caller is in another project.
+        """
         self._publisher.show_other_files(self._all_sightings(), self.locator)
+        before, self._borrowed = self._borrowed, {}
+        for path, result in self.results.items():
+            own = {identity(it.finding) for it in result.sightings}
+            there = (it for it in self._all_sightings() if it.finding.span.filename == path)
+            self._borrowed[path] = [it for it in there if identity(it.finding) not in own]
+            if self._borrowed[path] or before.get(path):
+                self._show(path, result)
+
+    def _sightings_in(self, path: str) -> list[Sighting]:
+        return [*self.results[path].sightings, *self._borrowed.get(path, ())]
 
     def _all_sightings(self) -> Iterator[Sighting]:
         return (sighting for result in self.results.values() for sighting in result.sightings)
@@ -145,10 +166,12 @@ class Monitor:
                 _log.error("%s", failure)
             for warning in set(checked.warnings) - self._warned:
                 self._warned.add(warning)
-                _log.warning("%s", warning)
+                _log.warning("%s", printable(warning))
         self._show(path, result)
         self._pending[path].set()
 
     def _show(self, path: str, result: BufferResult) -> None:
         self.results[path] = result
-        self._publisher.show_buffer(self.locator.buffers[path], result.sightings, self.locator)
+        self._publisher.show_buffer(
+            self.locator.buffers[path], self._sightings_in(path), self.locator
+        )

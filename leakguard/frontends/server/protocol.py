@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from pathlib import PurePosixPath
 
@@ -26,6 +27,7 @@ _NOTEBOOKS = types.NotebookDocumentSyncOptions(
 
 def serve() -> int:
     """Talk over standard input and output until the editor leaves. Returns the exit code."""
+    logging.getLogger("pygls").setLevel(logging.ERROR)  # it warns of each late cancellation
     server = LanguageServer("leakguard", __version__, notebook_document_sync=_NOTEBOOKS)
     session = BackgroundSession()
     monitor = Monitor(server, session)

@@ -11,7 +11,8 @@ from leakguard.model.findings import Span
 from leakguard.report.audit import outline
 from leakguard.report.audit.outline import AuditReport, Remark
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$]|:(?=\S)|\.(?=\w)")  # the last two make links and emoji
+# An underscore within a word does nothing. Colons and dots make links and emoji.
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|\.(?=\w)")
 _REFERENCE = re.compile(r"[@#](?=\w)")  # no backslash stops a mention
 _BLOCK_START = re.compile(r"^(\s*\d*)([-+#=.)])")
 
