@@ -26,10 +26,10 @@ BOTH = {"LG201", "LG202"}  # a split at random ignores time and customers alike
 ONLY_IN_THE_CODE = {"LG207", "LG209", "LG302", "LG305"}
 
 
-def audit_copy(folder, edits, spoil=None):
+def audit_copy(folder, edits, spoil=None, size=2000):
     experiment = import_copy(write_copy(folder, edits), "experiment")
     chosen = settings.Settings(effort=settings.Effort(2, 1, 0.1, 1, 2))  # the least that runs
-    rows = generate(2000)
+    rows = generate(size)
     with leakguard.audit() as report:
         log = experiment.ExperimentLog(folder / "log.jsonl", "mutant", chosen)
         experiment.run(spoil(rows) if spoil else rows, chosen, log)
@@ -82,5 +82,8 @@ def test_silent_under_guard():
 
 @pytest.mark.parametrize("code", sorted(MUTANTS.keys() - ONLY_IN_THE_CODE))
 def test_each_mutant_is_caught(tmp_path, code):
-    report = audit_copy(tmp_path, MUTANTS[code].edits, MUTANTS[code].spoil)
+    # A tuned threshold is recognised only among scores that seldom tie. On the fewer rows a small
+    # forest wins, whose scores do.
+    size = 2600 if code == "LG205" else 2000
+    report = audit_copy(tmp_path, MUTANTS[code].edits, MUTANTS[code].spoil, size)
     assert {finding.code for finding in report.findings} == (BOTH if code in BOTH else {code})
