@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from leakguard.interpreter.domain.containers import OtherColumns, Seq, names_in
 from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.marks import selections_in
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import Const, SliceValue, Value, constant, is_none
 from leakguard.interpreter.trace.timeline import Observation, Timeline, identity
@@ -291,13 +292,14 @@ def _container_of(frame: Observation) -> Container | None:
 
 
 def _are_column_names(key: Value, *, listed: bool = False) -> bool:
-    """A key of which nothing is known may be a mask. An item of a list is seldom one."""
+    """A key of which nothing is known may be a mask, unless a list holds or a selector made it."""
     if isinstance(key, Seq):
         return all(_are_column_names(it, listed=True) for it in key.items)
     if table := key.known_table():
         return table.grain is not None and not table.merged().test
     text = isinstance(key, Const) and isinstance(key.value, str)
-    return text or isinstance(key, OtherColumns) or (listed and type(key) is Unknown)
+    named = type(key) is Unknown and (listed or bool(selections_in(key.marks)))
+    return text or named or isinstance(key, OtherColumns)
 
 
 def _may_add_row(target: Observation) -> bool:
