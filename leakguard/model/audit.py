@@ -25,6 +25,7 @@ class AuditedStep(NamedTuple):
     kind: str  # "transformer", "statistic", "tuning", "early stopping" and so on
     rows: RowsSeen  # those that it learned from, or was steered by
     stage: Stage
+    row_count: int | None = None  # only a run can count rows; of folds, it counts the first
 
 
 class AuditedSplit(NamedTuple):
@@ -33,6 +34,7 @@ class AuditedSplit(NamedTuple):
     folds: bool
     keeps_apart: tuple[Literal["time", "entity"], ...] | None  # None if that is not known
     rows: RowsSeen  # "training" if it lies within the main split; "other" if it lies around it
+    row_count: int | None = None  # held out
 
 
 class AuditedScore(NamedTuple):
@@ -41,6 +43,7 @@ class AuditedScore(NamedTuple):
     metric: str
     rows: RowsSeen
     reported: bool  # False for a search's or a training loop's own score
+    row_count: int | None = None
 
 
 class AuditedCheck(NamedTuple):
@@ -68,6 +71,7 @@ class EvaluationAudit(NamedTuple):
     gaps: tuple[Caveat, ...] = ()
     assumptions: tuple[Caveat, ...] = ()
     checks: tuple[AuditedCheck, ...] = ()
+    row_count: int | None = None  # trained on
 
     @property
     def followed(self) -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from leakguard import rules
 from leakguard.model.audit import (
@@ -24,6 +25,7 @@ from leakguard.rules.holdouts import with_bases
 from leakguard.rules.study import Leak, Study, kind_of
 from leakguard.rules.trails import caveats
 
+_Counted = TypeVar("_Counted", AuditedStep, AuditedSplit, AuditedScore)
 _KINDS = {Kind.CHOICE: "tuning", Kind.CHECKPOINT: "early stopping", Kind.LOOK_AHEAD: "look-ahead"}
 _LEARN_NOTHING = (Kind.FILL, Kind.GAP_INDICATOR)
 _METRICS = {
@@ -40,8 +42,11 @@ _URL_SECRETS = re.compile(r"(?<=://)[^/]*@|\?.*")
 
 
 def audit(log: Log, codes: Collection[str]) -> list[EvaluationAudit]:
+    return audit_study(Study(log), codes)
+
+
+def audit_study(study: Study, codes: Collection[str]) -> list[EvaluationAudit]:
     """Folds, and the rounds of a loop, are one evaluation: that of their fit in the code."""
-    study = Study(log)
     alike: dict[object, list[Evaluation]] = {}
     for evaluation in study.evaluations:
         alike.setdefault((evaluation.site, evaluation.name), []).append(evaluation)
@@ -120,17 +125,28 @@ def _audit(
         trained=first.train is not None,
         sources=tuple(dict.fromkeys(_sources(focus))),
         label=tuple(sorted(name for name in label if "\0" not in name)),
-        steps=tuple(dict.fromkeys(step for step in described if step.kind not in steers)),
-        splits=tuple(dict.fromkeys(_splits(focus))),
-        steering=tuple(
-            dict.fromkeys([*(step for step in described if step.kind in steers), *_watched(focus)])
-        ),
-        scores=tuple(dict.fromkeys(_scores(focus))),
+        steps=_distinct(step for step in described if step.kind not in steers),
+        splits=_distinct(_splits(focus)),
+        steering=_distinct([*(it for it in described if it.kind in steers), *_watched(focus)]),
+        scores=_distinct(_scores(focus)),
         findings=tuple(findings),
         gaps=gaps,
         assumptions=caveats(guess for each in group for guess in each.assumptions),
         checks=tuple(checks_of(focus, steps, findings, codes, followed=not gaps)),
+        row_count=_count(first.train.rows) if first.train else None,
     )
+
+
+def _count(rows: Rows) -> int | None:
+    return rows.count_shared(rows)
+
+
+def _distinct(items: Iterable[_Counted]) -> tuple[_Counted, ...]:
+    """Folds differ only in their size, and the first stands for all."""
+    found: dict[_Counted, _Counted] = {}
+    for item in items:
+        found.setdefault(item._replace(row_count=None), item)
+    return tuple(found.values())
 
 
 def _own_findings(focus: _Focus, reported: list[Finding]) -> list[Finding]:
@@ -188,7 +204,8 @@ def _step(focus: _Focus, step: Step, label: frozenset[str]) -> AuditedStep:
         stage = "before split"
     name = _UNKNOWN_TEXT.sub("*", step.name)
     words = _KINDS.get(kind, kind.name.lower().replace("_", " "))
-    return AuditedStep(name, step.site.span(), words, rows, stage)
+    count = None if kind is Kind.OVERSAMPLING else _count(step.rows)  # which include its copies
+    return AuditedStep(name, step.site.span(), words, rows, stage, count)
 
 
 def _watched(focus: _Focus) -> Iterator[AuditedStep]:
@@ -211,7 +228,9 @@ def _splits(focus: _Focus) -> Iterator[AuditedSplit]:
 
 
 def _split(split: Split, rows: RowsSeen) -> AuditedSplit:
-    audited = AuditedSplit(split.name, split.site.span(), split.folds, None, rows)
+    audited = AuditedSplit(
+        split.name, split.site.span(), split.folds, None, rows, _count(split.test)
+    )
     if Guard.UNKNOWN in split.guard:
         return audited
     return audited._replace(
@@ -232,4 +251,5 @@ def _scores(focus: _Focus) -> Iterator[AuditedScore]:
     for score in focus.log.scores:
         metric = _METRICS.get(score.metric, score.metric.name.lower())
         seen = rows.get(score, "unknown")
-        yield AuditedScore(score.name, score.site.span(), metric, seen, not score.internal)
+        count = sum(_count(it) or 0 for it in {each.rows for each in score.predictions}) or None
+        yield AuditedScore(score.name, score.site.span(), metric, seen, not score.internal, count)

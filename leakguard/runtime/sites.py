@@ -24,6 +24,9 @@ _CHOOSERS = frozenset(
     | {"minimize", "minimize_scalar", "fmin", "differential_evolution"}
 )
 
+# A notebook runs as one file. For each of its cells: the rows before it, and its number.
+NOTEBOOK_CELLS: dict[str, list[tuple[int, int]]] = {}
+
 
 class CallSite(NamedTuple):
     """A call. Columns are the interpreter's: bytes of UTF-8, from 0."""
@@ -40,7 +43,11 @@ class CallSite(NamedTuple):
         if not shown:
             return Span(self.filename, None, self.row, 1, self.end_row, 1)
         start, end = _column(shown[0], self.offset), _column(shown[-1], self.end_offset)
-        return Span(self.filename, None, self.row, start, self.end_row, end, shown)
+        cells = reversed(NOTEBOOK_CELLS.get(self.filename, []))
+        before, cell = next((it for it in cells if it[0] < self.row), (0, None))
+        return Span(
+            self.filename, cell, self.row - before, start, self.end_row - before, end, shown
+        )
 
     def statement(self) -> Span:
         around = [

@@ -76,8 +76,8 @@ def add_destination(
     return group
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
-    group = add_destination(parser, FORMATS)
+def add_output(parser: argparse.ArgumentParser, *more_formats: str) -> None:
+    group = add_destination(parser, (*FORMATS, *more_formats))
     group.add_argument("--statistics", action="store_true", help="count the findings by rule")
     group.add_argument(
         "--fail-on",

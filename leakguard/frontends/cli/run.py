@@ -1,4 +1,4 @@
-"""`leakguard run`: run a script or a module under an audit."""
+"""`leakguard run`: run a script, a notebook or a module under an audit."""
 
 from __future__ import annotations
 
@@ -16,15 +16,16 @@ from leakguard.frontends.audit import remarks_on, scope_of
 from leakguard.frontends.cli import options, output
 from leakguard.model.effects import DEFAULT_BUDGET, MeasureOptions, checked_budget
 from leakguard.runtime.auditing import Audit
+from leakguard.runtime.notebooks import RunnableNotebook
 from leakguard.runtime.sites import OWN_FILES
 from leakguard.runtime.tracing import nothing_scored
-from leakguard.syntax.document import is_notebook
+from leakguard.syntax.document import Unreadable, is_notebook
 
 _CUT_SHORT = "The program failed, so rules that need the whole run were not decided."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [options] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+    parser.usage = "%(prog)s [options] (SCRIPT | NOTEBOOK | -m MODULE) [ARGUMENT ...]"
     parser.add_argument(
         "-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does"
     )
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "script", nargs=argparse.REMAINDER, metavar="SCRIPT", help="the script and its arguments"
     )
     options.add_selection(parser)
-    options.add_output(parser)
+    options.add_output(parser, "html")
     group = parser.add_argument_group("measuring")
     group.add_argument(
         "--measure", action="store_true", help="replay the run, to see what each finding is worth"
@@ -46,6 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     output.validate(args)
+    if args.output_format == "html" and not output.goes_to_file(args):
+        raise UsageError("the page needs a file of its own; name one with --output-file")
     home = os.getcwd()
     program, folder = _module(args.module + args.script) if args.module else _script(args.script)
     entry = f"<{sys.argv[0]}>" if args.module else os.path.abspath(sys.argv[0])
@@ -60,6 +63,14 @@ def execute(args: argparse.Namespace) -> int:
     if not status and all(finding.code != "LG003" for finding in findings):
         findings += nothing_scored(audit.recording, audit.configuration, folder, entry)
     remarks = [*remarks_on(outcome), *([_CUT_SHORT] if status else [])]
+    if isinstance(program, RunnableNotebook) and program.skipped:
+        cells = ", ".join(map(str, program.skipped))
+        remarks.append(f"Magics and shell commands were not run, in these cells: {cells}.")
+    if args.output_format == "html":  # a run is costly, so the terminal gets its report too
+        from leakguard.frontends.cli.run_page import render_page
+
+        output.write(render_page(audit, findings, finished=not status), args)
+        args.output_format, args.output_file = "full", None
     gaps = outcome.traced.gaps
     verdict = output.publish(findings, args, scope_of(outcome), remarks, gaps, every_gap=True)
     return status or verdict
@@ -83,11 +94,14 @@ def _script(words: list[str]) -> tuple[Callable[[], object], str]:
         raise UsageError("name a script to run, or a module with -m")
     if not os.path.exists(words[0]):
         raise UsageError(f"{words[0]} does not exist")
-    if is_notebook(words[0]):
-        raise UsageError(f"{words[0]} is a notebook; use `with leakguard.audit()` inside it")
     path = os.path.abspath(words[0])
     sys.argv[:] = words
     sys.path[0] = os.path.dirname(os.path.realpath(path))
+    if is_notebook(path):
+        try:
+            return RunnableNotebook(path), os.path.dirname(path)
+        except Unreadable as error:
+            raise UsageError(f"cannot run {words[0]}: {error}") from None
     return partial(runpy.run_path, path, run_name="__main__"), os.path.dirname(path)
 
 

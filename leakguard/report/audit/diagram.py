@@ -169,7 +169,7 @@ def _boxes(audit: EvaluationAudit) -> Iterator[Box]:
     yield from (box for box in splits if box.lane != "both")
     yield from steps(audit.steering, "before split") + steps(audit.steering, "after split")
     if audit.trained:
-        yield Box("fit", "training", audit.name, "is trained", audit.span)
+        yield Box("fit", "training", audit.name, outline.fit_role(audit), audit.span)
     yield from steps(audit.steps + audit.steering, "after fit")
     reported = [score for score in audit.scores if score.reported]
     for score in sorted(reported or audit.scores, key=lambda it: it.rows == "held-out"):

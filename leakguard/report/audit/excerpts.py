@@ -49,7 +49,7 @@ def _annotations(audit: EvaluationAudit) -> Iterator[tuple[Span, str, str]]:
     for split in audit.splits:
         yield split.span, f"{split.name} {outline.split_role(split)}", ""
     if audit.trained:
-        yield audit.span, f"{audit.name} is trained", ""
+        yield audit.span, f"{audit.name} {outline.fit_role(audit)}", ""
     for score in audit.scores:
         yield score.span, f"{score.name} {outline.score_role(score)}", ""
     for finding in audit.findings + audit.accepted:

@@ -6,12 +6,13 @@ from collections import Counter
 
 import jinja2
 
+from leakguard.model.display.effects import effect_text
 from leakguard.model.display.style import Style
 from leakguard.model.display.text import printable
 from leakguard.model.priority import urgency
 from leakguard.model.version import __version__
 from leakguard.report import coverage
-from leakguard.report.audit import diagram, outline
+from leakguard.report.audit import chart, diagram, outline
 from leakguard.report.audit.excerpts import excerpts
 from leakguard.report.audit.outline import AuditReport
 
@@ -26,6 +27,8 @@ def render(report: AuditReport, style: Style) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(
+        chart=chart,
+        effect_text=effect_text,
         diagram=diagram,
         outline=outline,
         excerpts=excerpts,

@@ -51,6 +51,7 @@ class AuditReport:
         others = [it for it in findings if (it.code, it.statement) not in placed]
         self.others = [it for it in others if it.code != "LG003"]  # it repeats a gap
         self.findings = [*placed.values(), *self.others]
+        self.measured = any(it.effect or it.unmeasured for it in self.findings)
 
     @property
     def summary(self) -> str:
@@ -108,12 +109,28 @@ def spelled_out(span: Span, home: str = "") -> str:
     )
 
 
+def _rows(rows: RowsSeen, count: int | None) -> str:
+    return _ROWS[rows] if count is None else f"{count:,} {_ROWS[rows]}"
+
+
+def fit_role(audit: EvaluationAudit) -> str:
+    if audit.row_count is None:
+        return "is trained"
+    folds = " in the first fold" if audit.splits and audit.splits[0].folds else ""
+    return f"is trained on {counted(audit.row_count, 'row')}{folds}"
+
+
 def step_role(step: AuditedStep) -> str:
-    return f"{_VERBS.get(step.kind, 'learns from')} {_ROWS[step.rows]}"
+    return f"{_VERBS.get(step.kind, 'learns from')} {_rows(step.rows, step.row_count)}"
 
 
 def split_role(split: AuditedSplit) -> str:
-    action = "makes folds" if split.folds else "holds rows out"
+    size = "" if split.row_count is None else counted(split.row_count, "row")
+    action = (
+        f"makes folds{size and f' of about {size}'}"
+        if split.folds
+        else f"holds {size or 'rows'} out"
+    )
     if split.rows == "training":
         action += " within the training rows"
     elif split.rows == "other":
@@ -126,7 +143,8 @@ def split_role(split: AuditedSplit) -> str:
 
 def score_role(score: AuditedScore) -> str:
     measure = "" if score.metric == "other" else f" ({score.metric})"
-    return f"scores {_ROWS[score.rows]}{measure}{'' if score.reported else ', for its own use'}"
+    use = "" if score.reported else ", for its own use"
+    return f"scores {_rows(score.rows, score.row_count)}{measure}{use}"
 
 
 def source_name(source: AuditedSource) -> str:

@@ -108,16 +108,23 @@ def joined_log(recordings: Sequence[Recording]) -> Log:
     return log
 
 
+def study_of(recordings: Sequence[Recording], *, finished: bool) -> RunStudy:
+    log = joined_log(recordings)
+    checked = not any(recording.gaps or recording.unsupported for recording in recordings)
+    log.complete = finished and checked and not any(unscored_predictions(log))
+    return RunStudy(log)
+
+
 def judge(
     recordings: Sequence[Recording], codes: frozenset[str], *, finished: bool
 ) -> list[Finding]:
     """The findings of these recordings, read as one program."""
-    log = joined_log(recordings)
+    study = study_of(recordings, finished=finished)
+    log = study.log
     gaps = {site: text for recording in recordings for site, text in recording.gaps.items()}
     unsupported = next((r.unsupported for r in recordings if r.unsupported), None)
-    log.complete = finished and not (gaps or unsupported) and not any(unscored_predictions(log))
     try:
-        findings = [] if log.empty else rules.findings_in(RunStudy(log), codes)
+        findings = [] if log.empty else rules.findings_in(study, codes)
     except Exception as error:  # a fault of ours must not end the user's program
         if os.environ.get("LEAKGUARD_DEBUG"):
             raise
