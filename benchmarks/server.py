@@ -13,7 +13,7 @@ from pygls.lsp.client import LanguageClient
 from speed_inputs import write_modules
 
 TARGET_SECONDS = 0.2
-FLAT_MEGABYTES = 5
+FLAT_MEGABYTES = 1
 LEAK = '.fillna(X["area"].mean())'
 FILL = '    df["area"] = df["area"].fillna(df["area"].median())'
 # Each edit adds a leak or mends one. The comment makes its text one that was never checked.
@@ -84,8 +84,8 @@ async def type_into(editor, path, count):
     columns = [
         path.name,
         *(f"{it * 1000:.0f} ms" for it in times),
-        f"{early:.0f} MB",
-        f"{late:.0f} MB",
+        f"{early:.1f} MB",
+        f"{late:.1f} MB",
     ]
     print("|", " | ".join([*columns, "met" if is_met else "**missed**"]), "|", flush=True)
 

@@ -19,7 +19,7 @@ def execute(args: argparse.Namespace) -> int:
     if find_spec("pygls") is None:
         raise UsageError(
             "the language server needs pygls: install leakguard with its `server` extra, "
-            'or run `pip install "pygls>=2"`'
+            'or run `pip install "pygls>=2,<4"`'
         )
     from leakguard.frontends.server.protocol import serve
 

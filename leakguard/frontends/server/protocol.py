@@ -51,8 +51,16 @@ def serve() -> int:
     return status
 
 
+def _forget_notifications(server: LanguageServer) -> None:
+    """pygls keeps a finished future for each notification, which is 2 kB for each key typed."""
+    futures = server.protocol._request_futures
+    for key in [key for key, future in futures.items() if future.done()]:
+        del futures[key]
+
+
 def _follow_buffers(server: LanguageServer, monitor: Monitor) -> None:
     def changed(uri: str | None, typed: bool = False) -> None:
+        _forget_notifications(server)
         correct_line_ends(server.workspace)
         monitor.buffers_changed(uri, typed=typed)
 
