@@ -109,6 +109,7 @@ class FileShare(Enum):
 
     WHOLE = auto()
     PIECE = auto()
+    VERSIONS = auto()  # several, each computed from the whole, one below another
 
 
 class RowHints(NamedTuple):

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from leakguard.interpreter.domain.containers import OtherColumns, Seq
 from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.merging import join
+from leakguard.interpreter.domain.rows import Cut
 from leakguard.interpreter.domain.symbols import new_symbol, tick
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import Const, Machine, Value, constant, marks_of
 
 _MOST_REPEATS = 48
 COUNTING = Interned[int, bool]()  # by the start of a loop, whether it only counts its rounds
+_ARM_AROUND = Interned[int, Cut | None]()
 
 
 def rounds(m: Machine, source: Value) -> Iterator[Value]:
@@ -32,12 +34,19 @@ def repeat(m: Machine, elements: list[Value], *, exact: bool) -> Iterator[Value]
     if not exact:
         starts.append(tick())
         COUNTING.setdefault(m, starts[-1], all(isinstance(it, Number) for it in elements))
+        _ARM_AROUND.setdefault(m, starts[-1], m.arm)
     try:
         yield from elements
     finally:
         m.repeats = outer
         if not exact:
             starts.pop()
+
+
+def runs_each_round(m: Machine) -> bool:
+    """Whether the innermost loop only counts, and no condition inside it guards this code."""
+    start = m.loop_starts[-1]
+    return bool(COUNTING.get(m, start)) and _ARM_AROUND.get(m, start) == m.arm
 
 
 def _representatives(elements: list[Value]) -> list[Value]:

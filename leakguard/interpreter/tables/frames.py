@@ -112,8 +112,8 @@ class Frame(Tabular):
         if key.is_lazy:
             key = key.invoke(Call(m, m.here, "", [self], {}))
         table = indexing.get(m, self.now, key)
-        if table.hints.of_file and self.now.row_scope and _follows_a_loop(key):
-            table = table.with_hints(of_file=FileShare.PIECE)
+        if table.hints.of_file and self.now.row_scope:
+            table = table.with_hints(of_file=_share_picked(table.hints.of_file, key))
         if (isinstance(key, Const) and isinstance(key.value, str)) or table.name == key.text():
             return ColumnView(table, self, key)
         return Frame(table)
@@ -148,7 +148,7 @@ class Frame(Tabular):
         )
         if table.name is None and not table.array and not table.row_scope and framed:
             return projection.column_names(table).elements(m)
-        if table.row_scope and table.hints.of_file:
+        if table.row_scope and table.hints.of_file is FileShare.WHOLE:
             table = table.with_hints(of_file=FileShare.PIECE)
         return [Frame(table.one_row())], False
 
@@ -200,9 +200,19 @@ class ColumnView(Frame):
             self.frame.set_item(m, self.key, Frame(self.now))
 
 
-def _follows_a_loop(key: Value) -> bool:
-    parts = (key.lower, key.upper) if isinstance(key, SliceValue) else key.parts()
-    return bool(key.counter) if isinstance(key, Number) else any(map(_follows_a_loop, parts))
+def _share_picked(share: FileShare, key: Value) -> FileShare | None:
+    """A loop's counter picks one piece after another. What another key crops is not known."""
+    parts = key.parts() or [key]
+    bounds = [
+        bound
+        for part in parts
+        for bound in ((part.lower, part.upper) if isinstance(part, SliceValue) else (part,))
+    ]
+    if share is not FileShare.VERSIONS and any(isinstance(b, Number) and b.counter for b in bounds):
+        return FileShare.PIECE
+    return (
+        share if share is FileShare.VERSIONS or all(isinstance(b, Const) for b in bounds) else None
+    )
 
 
 def _steered(table: Table, marks: Marks) -> Table:

@@ -6,9 +6,11 @@ from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import LEARNED, Estimator
 from leakguard.interpreter.domain.journal import Field
 from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.table import FileShare
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import UNSET, Call, Const, Value, constant
 from leakguard.interpreter.tables import filtering
+from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.keras import SPEC
 from leakguard.libraries.keras.pipelines import TfDataset, subset_of
 from leakguard.libraries.sklearn.bundles import Bundle, labelled
@@ -41,6 +43,9 @@ def _generator(call: Call) -> Value:
 
 @SPEC.method(Estimator, "flow flow_from_directory flow_from_dataframe")
 def _flow(generator: Estimator, call: Call) -> Value:
+    sample = call.args[0].known_table() if call.args else None
+    if sample and sample.row_scope:  # it gives copies of one image, to be collected
+        return Seq([Seq([Frame(sample.with_hints(of_file=FileShare.VERSIONS))])], exact=False)
     m, data = call.m, _source(call)
     if data is None:
         return Unknown()

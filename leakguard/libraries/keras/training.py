@@ -28,7 +28,7 @@ from leakguard.libraries.sklearn.models import WATCHERS, Validation
 from leakguard.libraries.sklearn.protocol import inputs
 from leakguard.libraries.sklearn.splitters import side_of, sides
 from leakguard.libraries.sklearn.state import BEST_MODEL, BEST_PARAMETERS, MONITORED, OWN_SCORES
-from leakguard.libraries.torch.training import forward, start_afresh
+from leakguard.libraries.torch.training import backward, forward, loss_of, start_afresh
 from leakguard.model.events import Guard, Kind, Metric, Step, Use
 from leakguard.model.roles import Role
 
@@ -154,7 +154,13 @@ def _update_state(metric: Estimator, call: Call) -> Value:
 def _call(layer: Estimator, call: Call) -> Value:
     if call.args and call.args[0].row_table() and note_random_layers(layer, call):
         return call.args[0]
+    package, _, name = (layer.unknown_class or "").partition(".")
+    if package in ("keras", "tensorflow") and "losses." in name:  # it takes the labels first
+        return loss_of(call.forwarded(layer.name, *call.args[1::-1]))
     return forward(layer, call)
+
+
+SPEC.method(Estimator, "gradient")(lambda tape, call: backward(call.arg(0, "target") or NONE, call))
 
 
 @SPEC.method(Estimator, "search")

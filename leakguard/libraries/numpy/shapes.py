@@ -7,7 +7,7 @@ from itertools import pairwise
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.rows import By
-from leakguard.interpreter.domain.table import Certainty, Column, Table
+from leakguard.interpreter.domain.table import Certainty, Column, FileShare, Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import (
     NONE,
@@ -56,6 +56,8 @@ def _stack(call: Call) -> Value:
     )
     since = parts.since if isinstance(parts, Seq) else 0
     in_row = lists.row_held(real, since)
+    if in_row and table.hints.of_file and len(real) > 1 and call.name == "vstack":
+        table = table.with_hints(of_file=FileShare.VERSIONS)
     return Frame(table.replace(array=True, row_scope=in_row))
 
 

@@ -8,6 +8,7 @@ from leakguard.interpreter.domain.table import FileShare
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
 from leakguard.interpreter.events.choices import ordered, scores_in
+from leakguard.interpreter.python.loops import runs_each_round
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python import SPEC
 from leakguard.model.events import Basis, Evidence, Kind, Trait
@@ -24,7 +25,10 @@ def _change(sequence: Seq, call: Call) -> Value:
             sequence.change(m, [*items, call.args[1]], exact=sequence.exact or bool(items))
         case "extend" | "update":
             more, exact = _as_items(call, first)
-            sequence.change(m, [*items, *more], exact=exact)
+            if exact and len(more) > 1 and all(map(_is_a_file, more)):
+                sequence.change(m, [*items, more[0]])
+                more = [_again(call, sequence, item) for item in more[1:]]
+            sequence.change(m, [*sequence.items, *more], exact=exact)
         case "remove" | "discard":
             kept, certain = sequence.without(first)
             marks = first.all_marks()
@@ -94,9 +98,17 @@ def _in_this_arm(call: Call, value: Value) -> Value:
     return value
 
 
+def _is_a_file(value: Value) -> bool:
+    table = value.known_table()
+    return bool(table and table.row_scope and table.hints.of_file)
+
+
 def _again(call: Call, sequence: Seq, value: Value) -> Value:
     """An array's row that is collected twice, as it is or changed, is augmented. The pieces of
     one scan or recording are rows of one entity."""
+    if isinstance(value, Seq) and value.items and _is_a_file(value.items[0]):  # with its label
+        first = _again(call, sequence, _in_this_arm(call, value.items[0]))
+        return value.like([first, *value.items[1:]])
     m, table = call.m, value.known_table()
     if not (table and table.array and sequence.since < table.row_scope):
         return value
@@ -104,16 +116,18 @@ def _again(call: Call, sequence: Seq, value: Value) -> Value:
     if share is FileShare.PIECE:
         evidence = Evidence(Basis.CODE, "each file is cut into several rows", None, call.site)
         return Frame(table.with_hints(entities=evidence))
-    earlier = sequence.items[-1].known_table() if sequence.items else None
+    last = sequence.items[-1] if sequence.items else NONE
+    earlier = (last.items[0] if isinstance(last, Seq) and last.items else last).known_table()
     twice = (
         earlier
         and not earlier.name
         and earlier.row_scope == table.row_scope
         and table.rows.within(earlier.rows)
     )
-    if table.name or not (twice or share):
+    copied = twice or (share and runs_each_round(m))
+    if share is not FileShare.VERSIONS and (table.name or not copied):
         return value
-    name = "the second `append`" if twice else "the repeated `append`"
+    name = f"the {'second' if twice and call.name == 'append' else 'repeated'} `{call.name}`"
     marks = m.learn(Kind.OVERSAMPLING, name, table.rows, call.site, Trait.BOOTSTRAP)
     return Frame(table.replace(marks=table.marks | m.applied(marks, table.rows)))
 

@@ -143,7 +143,8 @@ def _rows(
         _SOURCES.setdefault(m, identity if names_data else instance.attributes.born, source)
     )
     sample = features.known_table()
-    if sample.hints.of_file if sample else isinstance(features, Unknown) and features.from_file:
+    from_file = isinstance(features, Unknown) and features.from_file
+    if from_file or (sample and sample.grain is None and not sample.caveats):
         return table
     reason = f"where `{instance.cls.name}` takes its samples from cannot be seen"
     return table.with_caveats(m.gap(reason, made_by.site))

@@ -24,7 +24,7 @@ SPEC.method(
 SPEC.method(Frame, "clamp log_softmax sigmoid softmax")(
     lambda tensor, call: Frame(tensor.now.computed())
 )
-SPEC.function("torch", "clamp interpolate log_softmax pad relu")(
+SPEC.function("torch", "clamp interpolate log_softmax one_hot pad relu")(
     lambda call: call.arg(0, "input") or Unknown()
 )
 SPEC.method(Frame, "dim nelement numel")(lambda tensor, call: Number())

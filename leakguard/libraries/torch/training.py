@@ -73,7 +73,7 @@ def _own_forward(instance: Instance, call: Call) -> Value:
 @SPEC.method(Estimator, "__call__ forward")
 def forward(network: Estimator, call: Call) -> Value:
     if network.name.lower().endswith(("loss", "criterion")):
-        return _loss(call)
+        return loss_of(call)
     if _is_metric(network):
         return _measure(network, call)
     m = call.m
@@ -98,7 +98,7 @@ def forward(network: Estimator, call: Call) -> Value:
     if network.package != "transformers":
         return output
     labels = call.given(None, "labels")
-    return PretrainedOutput(output, labels and _loss(call.forwarded("the loss", output, labels)))
+    return PretrainedOutput(output, labels and loss_of(call.forwarded("the loss", output, labels)))
 
 
 def _is_metric(estimator: Estimator) -> bool:
@@ -128,7 +128,7 @@ def _compute(metric: Estimator, call: Call) -> Value:
     "cross_entropy mse_loss l1_loss smooth_l1_loss huber_loss nll_loss binary_cross_entropy "
     "binary_cross_entropy_with_logits",
 )
-def _loss(call: Call) -> Value:
+def loss_of(call: Call) -> Value:
     output, target = call.arg(0, "input") or NONE, call.arg(1, "target") or NONE
     _LAST_OUTPUT.put(call.m, call.m, output)
     _LAST_TARGET.put(call.m, call.m, target)
@@ -136,7 +136,7 @@ def _loss(call: Call) -> Value:
 
 
 @SPEC.method(Value, "backward")
-def _backward(loss: Value, call: Call) -> Value:
+def backward(loss: Value, call: Call) -> Value:
     m = call.m
     if last := _LAST_FORWARD.of(m):
         events: list[Prediction | Score] = [
