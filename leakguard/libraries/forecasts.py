@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from copy import copy
 from typing import Self
 
-from leakguard.interpreter.domain.estimators import CHECKPOINTS, TRAINED, Estimator
+from leakguard.interpreter.domain.estimators import CHECKPOINTS, Estimator
 from leakguard.interpreter.domain.journal import Field, Store
 from leakguard.interpreter.domain.marks import Marks, without_kind
 from leakguard.interpreter.domain.rows import RowSet
@@ -15,8 +15,8 @@ from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.events import scoring, splitting, training
-from leakguard.interpreter.events.facts import RowFacts
 from leakguard.interpreter.tables import windows
+from leakguard.libraries.named_inputs import train_on
 from leakguard.libraries.sklearn.splitters import side_of, sides
 from leakguard.model.events import Guard, Kind, Metric, Step, Trait, Use
 from leakguard.model.roles import Role
@@ -41,11 +41,7 @@ class Forecaster(Estimator):
         """`inputs` are the features, of which the series' own past may be one."""
         m, features = call.m, _side_by_side(series, series.rows, inputs)
         features = windows.in_time(features, f"{self.name} forecasts them", call.site)
-        for split in m.log.splits:
-            if not split.guard and series.rows.within(split.train):
-                split.facts = RowFacts(m, features)
-        event = training.train(m, self.name, call.site, features, series, self.settings())
-        TRAINED.put(m, self, event)
+        train_on(self, call, features, series)
         SERIES.put(m, self, series)
         return self
 

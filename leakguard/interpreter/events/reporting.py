@@ -46,6 +46,8 @@ def report(m: Machine, values: Iterable[Value]) -> None:
             continue
         if scores[-1].name == "roc_curve":
             continue  # the widest gap between its rates is a statistic in its own right
+        if len(scores) == 1 and not (scores[0].predictions or scores[0].repeated):
+            continue  # a model is compared with one baseline
         trains = [[p.train for p in score.predictions] for score in scores]
         if len({tuple(train.name for train in each) for each in trains}) > 1:
             continue  # naming the winner among different models is a comparison

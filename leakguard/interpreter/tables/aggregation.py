@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from leakguard.evidence.names import may_hold_times
-from leakguard.interpreter.domain.marks import NO_MARKS, Marks, of_kind
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks, lineage, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, By, side, symbolic, union
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.table import (
@@ -69,6 +69,8 @@ def learned(
     m: Machine, table: Table, name: str | None, statistic: Aggregate, keys: tuple[str, ...]
 ) -> Column:
     """One column's statistic; `name` is None for the columns that have none."""
+    if entity_in(keys):  # what was taken of an entity's own rows goes into its one row again
+        table = _without_statistics_by(keys, table, name)
     column = table.columns[name] if name is not None else table.rest or Column()
     if timing.is_point_in_time(table, keys):  # no other row has a part in it
         result = Column(column.marks, frozenset({new_symbol()}))
@@ -86,6 +88,14 @@ def learned(
     repeated = statistic.kind in (Reduction.EXTREME, Reduction.PICK) and not of_times
     silent = statistic is SOME_AGGREGATE or unchanging or (repeated and table.hints.events)
     return timing.summarised(m, table, name or "", result, keys, "" if silent else statistic.name)
+
+
+def _without_statistics_by(keys: tuple[str, ...], table: Table, name: str | None) -> Table:
+    if name is None:
+        return table
+    column = table.columns[name]
+    own = {use for use in lineage(of_kind(column.marks, Kind.STATISTIC)) if use.step.keys == keys}
+    return table.assign({name: column._replace(marks=column.marks - own)}) if own else table
 
 
 def _statistic(

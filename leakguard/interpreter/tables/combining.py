@@ -115,6 +115,10 @@ def concat_columns(m: Machine, tables: list[Table]) -> Table:
 
 
 def widened(m: Machine, table: Table, other: Table, keys: frozenset[str]) -> Table:
+    if keys and other.certainty is Certainty.NONE and table.certainty is not Certainty.NONE:
+        # The doubt is about the joined columns alone, so only those cease to prove anything.
+        other = other.map(lambda column: column._replace(bases=frozenset({new_symbol()})))
+        other = other.replace(certainty=Certainty.NAMED)
     columns = dict(table.columns)
     for name, column in other.columns.items():
         if name in keys:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from leakguard.evidence.names import words
-from leakguard.interpreter.domain.marks import lineage, of_kind
-from leakguard.interpreter.domain.rows import NOWHERE
+from leakguard.interpreter.domain.marks import NO_MARKS, lineage, of_kind
+from leakguard.interpreter.domain.rows import NOWHERE, RowSet
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Table
@@ -38,6 +38,8 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
         # Joined to itself by several keys, of which one was moved on, a table gets its lags.
         by_period = {use for use in lineage(right.all_marks()) if set(use.step.keys) & set(keys)}
         right = right.map(lambda c: Column(c.marks - by_period, frozenset({new_symbol()})))
+    if apart and keys:
+        right = _fitted_for(m, right, left)
     result = widened(m, left, right, frozenset(keys))
     result = result.with_hints(joined=True) if apart and right.grain is None else result
     events = left.grain is None and right.grain is None and left.hints.unique is None
@@ -52,6 +54,24 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
         )
         result = grouped.replace(group=result.group)
     return result
+
+
+def _fitted_for(m: Machine, lookup: Table, table: Table) -> Table:
+    """A transformer that was fitted on a whole lookup table has seen the values of every row."""
+    sources = table.rows.sources
+    if len(sources) != 1 or sources[0].side or sources[0].opaque or lookup.rows.cuts:
+        return lookup
+    rows = RowSet.of(sources[0])
+    moved = {
+        use: m.applied(m.learn(step.kind, step.name, rows, step.site, reads=step.reads), table.rows)
+        for use in lineage(of_kind(lookup.all_marks(), Kind.TRANSFORMER))
+        if (step := use.step).rows == lookup.rows and isinstance(step.site, Place)
+    }
+    if not moved:
+        return lookup
+    return lookup.map(
+        lambda column: column.plus(NO_MARKS.union(*(moved[u] for u in moved if u in column.marks)))
+    )
 
 
 def _describes_entities(table: Table, key: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from leakguard.interpreter.domain.containers import Seq, names_in
 from leakguard.interpreter.domain.journal import Interned
-from leakguard.interpreter.domain.marks import counts_in, without_kind
+from leakguard.interpreter.domain.marks import counts_in, of_kind, without_kind
 from leakguard.interpreter.domain.rows import By, Cut, RowSet, side, union
 from leakguard.interpreter.domain.symbols import is_known, new_symbol, tick
 from leakguard.interpreter.domain.table import IS_MISSING, Column, Form, Table
@@ -150,6 +150,10 @@ def membership(m: Machine, table: Table, values: Value) -> Table:
     other = values.known_table()
     if other is None and isinstance(values, Seq) and len(values.items) == 1:
         other = values.items[0].known_table()
+    if other and other.grain and any(cut.by is By.POSITION for cut in other.rows.cuts):
+        # The groups at the top of a ranking tell of its statistic, unless that only counts them.
+        ranking = of_kind(other.all_marks(), Kind.STATISTIC) - counts_in(other.all_marks())
+        table = table.computed(m.applied(ranking, table.rows))
     test = Cut(By.VALUE, table.name or tick(), "in", values.text())
     if other and other.rows != table.rows and other.rows.within(table.rows):
         # The entities that were seen in some period have rows in other periods too.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from leakguard.interpreter.domain.containers import Dict, OtherColumns, Seq, names_in
+from leakguard.interpreter.domain.containers import Dict, Seq, names_in
 from leakguard.interpreter.domain.marks import without_kind
 from leakguard.interpreter.domain.rows import NOWHERE
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
@@ -62,7 +62,8 @@ def with_column(call: Call, table: Table, name: str, value: Value) -> Table:
 def selected(call: Call, table: Table, values: Iterable[Value]) -> Table:
     values = list(values)
     items = list(flattened(values))
-    exact = not call.has_unknown_arguments and all(v.exact for v in values if isinstance(v, Seq))
+    lists = [value.contents for value in values if isinstance(value, Seq)]
+    exact = not call.has_unknown_arguments and all(each.exact for each in lists)
     columns = [item for item in items if item.is_lazy or item.known_table() or _is_result(item)]
     stars = [item for item in items if item not in columns and item.text().endswith("*")]
     names = [_as_spelled(table, item) for item in items if item not in columns + stars]
@@ -87,8 +88,7 @@ def selected(call: Call, table: Table, values: Iterable[Value]) -> Table:
     if not names:
         kept = computed.select([]).replace(marks=without_kind(computed.marks, Kind.SELECTION))
     else:
-        listed_exactly = exact or any(isinstance(name, OtherColumns) for name in names)
-        kept = projection.columns(call.m, computed, Seq(names, exact=listed_exactly, marks=marks))
+        kept = projection.columns(call.m, computed, Seq(names, exact=exact, marks=marks))
     result = kept.assign(new)
     order = [column_of(item).name for item in items]
     in_order = {name: result.columns[name] for name in order if name and name in result.columns}

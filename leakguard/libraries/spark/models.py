@@ -14,6 +14,7 @@ from leakguard.interpreter.domain.values import NONE, Call, Machine, Value, cons
 from leakguard.interpreter.events import splitting, training
 from leakguard.interpreter.python.objects import Instance
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.named_inputs import train_on
 from leakguard.libraries.sklearn.protocol import note_imbalance
 from leakguard.libraries.sklearn.splitters import side_of, sides
 from leakguard.libraries.sklearn.state import BEST_MODEL, FITTED_ON, OWN_SCORES
@@ -22,6 +23,7 @@ from leakguard.libraries.spark import SPEC
 from leakguard.libraries.spark.evaluation import Summary
 from leakguard.libraries.spark.features import unpacked
 from leakguard.libraries.spark.frames import selected, spark_frame
+from leakguard.libraries.spark.rows import SELF_JOIN
 from leakguard.libraries.spark.stages import Stage, unknown_stage
 from leakguard.model.events import Guard, Kind, Step, Trait, Use
 from leakguard.model.roles import Role
@@ -50,8 +52,9 @@ class ModelStage(Stage):
         if self.has_unknown_arguments and not self.parameter(None, "featuresCol"):
             features = features.uncertain()
         note_imbalance(self, call, self.parameters())
-        event = training.train(m, self.name, call.site, features, labels, self.settings())
-        TRAINED.put(m, self, event)
+        if any(caveat.reason == SELF_JOIN for caveat in table.caveats):
+            features = features.uncertain()
+        train_on(self, call, features, labels)
         FITTED_ON.put(m, self, table)
         return self
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import Estimator
-from leakguard.interpreter.domain.symbols import place_name
+from leakguard.interpreter.domain.symbols import is_known, place_name
 from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
@@ -122,6 +122,9 @@ def _register(module: str, name: str, method: str, role: Role) -> None:
         table, estimator = call.table(0, "data"), Estimator(name, role, {})
         if table is None:
             return call.unknown()
+        if table.marks and not all(map(is_known, table.column("label").bases)):
+            reason = "whether the rows were resampled by the label's column cannot be told"
+            table = table.with_caveats(call.m.gap(reason, call.site))
         data = (Frame(table.select([column])) for column in ("features", "label"))
         estimator.method(call.forwarded("fit", *data))
         return RddModel(estimator)

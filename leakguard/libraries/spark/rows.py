@@ -5,6 +5,7 @@ from __future__ import annotations
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.rows import By, RowSet
+from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import (
@@ -28,6 +29,7 @@ from leakguard.model.events import Use
 
 # The test of the predictions that has left these rows. To count them is to score by hand.
 TESTED = Interned[RowSet, Table]()
+SELF_JOIN = "which side of this join a column comes from cannot be told"
 
 gives_frame(
     "cache persist unpersist checkpoint localCheckpoint repartition repartitionByRange coalesce "
@@ -167,6 +169,8 @@ def _join(table: Table, call: Call) -> Table:
             return table
     if how.startswith("right") and elementwise.granularity(table) == elementwise.granularity(other):
         table, other = other, table
+    if same_source and other.grain is None and other.rest and not all(map(is_known, keys)):
+        table = table.with_caveats(m.gap(SELF_JOIN, call.site))
     table = joins.join_on(m, table, other, keys, call.site)
     for condition in conditions:
         if condition.compares[1:2] == condition.compares[2:] != ():  # one name on both sides

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from leakguard.interpreter.domain.rows import By, Source, side
 from leakguard.interpreter.domain.table import Column, Table
-from leakguard.interpreter.tables import filtering, joins, timing
+from leakguard.interpreter.tables import filtering, joins, timing, windows
 from leakguard.libraries.python.storage import read_table
 from leakguard.libraries.sql.translation.expressions import conjuncts, filtered
 from leakguard.libraries.sql.translation.parsing import UnsupportedError
@@ -104,6 +104,9 @@ def _join(scope: QueryScope, select: exp.Expr, join: exp.Join) -> None:
     right.mention(key for key in keys if key.lower() not in relation.names)
     # The other conditions pick, for each row on the left, among the rows on the right.
     right = right.narrowed(filtered(scope.over(right.assign(_beside(left, right))), others).rows)
+    if right.rows.sources == left.rows.sources and any(map(_shifts_a_date, conditions)):
+        left = windows.in_time(left, "the rows are joined to those of other dates", m.here)
+        right = windows.from_other_rows(right, "another date", own_row_too=False)
     relation.optional = join.side in ("LEFT", "FULL")
     paired = right.with_hints(events=(*right.hints.events, right.rows)) if others else right
     relation.presence = timing.presence(m, paired)
@@ -115,6 +118,11 @@ def _join(scope: QueryScope, select: exp.Expr, join: exp.Join) -> None:
         cut = side(By.VALUE, ("matched", right.rows))
         table = table.narrowed(table.rows.cut(cut.opposite() if join.kind == "ANTI" else cut))
     scope.table = table
+
+
+def _shifts_a_date(condition: exp.Expr) -> bool:
+    moves = (exp.DateAdd, exp.DateSub, exp.TsOrDsAdd, exp.AddMonths, exp.Interval)
+    return isinstance(condition, exp.EQ) and condition.find(*moves) is not None
 
 
 def _beside(left: Table, right: Table) -> dict[str, Column]:
