@@ -276,7 +276,8 @@ def sample(
             if rebalances
             else NO_MARKS
         )
-    if marks and column:
+    few_of_each = isinstance(count := constant(size), int) and count < _SMALLEST_PART
+    if marks and column and not few_of_each:
         m.shows_imbalance("the classes are resampled", site, column)
     drawn = drawn.with_hints(shuffled=True)
     drawn.marks |= m.applied(marks, drawn.rows)

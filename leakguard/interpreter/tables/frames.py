@@ -96,7 +96,7 @@ class Frame(Tabular):
         if handler := own or libraries.method(Value, name):
             return handler(self, call)
         if self.now.grain is not None or self.now.row_scope:
-            return Frame(elementwise.combine_all(call.m, self.now, call.values()))
+            return Frame(elementwise.combine_all(call.m, self.now, call.values()).uncertain())
         if suggests_modelling(name):  # what an unknown call gave back for some rows was a model
             return call.unknown(self.all_marks(), receiver=self)
         if any(isinstance(value, Estimator) for value in call.values()):
