@@ -34,6 +34,7 @@ def check(study: Study) -> Iterator[Violation]:
             ],
             evidence,
             severity="error" if declared else None,
+            columns=[item.column for item in evidence if item.column],
         )
 
 

@@ -10,7 +10,6 @@ from leakguard.model.codes import NAMES
 from leakguard.model.events import Basis, Evidence, Site
 from leakguard.model.findings import Finding, Label, Role, Severity
 from leakguard.model.requests import RepairRequest, Requests
-from leakguard.rules.columns import columns_at
 
 if TYPE_CHECKING:
     from leakguard.rules.study import Study
@@ -32,6 +31,7 @@ class Violation(NamedTuple):
     provisional: bool = False
     severity: Severity | None = None  # in place of the rule's
     repair: RepairRequest | None = None
+    columns: Iterable[str] = ()  # those at fault, if they are not those that the site learns from
 
 
 class Rule:
@@ -66,7 +66,8 @@ class Rule:
             sites.add(fault.site)
             if (statement := fault.site.statement()) not in statements:
                 statements.add(statement)
-                yield self._finding(fault)._replace(columns=columns_at(study.log, fault.site))
+                columns = fault.columns or study.columns.get(fault.site, ())
+                yield self._finding(fault)._replace(columns=tuple(sorted(columns)))
 
     def _finding(self, fault: Violation) -> Finding:
         stops = list(fault.trace)

@@ -23,6 +23,7 @@ from leakguard.model.events import (
     Use,
 )
 from leakguard.model.requests import LearnFromTraining
+from leakguard.rules.columns import columns_by_site
 from leakguard.rules.coverage import Coverage
 from leakguard.rules.holdouts import Holdout
 
@@ -68,6 +69,10 @@ def _place(use: Use) -> tuple[object, ...]:
 
 
 class Study(Coverage):
+    @cached_property
+    def columns(self) -> dict[Site, set[str]]:
+        return columns_by_site(self.log)
+
     @cached_property
     def leaks(self) -> list[Leak]:
         found: dict[tuple[Step, object, Kind, Rows, bool], Leak] = {}

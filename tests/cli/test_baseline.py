@@ -203,6 +203,21 @@ def test_a_new_column_in_an_accepted_loop_is_reported(project, step):
     assert "stale" not in project.run("check").out
 
 
+def test_a_new_giveaway_at_an_accepted_fit_is_reported(project):
+    program = """import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+df = pd.read_csv("members.csv")
+print(cross_val_score(Ridge(), df[{}], df["spend"]))
+"""
+    project.configure(f'baseline = "{NAME}"\ndata.after-outcome = ["refund", "fee"]')
+    project.write("train.py", "names = ['age', 'refund']\n" + program.format("names"))
+    project.run("check", "--write-baseline")
+    assert project.codes() == []
+    project.write("train.py", "names = ['age', 'refund', 'fee']\n" + program.format("names"))
+    assert project.codes() == ["LG304"]
+
+
 def test_an_entry_of_version_1_accepts_any_column_until_it_is_written_again(project):
     project.configure(f'baseline = "{NAME}"')
     project.write("train.py", loop("region"))
