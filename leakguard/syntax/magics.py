@@ -26,7 +26,7 @@ _TIMED = re.compile(rf"%{{0,2}}(?!capture){_RUN_PYTHON}{_OPTIONS}[ \t]+(?=[^\s\#
 _RUN = re.compile(r"""%run(?:[ \t]+-\w)*[ \t]+(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))""")
 _CELL_MAGIC = re.compile(r"(?:[ \t]*(?:\#[^\n]*)?\n)*+[ \t]*(%%?)(\w+)([^\n]*)")
 DATABRICKS_HEADER = "# Databricks notebook source"
-_COMMENTED_RUN = r"(?m)^\# MAGIC (%run)((?:[ \t]*\n\# MAGIC)?)([ \t]+\S.*)"
+_COMMENTED_CELL = r"(?m)^\# MAGIC %(run|sql)\b(.*(?:\n\# MAGIC.*)*)"
 _EXPORTED = rf"""(?s)get_ipython\(\)\.(\w*magic)\((\s*u?["']{_RUN_PYTHON}\b.*)\)"""
 _OTHER_LANGUAGES = frozenset({
     "bash", "sh", "shell", "script", "cmd", "powershell", "html", "HTML", "javascript", "js",
@@ -82,12 +82,21 @@ def read_line(text: str, start: int, notebook: bool) -> tuple[str, int, int] | N
 
 
 def uncommented(text: str) -> str:
-    """A Databricks source notebook keeps `%run` in a comment. Each character keeps its place."""
-    return re.sub(
-        _COMMENTED_RUN,
-        lambda run: (run[1] + run[3]).ljust(len(run[0]) - 1) + ("\n" if run[2] else " "),
-        text,
-    )
+    """A Databricks source notebook keeps its magics in comments. Other code keeps its place."""
+    return re.sub(_COMMENTED_CELL, _code_of_cell, text)
+
+
+def _code_of_cell(cell: re.Match[str]) -> str:
+    """Of SQL cells, only those that make a table or a view can matter to the Python ones."""
+    body = re.sub(r"(?m)^# MAGIC", "", cell[2])
+    if cell[1] == "run":
+        code = f"%run {body.strip()}"
+    elif re.search(r"(?i)\bcreate\s", body):
+        code = f"spark.sql(r'''{body} ''')"
+    else:
+        code = cell[0]
+    fits = len(code) <= len(cell[0]) and "'''" not in body
+    return code.ljust(len(cell[0])) if fits else cell[0]
 
 
 def module_run_by(magic: str) -> str | None:

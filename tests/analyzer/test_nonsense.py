@@ -72,3 +72,40 @@ def test_nonsense_is_analysed_to_its_end(tmp_path):
     findings = leakguard.check(tmp_path, select=["ALL"], cache=False)
     assert [(f.span.filename, f.message) for f in findings if f.code == "LG001"] == []
     assert findings, "the programs do reach the rules"
+
+
+STACKS = """
+import pyspark, darts, sktime, prophet, statsforecast, mlforecast, skforecast
+import pycaret, autogluon, h2o
+s = spark.table("t")
+v0, v1 = s.randomSplit([0.8, 0.2])
+v2, v3 = pyspark.ml.LinearRegression().fit(v0), pyspark.sql.functions.col("y")
+"""
+OBJECTS = """
+s;s;v3;s.rdd;s.groupBy("k");s.write;spark.read;pyspark.sql.Window.orderBy("date");pyspark.Pipeline()
+;pyspark.StandardScaler();pyspark.CrossValidator();pyspark.RegressionEvaluator();prophet.Prophet()
+;darts.models.Theta();darts.Scaler();darts.from_dataframe(df);sktime.forecasting.Any();h2o.H2OAutoML()
+;mlforecast.MLForecast(model);skforecast.ForecasterDirect();pycaret.regression.setup(df, "y")
+;autogluon.TabularPredictor("y");autogluon.TimeSeriesPredictor();h2o.H2OFrame(df)
+""".replace("\n", "").split(";")
+ACTIONS = """fit transform predict evaluate train forecast backtest gridsearch cross_validation over
+agg pivot map zip option load save build setStages predict_model finalize_model alias"""
+
+
+def test_nonsense_with_the_libraries_that_load_on_first_use(tmp_path):
+    late = [spec for spec in specs() if spec.loaded_for]
+    for spec in late:
+        spec.load_handlers()
+    functions = sorted(name for spec in late for name in spec.functions if name[-1] not in "@*])")
+    methods = sorted({name for spec in late for _, name in spec.methods}) + ACTIONS.split() * 5
+    for seed in range(100):
+        pick, lines = random.Random(seed), []
+        for _ in range(25):
+            given = ", ".join(f"({pick.choice(ATOMS + OBJECTS)})" for _ in range(pick.randrange(4)))
+            receiver = pick.choice([*OBJECTS, *["v0", "v1", "v2", "v3"] * 3])
+            called = pick.choice([pick.choice(functions), f"{receiver}.{pick.choice(methods)}"])
+            result = f"v{pick.randrange(4)}"
+            lines += [f"{result} = {called}({given})", f"s.withColumn('z', {result})"]
+        (tmp_path / f"{seed}.py").write_text(PRELUDE + STACKS + "\n".join(lines))
+    findings = leakguard.check(tmp_path, select=["ALL"], cache=False)
+    assert [(f.span.filename, f.message) for f in findings if f.code == "LG001"] == []
