@@ -160,7 +160,7 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
     part = cut(m, table, "a slice", *cuts)
     one_class = class_of(table.rows)
     sized = isinstance(constant(key.upper), int) or isinstance(key.upper, Number)
-    if one_class and is_none(key.lower) and sized:
+    if one_class and constant(key.lower) in (None, 0) and sized:
         reads = frozenset({str(one_class.axis)})
         marks = m.learn(Kind.UNDERSAMPLING, "the slice", table.rows, reads=reads)
         part.marks |= m.applied(marks, part.rows)

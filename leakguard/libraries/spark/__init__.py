@@ -8,8 +8,8 @@ SPEC = LibrarySpec(
     distinctive="""
         withColumn withColumns withColumnRenamed selectExpr groupBy orderBy randomSplit sampleBy
         approxQuantile dropDuplicates unionAll unionByName crossJoin exceptAll toDF toPandas
-        printSchema createOrReplaceTempView createDataFrame
+        printSchema createOrReplaceTempView createDataFrame na
     """,
-    triggers=("Evaluator",),
+    triggers=(("pyspark", "Evaluator"),),
     well_known={"spark": "pyspark.session"},  # a Databricks notebook is given one
 )

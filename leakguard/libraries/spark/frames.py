@@ -232,7 +232,8 @@ class Namespace(Value):
         return self.frame.method(call)
 
 
-SPEC.attribute(Frame, "na stat")(lambda frame, m: Namespace(frame))
+SPEC.attribute(Frame, "na stat")(lambda frame, m: Namespace(spark_frame(frame.now)))
+SPEC.attribute(Unknown, "na")(lambda unseen, m: unseen.as_frame(m).attribute(m, "na"))
 SPEC.attribute(Frame, "columns")(lambda frame, m: projection.column_names(frame.now))
 
 

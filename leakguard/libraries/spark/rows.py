@@ -6,8 +6,8 @@ from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.rows import By, RowSet
 from leakguard.interpreter.domain.symbols import is_known
-from leakguard.interpreter.domain.table import Form, Table
-from leakguard.interpreter.domain.unknowns import Unknown
+from leakguard.interpreter.domain.table import Form, Order, Table
+from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import (
     NONE,
     Call,
@@ -17,6 +17,7 @@ from leakguard.interpreter.domain.values import (
     Value,
     constant,
 )
+from leakguard.interpreter.python.operators import unary
 from leakguard.interpreter.tables import combining, elementwise, filtering, joins, masks
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.partitions import random_parts
@@ -61,6 +62,10 @@ def limit(table: Table, call: Call) -> Table:
     lower, upper = (count, NONE) if call.name == "offset" else (NONE, count)
     if table.grain is not None:
         return table
+    if table.hints.order is Order.UNKNOWN:
+        return filtering.unknown_rows(call.m, table)
+    if table.hints.order is Order.NEWEST_FIRST and call.name != "offset":
+        lower, upper = unary(call.m, "-", count if isinstance(count, Const) else Number()), NONE
     return filtering.pick(call.m, table, SliceValue(lower, upper, NONE))
 
 

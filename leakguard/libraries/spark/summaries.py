@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq
-from leakguard.interpreter.domain.marks import NO_MARKS, Marks
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks, counts_in
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Form, Table, merge_columns
 from leakguard.interpreter.domain.unknowns import Number, Unknown
@@ -137,6 +137,9 @@ def _collect(frame: Frame, call: Call) -> Value:
         table = limit(table, call)
     elif call.name in ("first", "head"):
         table = table.one_row()
+    if table.grain:  # the key at the top of the counts is the mode
+        counts = counts_in(table.all_marks())
+        table = table.assign({key: table.column(key).plus(counts) for key in table.grain})
     return Frame(table.replace(dialect="", array=table.grain is None))
 
 
