@@ -90,6 +90,7 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+@lru_cache(maxsize=4096)
 def is_entity_name(column: str) -> bool:
     """Whether the column says which user, patient, device or the like a row belongs to."""
     match words(column):
@@ -109,6 +110,7 @@ def says_id(column: str) -> bool:
     return not (_IDS | _WHOLE_IDS | {"username", "ticker"}).isdisjoint(words(column))
 
 
+@lru_cache(maxsize=4096)
 def is_time_name(column: str) -> bool:
     """Whether the column says when a row's event happened or its snapshot was taken."""
     parts = words(column)
@@ -134,6 +136,7 @@ def is_period_name(column: str) -> bool:
     return bool(parts) and parts[-1] in _PERIODS and set(parts[:-1]) <= _EVENTS
 
 
+@lru_cache(maxsize=4096)
 def may_hold_times(column: str) -> bool:
     """Whether the column is an event time if its values turn out to be times."""
     return is_time_name(column) or is_period_name(column)
@@ -196,6 +199,7 @@ _OCCASIONS = _vocabulary(
 )
 
 
+@lru_cache(maxsize=4096)
 def names_a_moment(column: str) -> bool:
     """Whether the values are points in time, whatever happened at them."""
     parts = words(column)
@@ -216,6 +220,7 @@ def _names_a_length(parts: tuple[str, ...]) -> bool:
 _TIMED = _EVENTS | _OCCASIONS | _PREDICTION_EVENTS | _vocabulary("start end checkin login create")
 
 
+@lru_cache(maxsize=4096)
 def is_prediction_time_name(column: str) -> bool:
     """Whether the column says as of when a row is predicted."""
     parts = words(column)

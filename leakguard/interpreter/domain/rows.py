@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from enum import Enum, auto
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from leakguard.evidence.names import words
 from leakguard.interpreter.domain.symbols import is_known, tick
@@ -52,6 +54,7 @@ class Source:
         self.imbalance: Evidence | None = None
 
 
+@lru_cache(maxsize=4096)
 def side_named(name: str) -> str | None:
     found = set(words(name.rpartition("/")[2]))
     sides = [
@@ -185,25 +188,30 @@ def _paths_meet(one: Path, other: Path) -> bool | None:
     return answer
 
 
-class RowSet:
-    __slots__ = ("_hash", "_overlaps", "cuts", "paths")
+_INTERNED: WeakValueDictionary[tuple[Path, ...], RowSet] = WeakValueDictionary()
 
-    def __init__(self, paths: Iterable[Path]) -> None:
-        self.paths = tuple(dict.fromkeys(paths))
-        self._hash = hash(self.paths)
-        each = [cuts for _, cuts in self.paths]
-        self.cuts = each[0].intersection(*each[1:]) if each else frozenset()  # shared by all paths
-        self._overlaps: dict[RowSet, bool | None] = {}
+
+class RowSet:
+    """Equal sets are one object, since every mark hashes and compares its rows."""
+
+    __slots__ = ("__weakref__", "_overlaps", "cuts", "paths")
+
+    paths: tuple[Path, ...]
+    cuts: frozenset[Cut]  # shared by all paths
+    _overlaps: dict[RowSet, bool | None]
+
+    def __new__(cls, paths: Iterable[Path]) -> RowSet:
+        key = tuple(dict.fromkeys(paths))
+        if (self := _INTERNED.get(key)) is None:
+            self = _INTERNED[key] = super().__new__(cls)
+            each = [cuts for _, cuts in key]
+            self.paths, self._overlaps = key, {}
+            self.cuts = each[0].intersection(*each[1:]) if each else frozenset()
+        return self
 
     @staticmethod
     def of(source: Source) -> RowSet:
         return RowSet([(source, frozenset())])
-
-    def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, RowSet) and self.paths == other.paths)
-
-    def __hash__(self) -> int:
-        return self._hash
 
     @property
     def sources(self) -> list[Source]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, IntEnum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple, final
 
 from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks, without_kind
@@ -232,14 +233,12 @@ class Table:
             return own
         others = self.unnamed if is_known(name) else self.columns
         maybe = [self.columns[other].marks for other in others if may_equal(name, other)]
-        if not maybe:
+        if not any(maybe):
             return own
-        marks = NO_MARKS.union(*maybe)
-        if is_known(name) or is_blank(name):  # a list of features seldom names a model's output
-            marks = frozenset(mark for mark in marks if not isinstance(mark, Prediction))
-        if is_known(name) and name in self.columns:  # counts of events are joined on beside it
-            marks = without_kind(marks, Kind.EVENT_WINDOW)
-        return own.plus(marks)
+        listed = is_known(name) or is_blank(name)
+        return own.plus(
+            _possible_marks(tuple(maybe), listed, is_known(name) and name in self.columns)
+        )
 
     def _unnamed(self, name: str) -> Column:
         bases = frozenset({name})
@@ -410,3 +409,13 @@ def overlay(tables: list[Table], rows: RowSet) -> Table:
         hints=hints,
         caveats=first.caveats.union(*(table.caveats for table in tables)),
     )
+
+
+@lru_cache(maxsize=16)  # a list of names asks the same of one table many times
+def _possible_marks(candidates: tuple[Marks, ...], listed: bool, present: bool) -> Marks:
+    """What a column gets from the columns of unknown name that it may be."""
+    marks = NO_MARKS.union(*candidates)
+    if listed:  # a list of features seldom names a model's output
+        marks = frozenset([mark for mark in marks if not isinstance(mark, Prediction)])
+    # Counts of events are joined on beside a column that is there already.
+    return without_kind(marks, Kind.EVENT_WINDOW) if present else marks
