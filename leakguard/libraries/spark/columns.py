@@ -56,6 +56,7 @@ _OF_ALL = """
     array struct create_map concat greatest least hash xxhash64 months_between
     atan2 hypot log pow power try_divide array_union array_intersect array_except arrays_zip
 """
+_TYPE_NAMES: dict[type, str] = {int: "int", float: "double", str: "string"}
 _TIMES = """
     to_date to_timestamp try_to_timestamp from_unixtime from_utc_timestamp to_utc_timestamp
     last_day next_day trunc timestamp_seconds timestamp_millis
@@ -67,6 +68,7 @@ class SparkColumn(Expression):
     compares: tuple[str, ...] = ()  # the operator, and the names of the two columns
     conjuncts: tuple[SparkColumn, ...] = ()
     copies_rows = False
+    type_name: str | None = None  # as `dtypes` spells it
     aggregates = False  # it is made of aggregate functions
 
     def __init__(
@@ -318,6 +320,8 @@ class Cases(SparkColumn):
     def __init__(self, m: Machine, cases: Sequence[tuple[Value, Value]], rest: Value) -> None:
         super().__init__(self._choose, new_symbol())
         self.m, self.cases, self.rest = m, cases, rest
+        kinds = {type(constant(value)) for _, value in cases}
+        self.type_name = _TYPE_NAMES.get(kinds.pop()) if len(kinds) == 1 else None
 
     def derived(self, compute: Callable[[Table], Value]) -> SparkColumn:  # type: ignore[override]
         return SparkColumn(compute, self.name)

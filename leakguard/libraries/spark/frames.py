@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from leakguard.interpreter.domain.containers import Dict, Seq, names_in
+from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.marks import without_kind
 from leakguard.interpreter.domain.rows import NOWHERE
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
@@ -18,6 +19,7 @@ from leakguard.libraries.spark.columns import SparkColumn, column_of, flattened,
 from leakguard.model.events import Kind, Use
 
 TableMethod = Callable[[Table, Call], Table]
+_TYPES = Interned[tuple[str, Column], str]()  # of the columns that are made of constants
 
 
 def spark_frame(table: Table) -> Frame:
@@ -53,6 +55,8 @@ def with_column(call: Call, table: Table, name: str, value: Value) -> Table:
     expression = column_of(value)
     computed = expression.compute(table)
     result = assignment.assigned(m, table, Const(name), computed)
+    if expression.type_name:
+        _TYPES.setdefault(m, (name, result.columns[name]), expression.type_name)
     own = computed.known_table()
     if expression.copies_rows and not (own and own.merged().bases):
         return filtering.sample(m, result, "`explode`", call.site, replace=True, size=None)
@@ -237,18 +241,41 @@ SPEC.attribute(Unknown, "na")(lambda unseen, m: unseen.as_frame(m).attribute(m, 
 SPEC.attribute(Frame, "columns")(lambda frame, m: projection.column_names(frame.now))
 
 
+def _type_of(m: Machine, table: Table | None, name: Value) -> Value:
+    column = table.columns.get(name.text()) if table else None
+    known = column and _TYPES.get(m, (name.text(), column))
+    return Const(known) if known else Unknown()
+
+
 @SPEC.attribute(Frame, "dtypes")
 def _types(frame: Frame, m: Machine) -> Value:
     names = projection.column_names(frame.now)
-    return names.like((Seq([name, Unknown()], fixed=True) for name in names.items), exact=False)
+    pairs = (Seq([name, _type_of(m, frame.now, name)], fixed=True) for name in names.items)
+    return names.like(pairs, exact=False)
+
+
+class DataType(Value):
+    def __init__(self, name: Value) -> None:
+        self.name = name
+
+    def method(self, call: Call) -> Value:
+        return self.name if call.name == "simpleString" else Unknown()
+
+    def operator(
+        self, m: Machine, operator: str, other: Value | None, swapped: bool
+    ) -> Value | None:
+        return Unknown()
 
 
 class Schema(Value):
-    def __init__(self, names: Seq) -> None:
-        self.names = names
+    def __init__(self, names: Seq, of: Table | None = None) -> None:
+        self.names, self.of = names, of
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
-        return [Dict([("name", name)], exact=False) for name in self.names.items], False
+        return [
+            Dict([("name", name), ("dataType", DataType(_type_of(m, self.of, name)))], exact=False)
+            for name in self.names.items
+        ], False
 
     def attribute(self, m: Machine, name: str) -> Value:
         return {"fields": self, "names": self.names}.get(name) or Unknown()
@@ -259,7 +286,9 @@ class Schema(Value):
         return self.names if call.name == "fieldNames" else Unknown()
 
 
-SPEC.attribute(Frame, "schema")(lambda frame, m: Schema(projection.column_names(frame.now)))
+SPEC.attribute(Frame, "schema")(
+    lambda frame, m: Schema(projection.column_names(frame.now), frame.now)
+)
 SPEC.function("pyspark", "StructField")(lambda call: call.arg(0, "name") or Unknown())
 
 
