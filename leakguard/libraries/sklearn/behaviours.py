@@ -38,7 +38,8 @@ SPEC.behaves(
 )
 SPEC.behaves(
     Behaviour.WIDENS,
-    "label_binarize LabelBinarizer MultiLabelBinarizer OneHotEncoder make_multilabel_classification",
+    "label_binarize LabelBinarizer MultiLabelBinarizer OneHotEncoder "
+    "make_multilabel_classification",
 )
 SPEC.behaves(
     Behaviour.CANNOT_TRANSFORM,
