@@ -213,3 +213,15 @@ def test_a_test_of_two_samples_counts_both(audited):
         "cross_val_score(Logit(), X[keep], y)"
     ).findings
     assert "80 rows, 16 of which" in finding.message
+
+
+def test_folds_that_are_gathered_for_several_models_are_traced(audited):
+    report = audited(
+        "X, y = arrays()\n"
+        "gathered = {0.01: np.zeros(400), 1: np.zeros(400)}\n"
+        "for train, test in KFold(4, shuffle=True).split(X):\n"
+        "    for C, scores in gathered.items():\n"
+        "        scores[test] = Logit(C=C).fit(X[train], y[train]).predict_proba(X[test])[:, 1]\n"
+        "[roc_auc_score(y, scores) for scores in gathered.values()]"
+    )
+    assert (report.scorings, report.gaps, report.findings) == (2, [], [])

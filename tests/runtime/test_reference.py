@@ -60,7 +60,8 @@ def test_silent_under_pytest(tmp_path):
     (tmp_path / "test_it.py").write_text(RUN)
     done = python(tmp_path, "pytest", "--leakguard-strict", "-W", "error::UserWarning")
     assert done.returncode == 0, done.stdout
-    assert "scorings: no test leaks." in done.stdout
+    assert "scorings: no test leaks" in done.stdout
+    assert "bagging.py" in done.stdout  # it scores single trees
     assert "checked 0" not in done.stdout
 
 

@@ -93,15 +93,18 @@ def _windows(
 
 def _order_statistics(values: Array, series: Array, rows: Array, shapes: Array) -> Iterator[int]:
     """A median or an extreme has only values of its source, and often keeps one for a few rows."""
+    series = series[(np.diff(np.sort(series)) != 0).mean(axis=1) > 0.9]
     changes = np.count_nonzero(np.diff(values), axis=1)
     columns = np.flatnonzero((changes >= _MIN_CHANGES / 2) & (changes < 0.95 * _STRETCH))
-    columns = columns[np.isin(values[columns], series[_all_distinct(series)]).all(axis=1)]
+    columns = columns[np.isin(values[columns], series).all(axis=1)]
     for column in columns.tolist():
         sources = [it for it in series if np.isin(values[column], it).all()]
         # A window over earlier rows alone, the usual kind, has only values that came before.
         sources = [
             it for it in sources if (np.argmax(it == values[column, :, None], 1) >= rows).any()
         ]
+        # A sorted column is its own centred median.
+        sources = [it for it in sources if not np.array_equal(it[rows], values[column])]
         for source, (width, ahead) in product(sources[:2], shapes.T.tolist()):
             spans = sliding_window_view(source, width)[rows + ahead + 1 - width]
             # The window before agrees in most rows, so here every row must.
@@ -110,10 +113,6 @@ def _order_statistics(values: Array, series: Array, rows: Array, shapes: Array) 
             ):
                 yield column
                 break
-
-
-def _all_distinct(series: Array) -> Array:
-    return np.asarray((np.diff(np.sort(series)) != 0).mean(axis=1) > 0.9)
 
 
 def _close(values: Array, wanted: Array) -> Array:

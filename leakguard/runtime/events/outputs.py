@@ -13,6 +13,7 @@ from leakguard.runtime.events.state import RuntimeState
 from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, read, spread
 from leakguard.runtime.fingerprints.tables import TrackedTable
 
+_PROBED_ROWS = 8
 _MAX_BLENDED = 32
 _MAX_BLENDED_AND_CUT = 4
 _BLEND_WEIGHTS = np.linspace(0, 1, 101)[:, None]
@@ -70,8 +71,12 @@ def assembled(
         return ()
     parts: list[TrackedTable] = []
     for model_output in reversed(state.recording.outputs):
-        if not any(model_output.table.rows.overlaps(part.rows) for part in parts):
-            parts.append(model_output.table)
+        table = model_output.table
+        # Other models may have predicted the same folds in between.
+        probes = table.fingerprints.bits[-1, :_PROBED_ROWS, None]
+        among = (probes == fingerprints.bits[-1]).any(axis=1).all()
+        if among and not any(table.rows.overlaps(part.rows) for part in parts):
+            parts.append(table)
         if sum(part.size for part in parts) == fingerprints.bits.shape[1]:
             gathered = np.concatenate([part.fingerprints.bits[-1] for part in parts])
             if np.array_equal(np.sort(gathered), np.sort(fingerprints.bits[-1])):
