@@ -139,7 +139,7 @@ def _arange(call: Call) -> Value:
     return Frame(splitting.positions(table)) if table else Seq([Number(counter=2)], exact=False)
 
 
-@SPEC.function("numpy", "sliding_window_view")
+@SPEC.function("numpy", "sliding_window_view as_strided")
 @SPEC.function("keras", "TimeseriesGenerator timeseries_dataset_from_array")
 def _windows(call: Call) -> Value:
     table = call.table(0, "data")
