@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Dict, Seq
-from leakguard.interpreter.domain.journal import Interned
+from leakguard.interpreter.domain.journal import Mapped
 from leakguard.interpreter.domain.rows import By, RowSet
 from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Order, Table
@@ -29,7 +29,7 @@ from leakguard.libraries.spark.windows import sorted_by
 from leakguard.model.events import Use
 
 # The test of the predictions that has left these rows. To count them is to score by hand.
-TESTED = Interned[RowSet, Table]()
+TESTED = Mapped[RowSet, Table]()
 SELF_JOIN = "which side of this join a column comes from cannot be told"
 
 gives_frame(
@@ -52,7 +52,7 @@ def _filter(table: Table, call: Call) -> Table:
     earlier = TESTED.get(m, table.rows)
     if earlier or mask.merged().form in (Form.HITS, Form.CLASSES, Form.THRESHOLDED):
         both = masks.combined(m, earlier, "&", Frame(mask)) if earlier else mask
-        TESTED.setdefault(m, result.rows, both)
+        TESTED.put(m, result.rows, both)
     return result
 
 
