@@ -13,7 +13,7 @@ from pygls.lsp.client import LanguageClient
 from speed_inputs import write_modules
 
 TARGET_SECONDS = 0.2
-FLAT_MEGABYTES = 1
+FLAT_MEGABYTES = 2  # the allocator grows in steps of a megabyte
 LEAK = '.fillna(X["area"].mean())'
 FILL = '    df["area"] = df["area"].fillna(df["area"].median())'
 # Each edit adds a leak or mends one. The comment makes its text one that was never checked.
