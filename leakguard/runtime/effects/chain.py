@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -60,17 +59,16 @@ class _Tracer:
         self._samplers = [it for it in playback.latest_first(TapedResampling) if it.site in sites]
 
     def previous(self) -> TransformStage | SamplerStage | None:
+        if picked := hand_columns.selection(self._frontier, self.unexplained, self._playback):
+            return self._accept(picked)
         earlier = [call for call in self._transforms if call.serial < self._before]
         calls: list[TapedOutput | TapedResampling] = [*earlier, *self._samplers]
         for call in sorted(calls, key=lambda it: -it.serial):
             found = self._transform(call) if isinstance(call, TapedOutput) else self._sampler(call)
             if found:
                 return self._accept(found)
-        by_hand: Callable[..., TransformStage | SamplerStage | None]
-        for by_hand in (hand_columns.selection, hand_rows.resampling):
-            if found := by_hand(self._frontier, self.unexplained, self._playback):
-                return self._accept(found)
-        return None
+        copies = hand_rows.resampling(self._frontier, self.unexplained, self._playback)
+        return copies and self._accept(copies)
 
     def _accept(self, stage: TransformStage | SamplerStage) -> TransformStage | SamplerStage:
         self.unexplained = [step for step in self.unexplained if step not in stage.steps]

@@ -26,7 +26,7 @@ from leakguard.runtime.effects.columns import (
 from leakguard.runtime.effects.frontier import Frontier, layout_of
 from leakguard.runtime.effects.limits import RandomStates
 from leakguard.runtime.effects.stages import TableLayout, TransformStage
-from leakguard.runtime.effects.tape import Playback, TapedFit, TapedRanking
+from leakguard.runtime.effects.tape import Playback, TapedFit, TapedOutput, TapedRanking
 from leakguard.runtime.fingerprints.hashing import Array, read, read_label
 from leakguard.runtime.sites import FitSite
 
@@ -129,8 +129,9 @@ def _rankings(step: Step, playback: Playback) -> Iterator[_Candidates]:
         if ranking.site == step.site or isinstance(step.site, FitSite):
             rank = ranking.rank or _correlation(ranking.name)
             yield _Candidates(ranking.features, rank, ranking.random)
+    transforming = {it.fit for it in playback.latest_first(TapedOutput) if "transform" in it.method}
     for fit in playback.latest_first(TapedFit):
-        if fit.site == step.site:
+        if fit.site == step.site and fit not in transforming:
             yield _Candidates(
                 fit.features, _by_fit(fit), fit.random, fit.labels, fit.support is None
             )
@@ -332,6 +333,7 @@ def _keys_for(values: Any, ids: Array, playback: Playback) -> dict[object, Named
 
 
 def _columns_beside(ids: Array, playback: Playback) -> Iterator[NamedValues]:
+    seen: set[tuple[int, bytes]] = set()
     for table in playback.snapshots():
         if not covers(table.ids, ids):
             continue
@@ -342,5 +344,6 @@ def _columns_beside(ids: Array, playback: Playback) -> Iterator[NamedValues]:
             if isinstance(table.data, pd.DataFrame) and frame.index.is_unique:
                 labelled = frame.index.get_indexer(table.data.index[positions])
                 rows = labelled if labelled.min() >= 0 else rows
-            if rows is not None:
+            if rows is not None and (id(frame), rows.tobytes()) not in seen:
+                seen.add((id(frame), rows.tobytes()))
                 yield from (column.take(rows) for column in columns_of(frame))

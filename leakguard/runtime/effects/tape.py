@@ -7,7 +7,6 @@ import os
 import sys
 import time
 import traceback
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -28,7 +27,7 @@ from leakguard.runtime.instrument.calls import Action, Fold, WatchedCall, Watchi
 from leakguard.runtime.sites import CallSite, FitSite
 
 MAX_CELLS = 250_000_000  # about 2 GB
-_RECENT_FRAMES = 8
+_MAX_FRAMES = 24
 _next_serial = count().__next__
 
 
@@ -120,7 +119,7 @@ class Tape:
 
     def __init__(self) -> None:
         self.entries: list[TapeEntry] = []
-        self.frames: OrderedDict[object, Any] = OrderedDict()  # that columns were taken from
+        self.frames: dict[object, Any] = {}  # that columns were taken from
         self.fits: dict[int, TapedFit] = {}  # by the `id` of their record
         self.cells = 0
         self._snapshots: dict[object, Snapshot] = {}
@@ -296,8 +295,8 @@ class Taping:
             key = id(frame), frame.shape, tuple(frame.dtypes)
             if key not in frames:
                 frames[key] = frame.copy(deep=False)
-                if len(frames) > 2 * _RECENT_FRAMES:  # the first ones hold the raw data
-                    del frames[list(frames)[_RECENT_FRAMES]]
+                if len(frames) > _MAX_FRAMES:  # the longest ones hold the raw data
+                    del frames[min(frames, key=lambda it: len(frames[it]))]
         yield
 
     def cross_validate(self) -> Watching:
