@@ -22,11 +22,12 @@ from reference_pipeline.synthetic import generate
 def findings_of(code: str, rows: int, seed: int) -> list[Finding]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        experiment = import_copy(write_copy(folder, MUTANTS[code].edits), "experiment")
+        mutant, table = MUTANTS[code], generate(rows, seed)
+        experiment = import_copy(write_copy(folder, mutant.edits), "experiment")
         chosen = settings.Settings(seed=seed, effort=settings.QUICK)
         with leakguard.audit(select=[code], measure=True) as report:
             log = experiment.ExperimentLog(folder / "log.jsonl", "mutant", chosen)
-            experiment.run(generate(rows, seed=seed), chosen, log)
+            experiment.run(mutant.spoil(table) if mutant.spoil else table, chosen, log)
         return report.findings
 
 
@@ -46,7 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rules", nargs="*", default=sorted(MUTANTS))
     parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--rows", type=int, default=10_000)
     args = parser.parse_args()
     for code in args.rules:
         for seed in range(args.seeds):

@@ -69,7 +69,11 @@ def interval(
             differences.append(one - other)
     if np.count_nonzero(np.isfinite(differences)) < _DRAWS / 2:
         raise Unmeasurable("too few rows are held out to tell an effect from chance")
-    difference, margin = reported.value - honest.value, _QUANTILE * np.nanstd(differences, ddof=1)
+    variance = np.nanvar(differences, ddof=1)
+    if honest.groups[0].output.dtype.kind != "f":
+        # Few rows may change class, or none, so one change each way is added to those seen.
+        variance += 2 / len(ids) ** 2
+    difference, margin = reported.value - honest.value, _QUANTILE * variance**0.5
     return float(difference - margin), float(difference + margin)
 
 

@@ -57,6 +57,8 @@ class Frontier:
 
 def layout_of(tables: Sequence[Snapshot], parts: Sequence[Array]) -> TableLayout:
     """New variables for the columns of these tables, each of which gives the rows of one part."""
+    # Equal rows on two sides may share a number. The last one is found, so training rows go last.
+    tables, parts = tables[::-1], parts[::-1]
     ids = np.concatenate(parts)
     taken = [(it, positions_of(part, it.ids)) for it, part in zip(tables, parts, strict=True)]
     pieces = ([column.take(at) for column in table.columns] for table, at in taken)
@@ -64,4 +66,4 @@ def layout_of(tables: Sequence[Snapshot], parts: Sequence[Array]) -> TableLayout
     index = None
     if all(isinstance(table.data, pd.DataFrame | pd.Series) for table in tables):
         index = Variable(ids, join([NamedValues(None, it.data.index[at]) for it, at in taken]))
-    return TableLayout(variables, tables[0].data, index)
+    return TableLayout(variables, tables[-1].data, index)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from leakguard.model.events import Step
+from leakguard.model.events import Kind, Step
 from leakguard.runtime.detectors.time_and_entities import RowContext
 from leakguard.runtime.effects.chain import Chain, trace
 from leakguard.runtime.effects.columns import (
@@ -107,6 +107,14 @@ class Replayer:
     ) -> Iterator[tuple[Array, Array]]:
         train, test = sides
         ids = np.union1d(train, test)
+        if mends.drop_copies or any(step.kind is Kind.OVERSAMPLING for step in mends.steps):
+            # Copies on two sides may have been given one number, and that row takes one side.
+            both = np.intersect1d(train, test)
+            to_test = np.random.default_rng(0).random(len(both)) < 0.5
+            train, test = (
+                train[~np.isin(train, both[to_test])],
+                test[~np.isin(test, both[~to_test])],
+            )
         if mends.split_by:
             if not (context := self.context(score.trials[number], ids, mends.split_by)):
                 raise Unmeasurable(f"the {mends.split_by} of the rows were not found again")
