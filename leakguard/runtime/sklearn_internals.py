@@ -65,6 +65,13 @@ def metric_function(scorer: object) -> Any:
     return _attribute(scorer, "_score_func")
 
 
+def scorer_settings(scorer: object) -> tuple[tuple[str, ...], dict[str, Any], int]:
+    """The methods that it may call, its metric's options and its sign. A replay checks them."""
+    methods = _attribute(scorer, "_response_method") or "predict"
+    methods = (methods,) if isinstance(methods, str) else tuple(methods)
+    return methods, _attribute(scorer, "_kwargs") or {}, _attribute(scorer, "_sign") or 1
+
+
 def calls_own_score(scorer: object) -> bool:
     """Whether a scorer only calls the estimator's `score` method."""
     return type(scorer).__name__ == "_PassthroughScorer"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leakguard.model.events import Step
+from leakguard.model.events import Step, Use
 from leakguard.runtime.effects import hand_columns, hand_rows
 from leakguard.runtime.effects.columns import (
     NamedValues,
@@ -28,9 +28,10 @@ class Chain(NamedTuple):
     raw: Frontier
     stages: list[TransformStage | SamplerStage]  # in the order in which they run
     inputs: TableLayout  # of the model
+    bypassing: set[Step]  # they also reach the model in a column that was changed by hand
 
     def explains(self, step: Step) -> bool:
-        return any(step in stage.steps for stage in self.stages)
+        return step not in self.bypassing and any(step in stage.steps for stage in self.stages)
 
 
 def trace(trial: Trial, steps: list[Step], playback: Playback) -> Chain:
@@ -43,7 +44,16 @@ def trace(trial: Trial, steps: list[Step], playback: Playback) -> Chain:
     while stage := tracer.previous():
         stages.append(stage)
     stages += hand_columns.recomputed(frontier, tracer.unexplained, playback)
-    return Chain(frontier, stages[::-1], inputs)
+    table = trial.tables[0].table
+    untraced = [
+        lineage
+        for lineage, at in zip(table.columns, table.fingerprints.positions, strict=True)
+        if table.fingerprints.width == len(inputs.variables)
+        and inputs.variables[at] in frontier.variables
+        and not is_constant(inputs.variables[at].column.values)
+    ]
+    bypassing = {use.step for lineage in untraced for use in lineage if isinstance(use, Use)}
+    return Chain(frontier, stages[::-1], inputs, bypassing)
 
 
 class _Tracer:

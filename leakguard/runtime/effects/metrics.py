@@ -9,7 +9,6 @@ import numpy as np
 
 from leakguard.runtime import sklearn_internals
 from leakguard.runtime.effects.limits import Unmeasurable
-from leakguard.runtime.estimators import attributes
 from leakguard.runtime.fingerprints.hashing import Array
 
 _NAMES = {"roc_auc": "ROC AUC", "f1": "F1", "r2": "R2", "fbeta": "F-beta"}
@@ -120,11 +119,8 @@ def of_scoring(scoring: Any, classifier: bool) -> tuple[Measure, Response]:
     scorer = metrics.get_scorer(scoring)
     if not (function := sklearn_internals.metric_function(scorer)):
         raise Unmeasurable("the scorer is a function of the model, whose metric cannot be seen")
-    fields = attributes(scorer)
-    methods = fields.get("_response_method", "predict")
-    methods = (methods,) if isinstance(methods, str) else tuple(methods)
-    measure = Measure(function, fields.get("_kwargs", {}), fields.get("_sign", 1))
-    return measure, Response(methods, binary=True)
+    methods, options, sign = sklearn_internals.scorer_settings(scorer)
+    return Measure(function, options, sign), Response(methods, binary=True)
 
 
 def response_behind(method: str, output: Any, given: Array) -> Response | None:

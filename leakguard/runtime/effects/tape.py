@@ -372,7 +372,7 @@ class Taping:
 
     def _unfitted(self, estimator: Any) -> TapedFit | None:
         call = self._call
-        if not (features := self._see(call.features, call.labels)):
+        if not hasattr(estimator, "fit") or not (features := self._see(call.features, call.labels)):
             return None
         options = {k: v for k, v in call.kwargs.items() if v is not call.features}
         options = {k: v for k, v in options.items() if k not in ("y", "Y")}
@@ -452,11 +452,15 @@ def _blank(estimator: Any) -> Any:
     """An unfitted copy. Only a copy is asked for its parameters, which can draw from its seed."""
     from sklearn.base import clone
 
-    duplicate = copy.deepcopy(estimator)
+    duplicate, parameters = copy.deepcopy(estimator), {}
     with suppress(Exception):  # it does not follow scikit-learn's conventions
         duplicate = clone(duplicate)
-        caches = [name for name in duplicate.get_params() if name.split("__")[-1] == "memory"]
+        parameters = duplicate.get_params()
+        caches = [name for name in parameters if name.split("__")[-1] == "memory"]
         duplicate.set_params(**dict.fromkeys(caches))
+    for part in (duplicate, *parameters.values()):
+        if type(part).__module__.startswith("catboost"):  # it writes its logs from C++
+            part.set_params(allow_writing_files=False)
     return duplicate
 
 
