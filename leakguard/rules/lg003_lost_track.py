@@ -38,8 +38,8 @@ RULE = Rule(
     """,
     bad="""
         X, y = load_diabetes(return_X_y=True)
+        X = np.apply_along_axis(np.argsort, 0, X)
         X_train, X_test, y_train, y_test = train_test_split(X, y)
-        X_train, X_test = globals()["X_train"], globals()["X_test"]
         print(Ridge().fit(X_train, y_train).score(X_test, y_test))
     """,
     good="""

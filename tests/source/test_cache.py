@@ -87,7 +87,7 @@ def test_a_data_file_that_appears_and_changes(folder):
     folder.write("a.py", folder.leak.replace("X = S", "Z = S"))
     assert after_warming(folder) == []
     for per_user, expected in ((5, ["a.py:8 LG202"]), (1, [])):
-        rows = "".join(f"{n // per_user},{n * 7 % 90},{n}.5\n" for n in range(200))
+        rows = "".join(f"{n // per_user},{n * 7 % 90},{n * n % 197}.5\n" for n in range(200))
         folder.write("houses.csv", "user_id,area,price\n" + rows)
         assert after_warming(folder) == expected
 

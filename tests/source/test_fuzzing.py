@@ -99,6 +99,8 @@ def nodes(node, statement=None):
             yield (statement := node), None
         elif isinstance(node, ir.CallExpr):
             yield statement, node
+        if isinstance(node, ir.FunctionDef):
+            node.lowered()
         for field in dataclasses.fields(node):
             if field.name != "origin":
                 yield from nodes(getattr(node, field.name), statement)

@@ -79,9 +79,9 @@ def test_changes_to_files_and_to_the_configuration_are_noticed(folder, found, ca
 def test_a_change_to_a_data_file_is_noticed(folder, found):
     folder.write("a.py", folder.leak.replace("X = StandardScaler().fit_transform(X)", ""))
     header = "customer_id,area,price\n"
-    folder.write("houses.csv", header + "".join(f"{n},{n},{n}\n" for n in range(600)))
+    folder.write("houses.csv", header + "".join(f"{n},{n},{n * n % 599}\n" for n in range(600)))
     assert found() == []
-    folder.write("houses.csv", header + "".join(f"{n // 6},{n},{n}\n" for n in range(600)))
+    folder.write("houses.csv", header + "".join(f"{n // 6},{n},{n * n % 599}\n" for n in range(600)))
     assert found() == ["a.py:8 LG202"]
 
 

@@ -23,6 +23,7 @@ class Origin(NamedTuple):
     site: Place
     name: str
     is_parameter: bool = False
+    is_stored: bool = False  # the call can only have read the rows as they are stored
 
 
 class Unknown(Value):
@@ -58,14 +59,12 @@ class Unknown(Value):
         return self.become(m.frame(table.with_caveats(*self._lost_origin(m))))
 
     def _lost_origin(self, m: Machine) -> list[Gap]:
-        if self.from_file:
+        if self.from_file or (self.origin and self.origin.is_stored):
             return []
         if self.origin is None:
             rows = f"`{self.name}`" if self.name.isidentifier() else "these rows"
             return [m.gap(f"the origin of {rows} cannot be seen")]
-        site, name, is_parameter = self.origin
-        if m.libraries.is_exhaustive(name) and not is_parameter:
-            return []  # such a package reads rows as they are stored
+        site, name, is_parameter, _ = self.origin
         if is_parameter:
             return [m.gap(f"the rows that `{name}` is given cannot be seen", site, no_caller=True)]
         return [m.gap(f"the rows come from `{name}`, which is not known", site, name)]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from leakguard.evidence.names import suggests_modelling, words
+from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import Marks
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Origin, Unknown, through_unknown
-from leakguard.interpreter.domain.values import Call, Machine, Value
+from leakguard.interpreter.domain.values import Call, Const, Machine, Value
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.model.roles import MODELS, Role
@@ -33,7 +34,8 @@ def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | N
         return UnknownResult(through_unknown(call, table, marks, name), call, name)
     result = Unknown(marks)
     result.origin = receiver.origin if isinstance(receiver, Unknown) else None
-    result.origin = result.origin or Origin(call.site, name)
+    stored = not may_evaluate and all(map(_holds_no_data, call.values()))
+    result.origin = result.origin or Origin(call.site, name, is_stored=stored)
     result.one_sample = tick() if m.loop_starts else 0
     result.from_file = m.libraries.reads_one_sample(call.name) or any(
         isinstance(value, Unknown) and value.from_file for value in (receiver, *call.args)
@@ -78,3 +80,10 @@ class UnknownResult(Frame):
             for table in self.given
             for _ in range(count // len(self.given))
         ]
+
+
+def _holds_no_data(value: Value) -> bool:
+    """A path, an open file or a setting, or what was only read from one."""
+    if isinstance(value, Unknown):
+        return bool(value.origin and value.origin.is_stored)
+    return not isinstance(value, Seq) or all(isinstance(item, Const) for item in value.items)
