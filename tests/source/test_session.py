@@ -81,7 +81,9 @@ def test_a_change_to_a_data_file_is_noticed(folder, found):
     header = "customer_id,area,price\n"
     folder.write("houses.csv", header + "".join(f"{n},{n},{n * n % 599}\n" for n in range(600)))
     assert found() == []
-    folder.write("houses.csv", header + "".join(f"{n // 6},{n},{n * n % 599}\n" for n in range(600)))
+    folder.write(
+        "houses.csv", header + "".join(f"{n // 6},{n},{n * n % 599}\n" for n in range(600))
+    )
     assert found() == ["a.py:8 LG202"]
 
 

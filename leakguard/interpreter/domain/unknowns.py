@@ -112,7 +112,9 @@ class Unknown(Value):
         return call.unknown(self.marks, receiver=self)
 
     def invoke(self, call: Call) -> Value:
-        return self.became.invoke(call) if self.became else call.unknown(self.marks)
+        return (
+            self.became.invoke(call) if self.became else call.unknown(self.marks, self.name or None)
+        )
 
     def item(self, m: Machine, key: Value) -> Value:
         if self.became is not None:

@@ -46,7 +46,7 @@ def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | N
 def _method_name(call: Call, receiver: Value | None) -> str:
     if isinstance(receiver, Estimator) and receiver.unknown_class:
         return f"{receiver.unknown_class}.{call.name}"
-    return f"{call.subject}.{call.name}" if call.subject else call.name
+    return f"{call.subject}.{call.name}" if call.subject else call.name or "a function"
 
 
 def _evaluates(call: Call, receiver: Value | None, *, given_rows: bool) -> bool:
