@@ -71,6 +71,12 @@ def _loaded(prelude):
     import leakguard.runtime.events.recorder  # noqa: F401
 
 
+@pytest.fixture(autouse=True)
+def _without_other_plugins(pytester, monkeypatch):
+    """pytester clears this variable, and pytest-lsp breaks every test that is not a function."""
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:asyncio -p no:pytest-lsp")
+
+
 def failed(result):
     lines = (line for line in result.outlines if line.startswith("FAILED"))
     return {line.split()[1].partition("::")[2] for line in lines}
