@@ -25,6 +25,8 @@ __all__ = [
 
 _HOMES = {
     "__version__": "model.version",
+    "load_ipython_extension": "frontends.ipython.extension",
+    "unload_ipython_extension": "frontends.ipython.extension",
     "check": "frontends.api",
     "Session": "frontends.api",
     "Cancelled": "project.execution.pool",

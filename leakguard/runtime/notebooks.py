@@ -24,7 +24,10 @@ class RunnableNotebook:
         self.skipped: list[int] = []  # the cells with a magic or a shell command that is not run
         for cell in read_document(path).cells:
             assert cell.number
-            self._cells.append((cell.number, self._python_of(cell)))
+            code, skips = python_of(path, cell)
+            self._cells.append((cell.number, code))
+            if skips:
+                self.skipped.append(cell.number)
 
     def __call__(self) -> None:
         """The cells share one file name, so that a rule can read the code of them all."""
@@ -50,31 +53,29 @@ class RunnableNotebook:
         finally:
             sys.modules["__main__"] = original
 
-    def _python_of(self, cell: Cell) -> str:
-        """Each line of Python keeps its row. `%time` and the like run what they wrap."""
-        assert cell.number
-        if magics.body_of(cell.text) is not magics.Body.PYTHON:
-            self.skipped.append(cell.number)
-            return ""
-        try:
-            ast.parse(cell.text)
-        except SyntaxError:
-            return self._without_magics(cell)
-        return cell.text
 
-    def _without_magics(self, cell: Cell) -> str:
-        assert cell.number
-        try:
-            lines = logical_lines(CellSource(self._path, cell))
-        except BrokenCode:
-            return cell.text  # Python says what is wrong, when the cell's turn comes
-        code = ""
-        for line in lines:
-            code += "\n" * (cell.text.count("\n", 0, line.start) - code.count("\n"))
-            code += line.indent + line.code
-        commands = (
-            text.lstrip() for text in cell.lines if magics.read_line(text.lstrip(), 0, True)
-        )
-        if any(not it.lstrip("%").startswith(("time", "matplotlib")) for it in commands):
-            self.skipped.append(cell.number)
-        return code
+def python_of(path: str, cell: Cell) -> tuple[str, bool]:
+    """The cell's Python, and whether a magic or a shell command was left out of it.
+
+    Each line keeps its row. `%time` and the like give way to what they wrap.
+    """
+    if magics.body_of(cell.text) is not magics.Body.PYTHON:
+        return "", True
+    try:
+        ast.parse(cell.text)
+    except SyntaxError:
+        return _without_magics(path, cell)
+    return cell.text, False
+
+
+def _without_magics(path: str, cell: Cell) -> tuple[str, bool]:
+    try:
+        lines = logical_lines(CellSource(path, cell))
+    except BrokenCode:
+        return cell.text, False  # Python says what is wrong, when the cell's turn comes
+    code = ""
+    for line in lines:
+        code += "\n" * (cell.text.count("\n", 0, line.start) - code.count("\n"))
+        code += line.indent + line.code
+    commands = (text.lstrip() for text in cell.lines if magics.read_line(text.lstrip(), 0, True))
+    return code, any(not it.lstrip("%").startswith(("time", "matplotlib")) for it in commands)

@@ -34,7 +34,7 @@ def _lines(findings: list[Finding], style: Style) -> Iterator[str]:
         by_rule.setdefault(finding.code, []).append(finding)
     for first, *others in by_rule.values():
         yield from _heading(first, len(others), style)
-    marks = _marks(findings)
+    marks = marks_of(findings)
     margin = len(str(max(mark.span.end_row for mark in marks)))
     by_place: dict[tuple[str, int | None], list[Underline]] = {}
     for mark in marks:
@@ -69,7 +69,7 @@ def _heading(finding: Finding, others: int, style: Style) -> Iterator[str]:
         yield " " * indent + paint(line, BOLD, style)
 
 
-def _marks(findings: list[Finding]) -> list[Underline]:
+def marks_of(findings: list[Finding]) -> list[Underline]:
     """The findings' own spans first. Labels that share a span share an underline."""
     colors: dict[object, str] = {
         finding.span[:6]: SEVERITY_COLORS[finding.severity] for finding in findings

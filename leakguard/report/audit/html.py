@@ -17,15 +17,20 @@ from leakguard.report.audit.excerpts import excerpts
 from leakguard.report.audit.outline import AuditReport
 
 
-def render(report: AuditReport, style: Style) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+def templates_of(package: str) -> jinja2.Environment:
+    """A package's templates, and those of the audit. Whatever they show is escaped."""
+    return jinja2.Environment(
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(it) for it in (package, __package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_visible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+
+
+def render(report: AuditReport, style: Style) -> str:
+    environment = templates_of(__package__)
     environment.globals.update(
         chart=chart,
         effect_text=effect_text,

@@ -110,6 +110,10 @@ class ContextFinder:
                 self._held.append(frame)
             _remember(self._narrowed, id(frame), weakref.ref(frame))
 
+    def release(self) -> None:
+        """Keep none of the program's frames alive. Those that it still has stay known."""
+        self._held.clear()
+
     def attach(self, table: TrackedTable, data: Any, scope: Iterable[Any] = ()) -> None:
         """Give the table the time and entity columns of its own frame or of a containing one."""
         if table.context is None:

@@ -87,6 +87,17 @@ class Measurer:
                     done[number] = done[number]._replace(effect=effect)
         return sorted(done, key=by_effect)
 
+    @property
+    def cells_held(self) -> int:
+        return sum(
+            tape.cells + sum(frame.size for frame in tape.frames.values())
+            for tape in self._tapes.values()
+        )
+
+    def release(self) -> None:
+        """Drop the copies of the program's data. Later calls are taped afresh."""
+        self._tapes.clear()
+
     def _tapes_of(self, recordings: Sequence[Recording]) -> list[Tape]:
         return [self._tapes.get(it) or self._tapes.setdefault(it, Tape()) for it in recordings]
 

@@ -1,0 +1,1 @@
+"""`%load_ext leakguard`: findings under the cells of a running notebook."""
