@@ -9,6 +9,8 @@ from leakguard.model.findings import Finding, Span
 from leakguard.report.audit.outline import AuditReport
 from leakguard.report.json import as_dict, dump, position_fields
 
+_LEFT_OUT = ("span", "statement", "row_count")  # only a run counts rows, for its page
+
 
 def render(report: AuditReport, style: Style) -> str:
     return dump(
@@ -27,7 +29,7 @@ def _plain(value: Any) -> Any:
     if not hasattr(value, "_asdict"):
         return [_plain(item) for item in value] if isinstance(value, tuple) else value
     fields = value._asdict()
-    plain = {name: _plain(it) for name, it in fields.items() if name not in ("span", "statement")}
+    plain = {name: _plain(it) for name, it in fields.items() if name not in _LEFT_OUT}
     if "span" not in fields:
         return plain
     span: Span | None = fields["span"]
