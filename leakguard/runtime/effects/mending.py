@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from leakguard.model.events import Guard, Kind, Log, Prediction, Site, Step, Trait
+from leakguard.model.events import Guard, Kind, Log, Metric, Prediction, Site, Step, Trait
 from leakguard.model.findings import Finding
 from leakguard.runtime.detectors import inputs, label_leakage
 from leakguard.runtime.effects.chain import Chain
@@ -63,7 +63,9 @@ class ReplayPlan:
 
 def bears_on(finding: Finding, entry: TapedScore, log: Log) -> bool:
     code, predictions = finding.code, entry.events[0].predictions
-    if code in ("LG401", "LG402", "LG404"):
+    if code == "LG401":  # it stands on the first accuracy, which may be a training score
+        return entry.events[0].metric is Metric.ACCURACY
+    if code in ("LG402", "LG404"):
         return _is_at(finding, entry.site)
     if code == "LG204":
         return any(_is_at(finding, it.train.site) and _is_seen(it) for it in predictions)
