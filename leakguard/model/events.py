@@ -104,6 +104,7 @@ class Gap:
     reason: str
     name: str | None = None  # of the call, as `describe` takes it
     no_caller: bool = False  # the rows are a parameter of a function that nothing in sight calls
+    origin: bool = False  # the call was given no rows, so it is where they come from
     splits: bool = False  # the call seems to split rows, and no split was seen
     evaluates: bool = False  # the call seems to train or score a model out of sight
 
@@ -148,6 +149,7 @@ class Trait(Flag):
     PER_ENTITY = auto()  # a statistic of each entity's own rows
     BOOTSTRAP = auto()  # a resampling that leaves the class ratio alone
     SEARCH = auto()  # a choice made by a search's own folds
+    SIMULATION = auto()  # part of how made-up data is drawn
 
 
 @dataclass(eq=False, slots=True)
@@ -248,6 +250,7 @@ class Train:
     caveats: Caveats = frozenset()  # on the way from the source to its features and labels
     inputs: Inputs | None = None
     validated_inside: bool = False  # it is part of an estimator whose own `fit` holds rows out
+    wrapped: bool = False  # a method of an estimator that the project offers for reuse fits it
     timing: Timing | None = None
     serial: int = field(default_factory=_next_serial)
 

@@ -77,7 +77,12 @@ class Coverage(Holdouts):
     def may_hide_a_split(self, train: Train) -> bool:
         """Whether rows that look like its training rows may have been set apart out of sight."""
         gaps = self._of_model(train, []).gaps
-        return any(gap.splits or not gap.no_caller for gap in gaps)
+        # Wherever a table with a named label comes from, scoring all of it holds nothing out.
+        whole = any(name.isidentifier() for name in train.label) and all(
+            scoring.prediction.rows == train.rows for scoring in self.scorings_of[train]
+        )
+        plain = whole and not self._unseen_splits
+        return any(gap.splits or not (gap.no_caller or (gap.origin and plain)) for gap in gaps)
 
     @cached_property
     def _places(self) -> dict[Gap | Assumption, int]:
@@ -99,6 +104,8 @@ def _undecided(train: Train, holdouts: list[Holdout], scorings: list[Scoring]) -
             yield Gap(
                 prediction.site, f"whether {train.name} was trained on these rows cannot be told"
             )
+    if train.wrapped and scorings and all(scoring.seen for scoring in scorings):
+        yield Gap(train.site, f"whether the class around {train.name} holds rows out is unknown")
     for holdout in holdouts:
         steps = [use.step for use in train.lineage if use.step.kind in _LEARNING]
         for step in sorted(steps, key=lambda step: step.serial):

@@ -24,7 +24,7 @@ def check(study: Study) -> Iterator[Violation]:
             continue
         if fault := next(filter(None, (_as_if_held_out(study, s) for s in reported)), None):
             yield fault
-        elif train.validated_inside or study.may_hide_a_split(train):
+        elif train.validated_inside or train.wrapped or study.may_hide_a_split(train):
             continue
         elif train.name not in validated and study.log.complete and not _aside(train, labels):
             yield Violation(

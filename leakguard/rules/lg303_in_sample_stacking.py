@@ -9,6 +9,8 @@ def check(study: Study) -> Iterator[Violation]:
     for train in study.log.trains:
         for prediction in sorted(train.stacked_on, key=lambda p: p.train.serial):
             base = prediction.train
+            if train.wrapped and base.site == train.site:
+                continue  # an estimator that refits its one model stacks nothing
             if prediction.rows.overlaps(base.rows) and train.rows.overlaps(base.rows):
                 yield Violation(
                     train.site,

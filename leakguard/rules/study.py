@@ -42,6 +42,8 @@ class Leak(NamedTuple):
 
 def kind_of(step: Step, label: frozenset[str]) -> Kind | None:
     """What a step amounts to for a model of `label`; None if it is harmless."""
+    if Trait.SIMULATION in step.traits:
+        return None
     reads_label = not step.reads.isdisjoint(label)
     if step.kind is Kind.STATISTIC and reads_label:
         return None if Trait.OWN_COLUMN in step.traits else Kind.TARGET_ENCODING

@@ -67,7 +67,7 @@ class Unknown(Value):
         site, name, is_parameter, _ = self.origin
         if is_parameter:
             return [m.gap(f"the rows that `{name}` is given cannot be seen", site, no_caller=True)]
-        return [m.gap(f"the rows come from `{name}`, which is not known", site, name)]
+        return [m.gap(f"the rows come from `{name}`, which is not known", site, name, origin=True)]
 
     def something(self, m: Machine) -> Value:
         part = Unknown(self.all_marks())

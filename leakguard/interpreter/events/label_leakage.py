@@ -73,6 +73,8 @@ def _among_the_rest(base: str, features: Table) -> bool:
         return False
     if features.rest.bases and all(map(moves_of, features.rest.bases)):
         return False
+    if any(cut.by is By.CALL for cut in features.rows.cuts):
+        return False  # an unknown call may have left it out
     if place_of(base) is not None:
         return not features.dropped and not features.columns
     if any(place_of(own) is not None for own in features.dropped):

@@ -21,6 +21,7 @@ from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.events.facts import LabelFacts
+from leakguard.interpreter.events.machinery import may_be_inner_score
 from leakguard.model.events import Caveats, Kind, Metric, Prediction, Score, Train, Use
 from leakguard.model.symmetry import order_matters
 
@@ -48,6 +49,11 @@ def score(
     if truth and (rescaled := rescaling(truth)):
         for prediction in predictions:
             prediction.lineage |= rescaled
+    internal = internal or m.score_context.internal
+    if not internal and may_be_inner_score(m, predictions):
+        reason = "whether this score is the program's result or an estimator's own cannot be told"
+        m.gap(reason, site, evaluates=True)
+        internal, m.log.complete = True, False
     labels = next((p.train.labels for p in predictions if p.train.labels), None)
     event = Score(
         m.score_context.name or name,
@@ -61,7 +67,7 @@ def score(
         swapped=swapped,
         program=m.entry,
         rows=truth.rows if truth else None,
-        internal=internal or m.score_context.internal,
+        internal=internal,
         repeated=bool(m.loop_starts),
         caveats=caveats | truth.caveats if truth else caveats,
     )

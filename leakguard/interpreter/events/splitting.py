@@ -14,6 +14,7 @@ from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events import time_splits
 from leakguard.interpreter.events.event_windows import condition_of
 from leakguard.interpreter.events.facts import RowFacts
+from leakguard.interpreter.events.machinery import is_deep_in_estimator
 from leakguard.model.events import Guard, Kind, Log, Split, Use
 
 _FEWEST_TO_TRAIN_ON = 30
@@ -62,6 +63,10 @@ def log_split(
         features.hints.shuffled or (by_position and facts.sorted_as_text())
     ):
         guard = Guard.NOTHING
+    if folds and not guard and is_deep_in_estimator(m):
+        guard = Guard.UNKNOWN
+        reason = "whether these folds judge the model or are an estimator's own cannot be told"
+        m.gap(reason, site, evaluates=True)
     label = labels.identity() if labels else frozenset()
     uses = lineage(features.all_marks())
     event = Split(name, site, train, test, folds, guard, facts, uses, label)

@@ -54,6 +54,7 @@ def train(
         labels and LabelFacts(m, labels),
         features.caveats | (labels.caveats if labels else frozenset()),
     )
+    event.wrapped = m.estimator_depth is not None
     event.inputs = labels and InputFacts(m, features, labels)
     event.timing = TimeFacts(m, features, labels)
     if features.name is None:

@@ -14,7 +14,12 @@ from leakguard.interpreter.domain.state import BUDGET
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.python.leads import Lead, Leads, Trigger
 from leakguard.interpreter.python.objects import FOLLOW, Function
-from leakguard.interpreter.python.own_estimators import fits_an_estimator, inside_fit
+from leakguard.interpreter.python.own_estimators import (
+    fits_an_estimator,
+    inside_fit,
+    inside_method,
+)
+from leakguard.interpreter.python.simulations import watching_for_simulation
 
 # The steps after which no more calls are followed.
 _AT_FIRST = dict.fromkeys((Lead.NOTHING, Lead.UNCLEAR, Lead.FIT), 100)
@@ -103,8 +108,11 @@ class Effort:
         return result
 
     def _run(self, function: Function, call: Call) -> Value:
-        if not fits_an_estimator(function, call):
-            return function.run(call)
+        with inside_method(function, call), watching_for_simulation(function, call):
+            fits = fits_an_estimator(function, call)
+            return self._fit(function, call) if fits else function.run(call)
+
+    def _fit(self, function: Function, call: Call) -> Value:
         self._fitting += 1
         try:
             with inside_fit(call), self._allowance(_IN_FIT):

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from leakguard.evidence.names import suggests_metric, words
 from leakguard.interpreter.domain.rows import RowSet, side_named
-from leakguard.interpreter.domain.values import Call
+from leakguard.interpreter.domain.values import Call, Machine
 from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.python.objects import Function, Instance
+from leakguard.interpreter.python.objects import Class, Function, Instance
 from leakguard.model.events import Amendment, BestScore, Prediction, Purpose, Rows, Score, Split
 
 _DATA = {"X", "x", "y", "Y"}
@@ -34,6 +34,29 @@ def fits_an_estimator(function: Function, call: Call) -> bool:
         or any(map(side_named, parameters))
         or instance.cls.name.endswith(_PROGRAMS)
     )
+
+
+@contextmanager
+def inside_method(function: Function, call: Call) -> Iterator[None]:
+    """Note the outermost method of an estimator that is there for reuse: one that the program
+    imports, or that nothing in sight calls."""
+    m, instance = call.m, call.arg(0)
+    reusable = function.scope.module.path != m.entry or (call.has_unknown_arguments and not m.stack)
+    if m.estimator_depth is not None or not (
+        function.owner and reusable and isinstance(instance, Instance) and _learns(m, instance.cls)
+    ):
+        yield
+        return
+    m.estimator_depth = len(m.stack)
+    try:
+        yield
+    finally:
+        m.estimator_depth = None
+
+
+def _learns(m: Machine, cls: Class) -> bool:
+    names = (name for ancestor in cls.ancestry for name in ancestor.members)
+    return not cls.name.endswith(_PROGRAMS) and any(map(m.libraries.is_fitting, names))
 
 
 def _is_own_work(method: str) -> bool:

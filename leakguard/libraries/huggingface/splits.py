@@ -30,6 +30,12 @@ class Splits(Dict):
             self.store[self.key(key)] = self.make(key.text())
         return super().find(key)
 
+    def item(self, m: Machine, key: Value) -> Value:
+        """Splits that a loop stored under names out of sight still differ from each other."""
+        found = super().item(m, key)
+        table = None if self.key(key) in self.store else found.known_table()
+        return found.with_table(filtering.unknown_rows(m, table, key)) if table else found
+
     def attribute(self, m: Machine, name: str) -> Value:
         return Unknown()
 

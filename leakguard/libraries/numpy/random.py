@@ -22,7 +22,7 @@ from leakguard.model.events import Basis, Evidence
 SOURCES_BY_SIZE = Interned[str, Source]()  # made-up columns of one length share their rows
 
 
-@SPEC.function("numpy", "default_rng RandomState")
+@SPEC.function("numpy sklearn", "default_rng RandomState check_random_state")
 def _generator(call: Call) -> Value:
     return Library("numpy.random")
 
@@ -55,6 +55,7 @@ def _choice(call: Call) -> Value:
 )
 def _noise(call: Call) -> Value:
     """Random numbers: for some table's rows, or the rows of a made-up data set."""
+    call.m.draws.append(len(call.m.log.applied))
     sizes = [call.kwargs["size"]] if "size" in call.kwargs else call.args
     table = next(filter(None, map(counted_by, sizes)), None)
     if table is None:
