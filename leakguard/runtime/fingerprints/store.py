@@ -210,6 +210,8 @@ class TableStore:
         loose = locate(ids, whole.ids) == UNKNOWN
         free = np.flatnonzero(locate(whole.ids, ids) == UNKNOWN)
         keys, whole_keys = row_keys(both[pairs[0]]), row_keys(whole.fingerprints.bits[pairs[1]])
+        if _is_in_proportion(keys[first.size :], whole_keys):
+            return False
         positions = matching.pair_up(keys[loose], whole_keys[free])
         if (positions == UNKNOWN).any():
             return False
@@ -231,6 +233,15 @@ def _origins(table: TrackedTable, known: TrackedTable) -> dict[int, int]:
     if known.source and len(same) == followed == 1 and table.lagged:  # windows over one series
         return dict.fromkeys(np.flatnonzero(table.distinctive).tolist(), 0)
     return same
+
+
+def _is_in_proportion(part: Array, whole: Array) -> bool:
+    """Whether each key has the same share of both, so that other rows would fit just as well.
+
+    That holds for the columns that describe an entity, in every period of a panel.
+    """
+    own, counts = (np.unique(keys, return_counts=True)[1] for keys in (part, whole))
+    return np.array_equal(own * len(whole), counts * len(part))
 
 
 def _equal_sums(sums: Array, others: Array) -> Array:
