@@ -138,3 +138,10 @@ def test_a_program_without_a_query_does_not_import_the_parser():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True)
     assert "sqlglot" not in json.loads(done.stdout)
+
+
+def test_a_lead_is_quoted_with_the_offset_that_the_query_gives(tmp_path):
+    query = "SELECT *, LEAD(x, 2) OVER (ORDER BY snapshot_date) AS f FROM snapshots"
+    (tmp_path / "train.py").write_text(PROGRAM.format(query=repr(query)))
+    (finding,) = leakguard.check([tmp_path], cache=False)
+    assert finding.message == "`LEAD(2)` builds a feature from later rows"

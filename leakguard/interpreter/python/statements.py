@@ -32,7 +32,9 @@ class Exit(Enum):
 
 
 def run_module(m: Machine, scope: Scope, name: str) -> None:
-    scope.names.update(__name__=Const(name), __file__=Const(scope.module.path))
+    path = scope.module.path
+    package = name if path.endswith("__init__.py") else name.rpartition(".")[0]
+    scope.names.update(__name__=Const(name), __package__=Const(package), __file__=Const(path))
     if scope.module.gaps:
         m.log.complete = False
     before = m.scope, m.statement, m.arm, m.control, m.loop_starts, m.repeats

@@ -196,7 +196,9 @@ def lag(
     reach = Reach.BELOW if is_negative(periods) else Reach.ABOVE
     # A number of unknown sign may well be negative, to suit the order of the rows.
     if reads_later(table, reach) and (reach is Reach.BELOW or not periods or is_known(offset)):
-        title = f"`{name}({offset if is_known(offset) else '-n'})`"
+        shown = offset if is_known(offset) else "-n"
+        # A lead is a lag with the sign turned, and is written without it.
+        title = f"`{name}({shown.removeprefix('-') if name.lower() == 'lead' else shown})`"
         ahead = _reaching(m, table, title, site, reach)
         if isinstance(rows := constant(periods), int):
             for use in of_kind(ahead.all_marks() - table.all_marks(), Kind.LOOK_AHEAD):

@@ -109,7 +109,7 @@ def _split(text: str, call: Call) -> Value:
     return Unknown()
 
 
-@SPEC.method(str, "resolve absolute expanduser as_posix")
+@SPEC.method(str, "resolve absolute expanduser as_posix decode")
 def _same(text: str, call: Call) -> Value:
     return Const(text)
 
