@@ -265,8 +265,17 @@ class _Bench:
             raise Unmeasurable("the best of the candidates does not give the reported score")
         if measure.name != score.measure.name:  # only the metric of the choice is known of them all
             reported = Estimate(measure, self._candidate(winner, []))
+        if len(tried) > len(rows) / 2:  # half of so few rows would pick at random
+            winner = max(tried, key=lambda it: measure.better * self._validated(it, rest))
+            self._reproduced(winner)
+            return reported, Estimate(measure, self._candidate(winner, rest))
         candidates = [self._candidate(it, rest) for it in tried]
         return reported, Estimate(measure, estimates.best_of(candidates, measure, self._budget))
+
+    def _validated(self, score: ReportedScore, findings: list[Finding]) -> float:
+        plan = self._plan(findings, score)
+        plan.mends.validate = True
+        return _estimate(score, self._fitted(score, plan.mends), plan).value
 
     def _candidate(self, score: ReportedScore, findings: list[Finding]) -> list[ScoredRows]:
         if findings:

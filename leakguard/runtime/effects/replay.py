@@ -31,6 +31,7 @@ from leakguard.runtime.effects.tape import Playback, TapedFit
 from leakguard.runtime.fingerprints.hashing import Array, shape_of
 from leakguard.runtime.fingerprints.rows import UNKNOWN
 
+_VALIDATION_SHARE = 1 / 3
 _FOLDS = 5  # for a model that has no held-out rows at all
 
 
@@ -45,6 +46,7 @@ class Mends:
     drop_overlap: bool = False
     search: TapedFit | None = None  # it takes the model's place
     stop_on_half: bool = False
+    validate: bool = False  # a part of the training rows is scored instead of the held-out rows
 
 
 class FittedModel(NamedTuple):
@@ -130,7 +132,10 @@ class Replayer:
             columns = [it.at(ids) for it in (*chain.inputs.variables, chain.raw.labels)]
             kept = ids[one_of_each(copies_of(columns), uniform(ids))]
             train, test = train[np.isin(train, kept)], test[np.isin(test, kept)]
-        if not mends.drop_overlap:
+        if mends.validate:
+            aside = uniform(train) < _VALIDATION_SHARE
+            yield train[~aside], train[aside]
+        elif not mends.drop_overlap:
             yield train, test
         elif not covers(test, train):
             yield train[~np.isin(train, test)], test
