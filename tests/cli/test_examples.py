@@ -28,7 +28,7 @@ def test_each_example_has_the_faults_that_are_listed_for_it(project):
 def test_the_finding_in_the_readme_is_real(project):
     copy_examples(project)
     [shown] = re.findall(r"```text\n(error\[.*?)```", (REPOSITORY / "README.md").read_text(), re.S)
-    assert shown in project.run("check", "examples").out
+    assert shown in project.run("run", "--measure", "examples/gene_selection.py").out
 
 
 def test_the_documented_configuration_is_valid(project):
