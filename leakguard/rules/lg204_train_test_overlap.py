@@ -101,8 +101,11 @@ def _as_if_held_out(study: Study, scoring: Scoring) -> Violation | None:
     train, rows = scoring.prediction.train, scoring.prediction.rows
     split = study.split_holding_out(rows)
     part_of_training = train.rows.within(rows) is False and not study.on_a_training_side(rows)
-    one_of_its_files = study.called(rows) and len(rows.origins()) < len(train.rows.origins())
-    return _overlap(scoring, split) if split or part_of_training or one_of_its_files else None
+    # A set that is cut by value, or has a file of its own, is held out only by its name.
+    named = study.called(rows) and (
+        not study.called(train.rows) or len(rows.origins()) < len(train.rows.origins())
+    )
+    return _overlap(scoring, split) if split or part_of_training or named else None
 
 
 def _overlap(scoring: Scoring, split: Split | None) -> Violation:
