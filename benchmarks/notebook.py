@@ -27,6 +27,7 @@ model.score(X_test, y_test)
 CELLS = {
     "one assignment": "a = 1",
     "five pandas lookups": "\n".join(f"m{n} = df['x{n}'].mean()" for n in range(5)),
+    "500 lookups in a loop": "for _ in range(500):\n    column = df['x1']",
     "a function of 60 lines": "def f(x):\n" + "    x = max(x, len(str(x)) + 1)\n" * 59,
     "a scoring": "s = model.score(X_test, y_test)",
 }

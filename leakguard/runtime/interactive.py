@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from leakguard.config.lookup import Configuration
 from leakguard.model.effects import MeasureOptions
@@ -33,20 +34,23 @@ class InteractiveAudit(Audit):
         self._locate = locate
         self._cell = 0
         self._cell_of: dict[object, int] = {}  # that made each event, table and sweep
+        self._narrowed: WeakValueDictionary[object, object] = WeakValueDictionary()
         self._retracted: set[int] = set()
         self._active_at = self._released_at = 0
         self._copies_dropped = False
         self._wants_copies = False
 
     def watch(self, call: WatchedCall) -> Watching:
+        if call.action is Action.NARROW:
+            return _ignored() if self._is_repeated(call) else super().watch(call)
         with suppress(Exception):  # the call is still checked, under IPython's own file name
             call.caller = call.caller._replace(fallback_site=self._locate(call.caller))
-        if call.action is not Action.NARROW:
-            self._active_at = self._cell
+        self._active_at = self._cell
         return super().watch(call)
 
     def begin_cell(self, index: int) -> None:
         self._cell = index
+        self._narrowed.clear()
 
     def end_cell(self) -> bool:
         """Whether the cell scored a model, or made the checker fail."""
@@ -99,6 +103,18 @@ class InteractiveAudit(Audit):
         hint = ". Earlier copies of the data were dropped; run the cells again, and then measure"
         return [it._replace(unmeasured=it.unmeasured and it.unmeasured + hint) for it in measured]
 
+    def _is_repeated(self, call: WatchedCall) -> bool:
+        """A loop may take columns from one frame thousands of times. Once in a cell is enough."""
+        if call.name == "pop" or call.kwargs.get("inplace"):
+            return False
+        with suppress(Exception):  # a frame of another kind is watched each time
+            frame = call.args[0]
+            key = id(frame), frame.shape
+            if key in self._narrowed:
+                return True
+            self._narrowed[key] = frame
+        return False
+
     def _still_divides(self, split: Split) -> bool:
         """Whether it is the latest split behind a model that is still in the log."""
         log = self.recording.log
@@ -120,8 +136,12 @@ class InteractiveAudit(Audit):
         idle = self._cell >= self._active_at + _IDLE_CELLS
         if held and (idle or (held > _MAX_COPIED_CELLS and not self._wants_copies)):
             self._measurer.release()
-            self._copies_dropped = True
+            self._copies_dropped |= bool(self.recording.fits)
             self._active_at = self._cell
+
+
+def _ignored() -> Watching:
+    yield
 
 
 def _keep(items: deque[_Item], wanted: Callable[[_Item], bool]) -> None:

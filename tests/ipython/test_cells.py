@@ -81,6 +81,7 @@ def test_the_analyzer_sees_earlier_cells_and_scores_by_hand(unwatched_notebook):
     for code in DATA, SELECT, "%load_ext leakguard", TRAIN, "predicted = model.predict(X_test)":
         assert unwatched_notebook.run(code) == ""
     shown = unwatched_notebook.run("print((predicted == y_test).mean())")
+    assert "Lost track" not in shown
     assert codes(shown) == ["LG103"]
     assert "In [2]:1" in shown
 
@@ -201,3 +202,33 @@ def test_no_table_is_held_for_long(notebook):
         notebook.run("pass")
     gc.collect()
     assert buffer() is None
+
+
+def test_a_model_from_before_the_extension_counts_once(unwatched_notebook):
+    for code in DATA, SELECT_NOTHING, TRAIN, "%load_ext leakguard":
+        unwatched_notebook.run(code)
+    assert "leakguard" not in unwatched_notebook.run(SCORE)
+    assert "Followed 1 of 1 evaluation: no findings." in unwatched_notebook.run("%leakguard")
+
+
+def test_a_score_that_neither_checker_follows_is_said_once(notebook):
+    notebook.run(DATA)
+    notebook.run("import pickle\nscores = pickle.loads(pickle.dumps(rng.random(300)))")
+    notebook.run("model = eval('lambda: scores')")
+    assert "Lost track at In [5]:1" in notebook.run("roc_auc_score(y, model());")
+    assert "Lost track" in notebook.run("%leakguard")
+
+
+def test_a_typing_error_takes_nothing_back(notebook):
+    run_all(notebook)
+    notebook.run(SCORE + ")", "score", fails=True)
+    assert codes(notebook.run("%leakguard")) == ["LG103"]
+    assert codes(notebook.run("import asyncio\nawait asyncio.sleep(0)\n" + SCORE, "score"))
+
+
+def test_large_copies_are_dropped_until_a_measurement_asks_for_them(notebook, monkeypatch):
+    monkeypatch.setattr("leakguard.runtime.interactive._MAX_COPIED_CELLS", 1000)
+    run_all(notebook)
+    assert "run the cells again" in " ".join(notebook.run("%leakguard measure").split())
+    run_all(notebook)
+    assert "is reported as" in notebook.run("%leakguard measure")

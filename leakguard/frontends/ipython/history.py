@@ -30,6 +30,8 @@ class CellRun:
     statements: list[TopLevelStatement] = field(default_factory=list)  # those that finished
     count: int | None = None  # the `n` of `In [n]`
     first_index: int = 0  # that of the same cell's first run
+    valid: bool = False  # it parses
+    finished: bool = False
     replaced: bool = False
     scored: bool = False
 
@@ -70,14 +72,17 @@ class CellHistory:
                 run.statements = statements_in(code)
         except (SyntaxError, ValueError):
             return run
+        run.valid = True
         linecache.cache[run.filename] = 0, None, [f"{it}\n" for it in code.split("\n")], ""
         return run
 
     def replace(self, run: CellRun, deleted: Iterable[str] = ()) -> list[CellRun]:
         """Retire the earlier run of this cell, and the runs of cells that were deleted."""
         live = [it for it in self.runs if not it.replaced and it is not run]
-        same = [it for it in live if it.cell_id and it.cell_id == run.cell_id]
-        same = same or _edited(run, [it for it in live if not (it.cell_id and run.cell_id)])
+        same = []
+        if run.valid:  # a slip of the keyboard takes nothing back
+            same = [it for it in live if it.cell_id and it.cell_id == run.cell_id]
+            same = same or _edited(run, [it for it in live if not (it.cell_id and run.cell_id)])
         if same:
             run.first_index = same[0].first_index
         gone = set(deleted)
@@ -117,7 +122,7 @@ class CellHistory:
                     kept.append(statement)
                     read_later -= statement.replaces - statement.reads
                     needed = (needed - statement.replaces) | statement.reads | read_later
-            sources.append(_only(run, kept))
+            sources.append(run.text if run.finished and not run.replaced else _only(run, kept))
         cells = [{"cell_type": "code", "source": source} for source in reversed(sources)]
         return json.dumps({"nbformat": 4, "cells": cells})
 
@@ -138,7 +143,7 @@ def _only(run: CellRun, kept: list[TopLevelStatement]) -> str:
 def _is_kept_anyway(line: str, run: CellRun) -> bool:
     if line.startswith("#"):
         return not run.replaced or not re.search("ignore-file|file-ignore", line)
-    return line.startswith("%run ") and bool(run.statements)
+    return line.startswith("%run ") and run.finished
 
 
 def _edited(run: CellRun, earlier: list[CellRun]) -> list[CellRun]:

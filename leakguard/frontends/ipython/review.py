@@ -56,6 +56,9 @@ class Reviewer:
             failures.append(f"The code of the cells was not analysed: {error}")
         else:
             findings = self._merged(checked, findings)
+            # A model that the runtime checker never saw fitted may be plain in the code.
+            scores = [it.span for each in checked.audits if each.followed for it in each.scores]
+            trails = [it for it in trails if not any(_meet(it.statement, at) for at in scores)]
             trails += [it for it in checked.evaluations if self._is_live(it.statement)]
             notes += checked.notes + checked.warnings
         if measure:

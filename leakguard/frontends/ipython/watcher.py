@@ -39,7 +39,7 @@ class ShellWatcher:
         self._running: list[tuple[object, CellRun]] = []  # a magic can run a cell within a cell
         for count, text in enumerate(shell.history_manager.input_hist_raw[1:], 1):
             run = history.add(text, None)
-            run.count = count
+            run.count, run.finished = count, run.valid
             history.replace(run)
             history.may_score(run)
         self._loading: CellRun | None = history.runs[-1] if history.runs else history.add("", None)
@@ -56,10 +56,11 @@ class ShellWatcher:
         self._undo.close()
 
     def show_audit(self, *, measure: bool) -> None:
-        review = self._reviewer.review(measure=measure)
-        remarks = [_verdict(review), *totals(review.findings), *review.notes]
-        remarks += [*review.failures, *self._failures]
-        self._show(CellOutput(self._history, review.findings, (), review.gaps, remarks))
+        with self._contained(asked=True):
+            review = self._reviewer.review(measure=measure)
+            failures = dict.fromkeys([*review.failures, *self._failures])
+            remarks = [_verdict(review), *totals(review.findings), *failures, *review.notes]
+            self._show(CellOutput(self._history, review.findings, (), review.gaps, remarks))
 
     def _before(self, info: Any) -> None:
         if self._running:
@@ -93,6 +94,7 @@ class ShellWatcher:
 
     def _note_outcome(self, run: CellRun, result: Any) -> None:
         run.count = result.execution_count if result.info.store_history else None
+        run.finished = result.success
         if error := result.error_before_exec or result.error_in_exec:
             row = self._locator.failing_row(error.__traceback__, run)
             # A loop that was interrupted has done part of its work.
@@ -144,14 +146,15 @@ class ShellWatcher:
             self._shell.display_pub.publish(output.bundle())
 
     @contextmanager
-    def _contained(self) -> Iterator[None]:
+    def _contained(self, *, asked: bool = False) -> Iterator[None]:
+        """A failure is said once, and whenever the audit is `asked` for."""
         try:
             yield
         except (Exception, KeyboardInterrupt) as error:
             if os.environ.get("LEAKGUARD_DEBUG"):
                 traceback.print_exc()
-            failure = f"A cell was not checked, so a leak could pass unseen: {error!r}"
-            if failure not in self._failures:
+            failure = f"A check did not finish, so a leak could pass unseen: {error!r}"
+            if asked or failure not in self._failures:
                 self._failures[failure] = None
                 print(f"leakguard: {printable(failure)}", file=sys.stderr)
 
