@@ -232,3 +232,9 @@ def test_large_copies_are_dropped_until_a_measurement_asks_for_them(notebook, mo
     assert "run the cells again" in " ".join(notebook.run("%leakguard measure").split())
     run_all(notebook)
     assert "is reported as" in notebook.run("%leakguard measure")
+
+
+def test_copies_made_by_hand_are_one_finding(notebook):
+    copy = "rows = pd.concat([X.assign(y=y), *[X.assign(y=y)[y == 1]] * 4])"
+    shown = run_all(notebook, f'{copy}\nZ, y = rows.drop(columns="y"), rows["y"]')
+    assert codes(shown).count("LG203") == 1

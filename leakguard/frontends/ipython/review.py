@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from leakguard.config.lookup import Configuration
@@ -85,25 +85,30 @@ class Reviewer:
             for it in checked.findings
             if it.code not in ("LG002", "LG003") and self._stands(it)
         ]
-        fits = [(it, audit) for audit in checked.audits for it in audit.findings + audit.accepted]
         accepted = checked.accepted + [it for audit in checked.audits for it in audit.accepted]
+        fits = [(it, each) for each in checked.audits for it in each.findings + each.accepted]
+        seen_by_both = {_key(it) for it in found if any(_same(it, other) for other in watched)}
+
+        def twins_of(finding: Finding) -> Iterator[Finding]:
+            yield from (it for it in found + accepted if _same(it, finding))
+            at_fit = {_key(it) for it, each in fits if _meet(each.statement, finding.statement)}
+            yield from (
+                it for it in found + accepted if _same_rule(it, finding) and _key(it) in at_fit
+            )
+            # One checker blames a call, and the other a line of the function that it calls.
+            trained = [label.span for label in finding.trace if label.role == "train"]
+            same_fit = {_key(it) for it, each in fits for at in trained if _meet(each.span, at)}
+            unpaired = same_fit - seen_by_both
+            yield from (it for it in found if it.code == finding.code and _key(it) in unpaired)
+
         others = []
         for finding in watched:
-            at_fit = (
-                {_key(it) for it, audit in fits if _meet(audit.statement, finding.statement)}
-                if finding.code.startswith(("LG1", "LG3"))
-                else set()
-            )
-            twins = [
-                it
-                for it in (*found, *accepted)
-                if _same_rule(it, finding)
-                and (_meet(it.statement, finding.statement) or _key(it) in at_fit)
-            ]
-            if not twins:
+            twin = next(twins_of(finding), None)
+            if twin is None:
                 others.append(finding)
-            elif twins[0] in found:
-                found[found.index(twins[0])] = _combined(twins[0], finding)
+            elif twin in found:
+                found[found.index(twin)] = _combined(twin, finding)
+                seen_by_both.add(_key(twin))
         return found + others
 
     def _stands(self, finding: Finding) -> bool:
@@ -140,6 +145,10 @@ def _key(finding: Finding) -> tuple[object, ...]:
 
 def _same_rule(one: Finding, other: Finding) -> bool:
     return one.code == other.code or {one.code, other.code} <= _PREPROCESSING
+
+
+def _same(one: Finding, other: Finding) -> bool:
+    return _same_rule(one, other) and _meet(one.statement, other.statement)
 
 
 def _meet(one: Span, other: Span) -> bool:
