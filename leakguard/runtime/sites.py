@@ -26,6 +26,8 @@ _CHOOSERS = frozenset(
 
 # A notebook runs as one file. For each of its cells: the rows before it, and its number.
 NOTEBOOK_CELLS: dict[str, list[tuple[int, int]]] = {}
+# In a kernel each cell is a file, and together they are the program.
+SESSION_CELLS: set[str] = set()
 
 
 class CallSite(NamedTuple):
@@ -197,6 +199,9 @@ def _column(line: str, offset: int | None) -> int:
 def _nodes_along(path: Iterable[CallSite]) -> Iterator[ast.AST]:
     for filename in {place.filename for place in path}:
         yield from _nodes(filename)
+    if SESSION_CELLS:
+        cells = map(linecache.getlines, sorted(SESSION_CELLS))
+        yield from _parsed("".join(line for lines in cells for line in lines))
 
 
 def _nodes(filename: str) -> list[ast.AST]:

@@ -238,3 +238,14 @@ def test_copies_made_by_hand_are_one_finding(notebook):
     copy = "rows = pd.concat([X.assign(y=y), *[X.assign(y=y)[y == 1]] * 4])"
     shown = run_all(notebook, f'{copy}\nZ, y = rows.drop(columns="y"), rows["y"]')
     assert codes(shown).count("LG203") == 1
+
+
+def test_the_runtime_checker_reads_the_code_of_all_cells(notebook):
+    """The columns are picked by `coef_`, and the test rows' importances only agree."""
+    label = 'y = X[["x0", "x1", "x2"]].sum(axis=1) > 60\nZ = X.to_numpy()[:, :10]'
+    run_all(notebook, label)
+    notebook.run("keep = np.argsort(np.abs(model.coef_[0]))[-3:]")
+    notebook.run("from sklearn.inspection import permutation_importance")
+    notebook.run("permutation_importance(model, X_test, y_test, random_state=0);")
+    notebook.run("small = LogisticRegression().fit(X_train[:, keep], y_train)")
+    assert "LG103" not in notebook.run("small.score(X_test[:, keep], y_test);")

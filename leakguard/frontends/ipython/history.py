@@ -14,6 +14,7 @@ from functools import cached_property
 from leakguard.frontends.ipython.names import TopLevelStatement, statements_in
 from leakguard.model.findings import Span
 from leakguard.runtime.notebooks import python_of
+from leakguard.runtime.sites import SESSION_CELLS
 from leakguard.syntax.document import Cell
 
 # Without cell ids: how many words a cell shares with the one that it is an edit of.
@@ -74,6 +75,7 @@ class CellHistory:
             return run
         run.valid = True
         linecache.cache[run.filename] = 0, None, [f"{it}\n" for it in code.split("\n")], ""
+        SESSION_CELLS.add(run.filename)
         return run
 
     def replace(self, run: CellRun, deleted: Iterable[str] = ()) -> list[CellRun]:
@@ -89,6 +91,7 @@ class CellHistory:
         retired = same + [it for it in live if it.cell_id in gone and it not in same]
         for earlier in retired:
             earlier.replaced = True
+            SESSION_CELLS.discard(earlier.filename)
         return retired
 
     def may_score(self, run: CellRun) -> bool:
@@ -129,6 +132,7 @@ class CellHistory:
     def close(self) -> None:
         for filename in self._by_filename:
             linecache.cache.pop(filename, None)
+            SESSION_CELLS.discard(filename)
 
 
 def _only(run: CellRun, kept: list[TopLevelStatement]) -> str:
