@@ -13,7 +13,7 @@ def columns_by_site(log: Log) -> dict[Site, set[str]]:
     )
     found: dict[Site, set[str]] = {}
     for step, _, site in uses:
-        if step.kind not in (Kind.FILL, Kind.GAP_INDICATOR):
+        if step.kind not in (Kind.FILL, Kind.GAP_INDICATOR, Kind.EVENT_WINDOW):
             names = [name for name in (*step.reads, *step.keys) if name and "\0" not in name]
             for place in (site, step.site):
                 found.setdefault(place, set()).update(names)

@@ -1,11 +1,18 @@
+from collections import defaultdict
 from collections.abc import Iterator
 
+from leakguard.model.events import LateEvents
+from leakguard.model.findings import Span
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, TraceStep, Violation
 from leakguard.rules.study import Study
 
 
 def check(study: Study) -> Iterator[Violation]:
+    # One statement may make many features, and a baseline accepts only those that it has seen.
+    features: dict[Span, set[str]] = defaultdict(set)
+    for late, _ in study.late_events:
+        features[late.step.site.statement()].update(_features(late))
     for late, train in study.late_events:
         if train.label_leak:
             continue  # LG301 is the more direct fault
@@ -26,7 +33,14 @@ def check(study: Study) -> Iterator[Violation]:
                 messages.train_step(train),
             ],
             [late.cutoff],
+            columns=features[late.step.site.statement()],
         )
+
+
+def _features(late: LateEvents) -> list[str]:
+    step = late.step
+    named = [name if late.by_join else f"{step.name}({name})" for name in step.reads]
+    return named or [step.name]
 
 
 RULE = Rule(

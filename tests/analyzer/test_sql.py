@@ -145,3 +145,27 @@ def test_a_lead_is_quoted_with_the_offset_that_the_query_gives(tmp_path):
     (tmp_path / "train.py").write_text(PROGRAM.format(query=repr(query)))
     (finding,) = leakguard.check([tmp_path], cache=False)
     assert finding.message == "`LEAD(2)` builds a feature from later rows"
+
+
+@pytest.mark.parametrize("shape", [SHAPES[0], SHAPES[4], SHAPES[6]])
+@pytest.mark.parametrize(
+    ("aggregate", "bound", "codes"),
+    [
+        ("max(o.amount)", BOUNDS[0], []),
+        ("max(o.amount)", BOUNDS[3], ["LG305"]),
+        ("min(o.amount)", BOUNDS[-1], ["LG305"]),
+    ],
+)
+def test_an_extreme_is_late_if_its_column_belongs_to_the_events(
+    tmp_path, shape, aggregate, bound, codes
+):
+    query = shape.format(bound).replace("sum(o.amount)", aggregate)
+    (tmp_path / "train.py").write_text(PROGRAM.format(query=repr(query)))
+    assert [finding.code for finding in leakguard.check([tmp_path], cache=False)] == codes
+
+
+@pytest.mark.parametrize("shape", SHAPES[:2])
+def test_an_extreme_that_only_carries_a_snapshots_column_through_a_join_is_sound(tmp_path, shape):
+    query = shape.format(BOUNDS[-1]).replace("sum(o.amount)", "max(s.seats)")
+    (tmp_path / "train.py").write_text(PROGRAM.format(query=repr(query)))
+    assert leakguard.check([tmp_path], cache=False) == []

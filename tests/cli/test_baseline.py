@@ -203,6 +203,28 @@ def test_a_new_column_in_an_accepted_loop_is_reported(project, step):
     assert "stale" not in project.run("check").out
 
 
+def test_a_new_late_aggregate_in_an_accepted_query_is_reported(project):
+    program = """import duckdb
+from sklearn.linear_model import Ridge
+df = duckdb.connect("shop.db").sql(open("features.sql").read()).df()
+a, b = df[df.snapshot_date < "2024-04-01"], df[df.snapshot_date >= "2024-04-01"]
+print(Ridge().fit(a[["f", "g"]], a.y).score(b[["f", "g"]], b.y))
+"""
+    query = """SELECT s.user_id, s.snapshot_date, s.y, sum(o.amount) AS f, {} AS g
+FROM snapshots s JOIN orders o USING (user_id) GROUP BY ALL"""
+    project.configure(f'baseline = "{NAME}"\ndata.time = ["placed_at"]')
+    project.write("train.py", program)
+    bounded = "{}(o.amount) FILTER (WHERE o.placed_at < s.snapshot_date)"
+    project.write("features.sql", query.format(bounded.format("max")))
+    project.run("check", "--write-baseline")
+    project.write("features.sql", query.format(bounded.format("avg")))
+    assert project.codes() == []
+    project.write("features.sql", query.format("max(o.amount) + count(o.placed_at)"))
+    [finding] = project.findings()
+    assert finding["code"] == "LG305"
+    assert "`sum(amount)`, not `count(placed_at)`, `maximum(amount)`" in finding["evidence"][-1]
+
+
 def test_a_new_giveaway_at_an_accepted_fit_is_reported(project):
     program = """import pandas as pd
 from sklearn.linear_model import Ridge

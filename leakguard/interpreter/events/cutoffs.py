@@ -10,7 +10,7 @@ from leakguard.evidence import names
 from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.marks import NO_MARKS, of_kind
 from leakguard.interpreter.domain.rows import By, Source, symbolic
-from leakguard.interpreter.domain.symbols import is_known, known_end
+from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Certainty, Table
 from leakguard.interpreter.domain.times import COLUMN, MOMENT, NEWEST, Time, time_in
 from leakguard.interpreter.domain.values import Machine
@@ -21,7 +21,9 @@ from leakguard.interpreter.events.event_windows import (
     Via,
     WindowStep,
     bounds_of,
+    file_words,
     limits_of,
+    lists_events,
     window_steps,
 )
 from leakguard.interpreter.events.time_splits import SNAPSHOT_COLUMNS, SPACING, Border
@@ -302,24 +304,20 @@ def _is_attribute(name: str) -> bool:
     return names.names_a_beginning(name) or names.is_prediction_time_name(name)
 
 
-def _file_words(source: Source) -> tuple[str, ...]:
-    return names.words(known_end(source.name).rpartition("/")[2])
-
-
 def _is_already_cut(source: Source) -> bool:
-    return not _ALREADY_CUT.isdisjoint(_file_words(source))
+    return not _ALREADY_CUT.isdisjoint(file_words(source))
 
 
 def _lists_entities(source: Source) -> bool:
     """The dates in `customers.csv` describe customers."""
-    nouns = [word for word in _file_words(source) if word not in ("csv", "parquet")]
+    nouns = [word for word in file_words(source) if word not in ("csv", "parquet")]
     return len(nouns) == 1 and names.is_entity_name(nouns[0].removesuffix("s") + "_id")
 
 
 def _holds_events(step: WindowStep) -> bool:
     """A joined table may as well have one row for each key, unless this is so."""
     deduplicated = bool(step.keys)
-    return deduplicated or names.names_an_occasion(" ".join(_file_words(step.window.sources[0])))
+    return deduplicated or lists_events(step.window.sources[0])
 
 
 def _spoken(time: Time) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from leakguard.evidence import names
 from leakguard.interpreter.domain.marks import Marks, of_kind
 from leakguard.interpreter.domain.rows import By, Cut, RowSet, Source, is_implied
-from leakguard.interpreter.domain.symbols import is_known
+from leakguard.interpreter.domain.symbols import is_known, known_end
 from leakguard.interpreter.domain.table import IS_MISSING, Column, Form
 from leakguard.interpreter.domain.times import COLUMN, LAST, Time, spells_time, time_in
 from leakguard.model.events import Kind, Step
@@ -46,6 +46,15 @@ class EventWindow(NamedTuple):
 @dataclass(eq=False, slots=True, kw_only=True)
 class WindowStep(Step):
     window: EventWindow
+
+
+def file_words(source: Source) -> tuple[str, ...]:
+    return names.words(known_end(source.name).rpartition("/")[2])
+
+
+def lists_events(source: Source) -> bool:
+    """Whether a table is named for single events, as `orders` is."""
+    return names.names_an_occasion(" ".join(file_words(source)))
 
 
 def window_steps(marks: Marks) -> list[WindowStep]:

@@ -86,6 +86,8 @@ def learned(
     # The first event stays the first, and what each event repeats of its entity stays the same.
     unchanging = statistic.name in ("first", "mode") or (statistic.name == "minimum" and of_times)
     repeated = statistic.kind in (Reduction.EXTREME, Reduction.PICK) and not of_times
+    if statistic.kind is Reduction.EXTREME and timing.is_of_events(table, column):
+        repeated = False
     silent = statistic is SOME_AGGREGATE or unchanging or (repeated and table.hints.events)
     return timing.summarised(m, table, name or "", result, keys, "" if silent else statistic.name)
 

@@ -28,6 +28,7 @@ from leakguard.interpreter.events.event_windows import (
     WindowStep,
     bounds_of,
     limits_of,
+    lists_events,
     negative_when,
     window_steps,
 )
@@ -133,11 +134,17 @@ def compared(m: Machine, result: Table, table: Table, operator: str, other: Valu
 
 
 def _mark(
-    m: Machine, table: Table, window: EventWindow, name: str, site: Place | None = None
+    m: Machine,
+    table: Table,
+    window: EventWindow,
+    name: str,
+    site: Place | None = None,
+    of: str = "",
 ) -> Marks:
     site = site or m.here
     key = site, window, table.group
     step = WindowStep(Kind.EVENT_WINDOW, name, site, table.rows, keys=table.group, window=window)
+    step.reads = frozenset({of} if of and is_known(of) else ())
     return _WINDOWS.setdefault(m, key, frozenset({Use(step, NOWHERE, site)}))
 
 
@@ -169,6 +176,15 @@ def is_point_in_time(table: Table, keys: tuple[str, ...]) -> bool:
     )
 
 
+def is_of_events(table: Table, column: Column) -> bool:
+    """Whether a column comes from a table of events, rather than from what they were joined to."""
+    joins = [step.window for step in window_steps(column.marks) if step.window.via is Via.JOIN]
+    sources = [source for window in joins for source in window.sources[:1]]
+    if not joins and not table.hints.joined:
+        sources = table.rows.sources
+    return bool(sources) and all(map(lists_events, sources))
+
+
 def summarised(
     m: Machine, table: Table, name: str, result: Column, keys: tuple[str, ...], title: str
 ) -> Column:
@@ -183,7 +199,7 @@ def summarised(
     window = _window_over(table, Via.AGGREGATE)._replace(
         weights=frozenset[Time]().union(*weights), column=f"{title} {name}"
     )
-    return result.plus(_mark(m, table.replace(group=keys), window, title))
+    return result.plus(_mark(m, table.replace(group=keys), window, title, of=name))
 
 
 def greatest(table: Table, name: str, keys: tuple[str, ...]) -> Time | None:
@@ -228,7 +244,7 @@ def as_joined(m: Machine, table: Table, keys: list[str], site: Place) -> Table:
     def marked(name: str, column: Column) -> Column:
         if name in keys or window_steps(column.marks):
             return column
-        return column.plus(_mark(m, keyed, window._replace(column=name), "the join", site))
+        return column.plus(_mark(m, keyed, window._replace(column=name), "the join", site, name))
 
     return table.replace(columns={name: marked(name, own) for name, own in table.columns.items()})
 
