@@ -9,6 +9,7 @@ from typing import NamedTuple
 import jinja2
 
 from leakguard.frontends.ipython.history import CellHistory
+from leakguard.frontends.ipython.places import with_spans
 from leakguard.model.display.diagnostics import marks_of, render_findings
 from leakguard.model.display.effects import effect_text
 from leakguard.model.display.style import Style
@@ -72,11 +73,7 @@ class CellOutput:
         return span._replace(filename=run.label, cell=None) if run else span
 
     def _named(self, finding: Finding) -> Finding:
-        return finding._replace(
-            span=self._span(finding.span),
-            statement=self._span(finding.statement),
-            trace=tuple(it._replace(span=self._span(it.span)) for it in finding.trace),
-        )
+        return with_spans(finding, self._span)
 
 
 @cache

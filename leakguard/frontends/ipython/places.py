@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import FrameType, TracebackType
 from typing import Any
 
 from leakguard.frontends.ipython.history import CellHistory, CellRun
+from leakguard.model.findings import Finding, Span
 from leakguard.runtime.sites import Caller, CallSite
 from leakguard.syntax.document import is_notebook
 
@@ -18,6 +19,14 @@ def notebook_path(shell: Any) -> str:
     if is_notebook(told) and os.path.isfile(told):
         return os.path.abspath(told)
     return os.path.abspath("IPython session.ipynb")
+
+
+def with_spans(finding: Finding, convert: Callable[[Span], Span]) -> Finding:
+    return finding._replace(
+        span=convert(finding.span),
+        statement=convert(finding.statement),
+        trace=tuple(label._replace(span=convert(label.span)) for label in finding.trace),
+    )
 
 
 class CellLocator:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from leakguard.config.lookup import Configuration
 from leakguard.frontends.api import Session
 from leakguard.frontends.ipython.history import CellHistory
+from leakguard.frontends.ipython.places import with_spans
 from leakguard.model.findings import Caveat, Finding, Span, Trail, position
 from leakguard.project.session import Checked, CheckRequest
 from leakguard.project.suppressions import Suppressions
@@ -128,11 +129,7 @@ class Reviewer:
         return span._replace(filename=self._history.path, cell=run.index) if run else span
 
     def _placed(self, finding: Finding) -> Finding:
-        return finding._replace(
-            span=self._span(finding.span),
-            statement=self._span(finding.statement),
-            trace=tuple(it._replace(span=self._span(it.span)) for it in finding.trace),
-        )
+        return with_spans(finding, self._span)
 
     def _trail(self, trail: Trail) -> Trail:
         gaps = tuple(gap._replace(span=self._span(gap.span)) for gap in trail.gaps)
