@@ -248,10 +248,20 @@ def _are_means(column: _ColumnSummary, target: Array) -> bool:
     )
 
 
-def _are_smoothed_means(column: _ColumnSummary, target: Array) -> bool:
-    """Solves `value = (sum + m * prior) / (count + m)` for m in each group: do most agree?"""
+def _unlike_groups(column: _ColumnSummary, target: Array) -> tuple[Array, Array, Array]:
+    """The value, size and label sum of one group for each size and sum.
+
+    Groups that share both seem smoothed alike whenever their values are close, as in TF-IDF.
+    """
     distinct, counts = column.groups
     sums = np.bincount(column.membership, target)
+    first = np.unique([counts, sums], axis=1, return_index=True)[1]
+    return distinct[first], counts[first], sums[first]
+
+
+def _are_smoothed_means(column: _ColumnSummary, target: Array) -> bool:
+    """Solves `value = (sum + m * prior) / (count + m)` for m in each group: do most agree?"""
+    distinct, counts, sums = _unlike_groups(column, target)
     weights = (sums - counts * distinct) / (distinct - target.mean())
     weights = np.sort(weights[np.isfinite(weights) & (weights > 0.01)])
     if len(weights) < 4:
@@ -265,8 +275,8 @@ def _shrink_alike(column: _ColumnSummary, target: Array) -> bool:
 
     That holds too where small categories with equal labels have merged into one value.
     """
-    distinct, counts = column.groups
-    means = np.bincount(column.membership, target) / counts
+    distinct, counts, sums = _unlike_groups(column, target)
+    means = sums / counts
     telling = ~is_round(distinct)
     for prior in (target.mean(), 0.5):  # the latter is Laplace's
         kept = (distinct - prior) / (means - prior)
