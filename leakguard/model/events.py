@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 if TYPE_CHECKING:
     from leakguard.model.findings import Span
 
-_next_serial = count().__next__  # orders events of different kinds
+next_serial = count().__next__  # orders events of different kinds
 
 
 class Site(Protocol):
@@ -149,6 +149,7 @@ class Trait(Flag):
     PER_ENTITY = auto()  # a statistic of each entity's own rows
     BOOTSTRAP = auto()  # a resampling that leaves the class ratio alone
     SEARCH = auto()  # a choice made by a search's own folds
+    IN_METRIC = auto()  # taken by a function that is named as a metric, or kept among them
     SIMULATION = auto()  # part of how made-up data is drawn
 
 
@@ -165,7 +166,7 @@ class Step:
     keys: tuple[str, ...] = ()  # the columns that it is grouped by
     subject: str | None = None  # the variable that holds it, for the remedy
     guess: str | None = None  # set if only its name says that it learns
-    serial: int = field(default_factory=_next_serial)
+    serial: int = field(default_factory=next_serial)
 
 
 class Use(NamedTuple):
@@ -204,7 +205,7 @@ class Split:
     monitor: bool = False  # its test side is scored only to watch the training
     guess: str | None = None  # set if no split is in sight, and only names suggest one
     names: tuple[str, str] | None = None  # the variables that hold its sides, for the remedy
-    serial: int = field(default_factory=_next_serial)
+    serial: int = field(default_factory=next_serial)
 
 
 class LateEvents(NamedTuple):
@@ -252,7 +253,7 @@ class Train:
     validated_inside: bool = False  # it is part of an estimator whose own `fit` holds rows out
     wrapped: bool = False  # a method of an estimator that the project offers for reuse fits it
     timing: Timing | None = None
-    serial: int = field(default_factory=_next_serial)
+    serial: int = field(default_factory=next_serial)
 
 
 @dataclass(eq=False, slots=True)
@@ -294,7 +295,7 @@ class Score:
     internal: bool = False  # a search's or a training loop's own score, which nobody reports
     repeated: bool = False  # it stands for the scores of all rounds of a loop
     caveats: Caveats = frozenset()  # on the way to its arguments
-    serial: int = field(default_factory=_next_serial)
+    serial: int = field(default_factory=next_serial)
 
 
 class BestScore(NamedTuple):

@@ -168,7 +168,8 @@ class Study(Coverage):
 
     def _prepares(self, statistic: Step) -> bool:
         """Where a model was lost, a statistic of each side may as well be part of a metric."""
-        return Trait.OWN_COLUMN in statistic.traits and not (self.log.trains or self.log.scores)
+        lost = self.log.trains or self.log.scores or Trait.IN_METRIC in statistic.traits
+        return Trait.OWN_COLUMN in statistic.traits and not lost
 
     @cached_property
     def unsupervised_leaks(self) -> list[tuple[Leak, bool]]:

@@ -91,7 +91,7 @@ class State(ABC):
         self.stack: list[object] = []  # the functions being run
         self.callers: list[Place] = []  # the statements that called them
         self.estimator_depth: int | None = None  # the calls around a reusable estimator's method
-        self.draws: list[int] = []  # how many steps had been applied at each draw of random values
+        self.last_draw = 0  # the serial number at which random values were last drawn
         self.repeats = 1  # how many times the loops around this point are being unrolled
         self.loop_starts: list[int] = []  # when each loop that runs once for all rounds began
         self.control = NO_MARKS  # the choices and selections behind the conditions around this code

@@ -19,7 +19,7 @@ from leakguard.interpreter.python.own_estimators import (
     inside_fit,
     inside_method,
 )
-from leakguard.interpreter.python.simulations import watching_for_simulation
+from leakguard.interpreter.python.step_purposes import noting_purposes
 
 # The steps after which no more calls are followed.
 _AT_FIRST = dict.fromkeys((Lead.NOTHING, Lead.UNCLEAR, Lead.FIT), 100)
@@ -108,7 +108,7 @@ class Effort:
         return result
 
     def _run(self, function: Function, call: Call) -> Value:
-        with inside_method(function, call), watching_for_simulation(function, call):
+        with inside_method(function, call), noting_purposes(function, call):
             fits = fits_an_estimator(function, call)
             return self._fit(function, call) if fits else function.run(call)
 

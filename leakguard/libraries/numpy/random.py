@@ -17,7 +17,7 @@ from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.numpy import SPEC
 from leakguard.libraries.numpy.arithmetic import data_in
 from leakguard.libraries.numpy.shapes import counted_by
-from leakguard.model.events import Basis, Evidence
+from leakguard.model.events import Basis, Evidence, next_serial
 
 SOURCES_BY_SIZE = Interned[str, Source]()  # made-up columns of one length share their rows
 
@@ -55,7 +55,7 @@ def _choice(call: Call) -> Value:
 )
 def _noise(call: Call) -> Value:
     """Random numbers: for some table's rows, or the rows of a made-up data set."""
-    call.m.draws.append(len(call.m.log.applied))
+    call.m.last_draw = next_serial()
     sizes = [call.kwargs["size"]] if "size" in call.kwargs else call.args
     table = next(filter(None, map(counted_by, sizes)), None)
     if table is None:
