@@ -13,6 +13,7 @@ from leakguard.model.events import BestScore, Metric, Score
 
 _BEST = frozenset({"best", "highest", "optimal"})
 _SPREAD = frozenset({"worst", "mean", "average", "avg", "median", "std", "range", "spread"})
+_OF_A_CURVE = frozenset({"max", "maximum", "threshold", "f"})  # F1 is read as "f"
 _LOWEST = frozenset({"lowest", "min", "minimum"})
 _HIGHER_IS_BETTER = (Metric.ACCURACY, Metric.LABELS, Metric.ROC, Metric.PRECISION_RECALL)
 _HELD_OUT = ("test", "validation")
@@ -46,6 +47,8 @@ def report(m: Machine, values: Iterable[Value]) -> None:
             continue
         if scores[-1].name == "roc_curve":
             continue  # the widest gap between its rates is a statistic in its own right
+        if scores[-1].name.endswith("_curve") and said.isdisjoint(_BEST | _OF_A_CURVE):
+            continue  # so is the point where its two measures meet
         if len(scores) == 1 and not (scores[0].predictions or scores[0].repeated):
             continue  # a model is compared with one baseline
         trains = [[p.train for p in score.predictions] for score in scores]

@@ -21,7 +21,7 @@ from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.events.facts import LabelFacts
-from leakguard.interpreter.events.machinery import may_be_inner_score
+from leakguard.interpreter.events.machinery import may_be_inner_score, may_be_plain_arithmetic
 from leakguard.model.events import Caveats, Kind, Metric, Prediction, Score, Train, Use
 from leakguard.model.symmetry import order_matters
 
@@ -42,6 +42,7 @@ def score(
     *,
     internal: bool = False,
     swapped: bool = False,
+    doubtful: bool = False,
     caveats: Caveats = frozenset(),
 ) -> Marks:
     """Log a score, and give the marks of its value."""
@@ -50,8 +51,8 @@ def score(
         for prediction in predictions:
             prediction.lineage |= rescaled
     internal = internal or m.score_context.internal
-    if not internal and may_be_inner_score(m, predictions):
-        reason = "whether this score is the program's result or an estimator's own cannot be told"
+    if not internal and (doubtful or may_be_inner_score(m, predictions)):
+        reason = "whether this score is the program's result or a library's own cannot be told"
         m.gap(reason, site, evaluates=True)
         internal, m.log.complete = True, False
     labels = next((p.train.labels for p in predictions if p.train.labels), None)
@@ -181,7 +182,8 @@ def hand_written_score(m: Machine, table: Table) -> Table | None:
     if column.test and len(column.test) > 1:
         metric = Metric.LABELS  # hits within one class
     name = "the share of right answers" if column.form is Form.HITS else "the hand-written error"
-    marks = score(m, name, m.here, metric, column, None, caveats=table.caveats)
+    doubtful = column.form is Form.ERRORS and may_be_plain_arithmetic(m)
+    marks = score(m, name, m.here, metric, column, None, doubtful=doubtful, caveats=table.caveats)
     return Table(NOWHERE, {}, Column(marks), grain=())
 
 
