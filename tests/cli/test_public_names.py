@@ -17,13 +17,14 @@ RELEASED = {
     "leakguard.model_selection.GroupTimeSeriesSplit",
     "leakguard.runtime.LeakageWarning",
 }
-FILE_NAMES = {"leakguard.toml", "leakguard.sarif", "leakguard.json", "leakguard.xml"}
+# File names, and a setting of the VS Code extension.
+NOT_PYTHON = {f"leakguard.{it}" for it in ("toml", "sarif", "json", "xml", "vsix", "path")}
 
 
 def documented_names():
     pages = [REPOSITORY / "README.md", *(REPOSITORY / "docs").glob("*.md")]
     text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
-    names = set(re.findall(r"(?<![\w./-])leakguard(?:\.\w+)+", text)) - FILE_NAMES
+    names = set(re.findall(r"(?<![\w./-])leakguard(?:\.\w+)+", text)) - NOT_PYTHON
     for module, imported in re.findall(r"from (leakguard[\w.]*) import (\w+(?:, \w+)*)", text):
         names.update(f"{module}.{name}" for name in imported.split(", "))
     return names
