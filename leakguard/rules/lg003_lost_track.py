@@ -21,8 +21,9 @@ def remedy(gap: Gap) -> str:
     accept = "Or check it with `leakguard run`, and accept it with `# leakguard: ignore[LG003]`."
     if gap.name and "." in gap.name.strip("."):
         return (
-            f"Give `{gap.name}` a role under `[tool.leakguard.describe]`, such as `loader` or "
-            f"`stateless-transformer`. {accept}"
+            f"Give `{gap.name}` a role under `[tool.leakguard.describe]`: `loader` if it reads "
+            "rows, `transformer` if it learns from them, `stateless-transformer` if it changes "
+            f"each row alone. {accept}"
         )
     return f"Let the check see the code that loads, splits and fits these rows. {accept}"
 
