@@ -27,7 +27,7 @@ from leakguard.rules.trails import caveats
 
 _Counted = TypeVar("_Counted", AuditedStep, AuditedSplit, AuditedScore)
 _KINDS = {Kind.CHOICE: "tuning", Kind.CHECKPOINT: "early stopping", Kind.LOOK_AHEAD: "look-ahead"}
-_LEARN_NOTHING = (Kind.FILL, Kind.GAP_INDICATOR)
+_LEARN_NOTHING = (Kind.FILL, Kind.GAP_INDICATOR, Kind.EVENT_WINDOW)
 _METRICS = {
     Metric.LABELS: "predicted classes",
     Metric.ROC: "ROC",

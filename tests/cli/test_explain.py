@@ -122,6 +122,12 @@ def test_no_finding_is_left_out_or_called_right(project, code):
     assert code in page_of(project).text
 
 
+def test_a_window_over_events_is_not_listed_as_learning(project):
+    project.write("train.py", rules.load("LG305").good)
+    [audit] = explained(project)["evaluations"]
+    assert "event window" not in {step["kind"] for step in audit["steps"]}
+
+
 def test_nothing_is_called_right_behind_a_gap(project):
     audit = audit_of(project, LOST)
     assert (audit["followed"], audit["checks"]) == (False, [])

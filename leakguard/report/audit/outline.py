@@ -34,6 +34,7 @@ _VERBS = {
     "oversampling": "multiplies",
     "undersampling": "thins out",
     "look-ahead": "reads ahead in",
+    "augmentation": "randomly changes",
     "row filter": "drops rows by a statistic of",
 }
 
