@@ -11,7 +11,7 @@ from leakguard.interpreter.domain.marks import (
     of_kind,
     predictions_in,
 )
-from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, symbolic
+from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, Source, symbolic
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Certainty, Column, Form, Table
@@ -24,6 +24,7 @@ from leakguard.interpreter.events.scoring import rescaling
 from leakguard.model.events import Caveats, Kind, Prediction, Train
 
 INPUT_COLUMNS = Interned[Train, frozenset[str]]()  # the raw columns behind a model's features
+_DRAWS = Interned[Train, frozenset[str]]()  # the random draws behind a model's features
 UNKNOWN_PICKS = Interned[Cut, Place]()  # where rows were picked by a key that is not understood
 
 
@@ -57,6 +58,8 @@ def train(
     event.wrapped = m.estimator_depth is not None
     event.inputs = labels and InputFacts(m, features, labels)
     event.timing = TimeFacts(m, features, labels)
+    if all(source.synthetic for source in features.rows.sources):
+        _DRAWS.setdefault(m, event, features.merged().bases)
     if features.name is None:
         INPUT_COLUMNS.setdefault(m, event, features.merged().bases)
     if features.rows is not NOWHERE and not (labels and _is_trend_line(features, labels)):
@@ -111,6 +114,10 @@ def presumed_training(m: Machine, name: str, site: Place, features: Table) -> Tr
 def predict(
     m: Machine, event: Train, site: Place, features: Table, form: Form, settings: Marks = NO_MARKS
 ) -> Table:
+    draws = _DRAWS.get(m, event)
+    if draws and features.rows == event.rows and draws.isdisjoint(features.merged().bases or draws):
+        # Draws of one size were taken for columns of one table, but this may be a second sample.
+        features = features.replace(rows=RowSet.of(Source(site=site, opaque=True)))
     marks = features.all_marks()
     prediction = Prediction(site, event, features.rows, lineage(marks))
     prediction.guess = symbolic(event.rows).named_apart(features.rows)
