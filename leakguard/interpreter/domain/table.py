@@ -227,7 +227,8 @@ class Table:
     def column(self, name: str) -> Column:
         own = self.columns.get(name)
         if own is None:
-            self.mention([name])
+            if self.rest is not None:  # otherwise it cannot be a column of the source
+                self.mention([name])
             own = self._unnamed(name)
         elif not is_known(name):
             return own

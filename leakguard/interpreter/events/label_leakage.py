@@ -59,6 +59,8 @@ def _comparable(features: Table, labels: Table, name: str) -> bool:
         return False  # the feature that looks ahead is the more specific fault
     if any(cut.by is By.POSITION for cut in features.rows.cuts ^ labels.rows.cuts):
         return False  # slices with different bounds set one row beside another
+    if any(cut.by is By.CALL for cut in labels.rows.cuts - features.rows.cuts):
+        return False  # an unknown call may have made the label
     sources = labels.rows.sources
     if not is_known(name) and all(source.synthetic for source in sources):
         return False  # a simulation of a known function
