@@ -100,7 +100,10 @@ def _written(m: Machine, table: Table, rows: Value, key: Value | None, value: Va
     by_row = origin if origin and origin.grain is None else None
     index = rows.known_table()
     if by_row:
-        table = _grown(table, by_row, in_parts=bool(index or by_row.row_scope))
+        # A statistic that is looked up to fill cells of one row adds no rows.
+        fills = isinstance(rows, Number) and of_kind(by_row.all_marks(), Kind.STATISTIC)
+        if not fills or table.rows is NOWHERE:
+            table = _grown(table, by_row, in_parts=bool(index or by_row.row_scope))
     elif table.rows is NOWHERE:
         marks = value.all_marks()
         return table.computed(marks) if table.rest else table.replace(rest=Column(marks))
