@@ -67,7 +67,7 @@ def metric_function(scorer: object) -> Any:
 
 def scorer_settings(scorer: object) -> tuple[tuple[str, ...], dict[str, Any], int]:
     """The methods that it may call, its metric's options and its sign. A replay checks them."""
-    methods = _attribute(scorer, "_response_method") or "predict"
+    methods = _response_methods(scorer) or "predict"
     methods = (methods,) if isinstance(methods, str) else tuple(methods)
     return methods, _attribute(scorer, "_kwargs") or {}, _attribute(scorer, "_sign") or 1
 
@@ -79,9 +79,16 @@ def calls_own_score(scorer: object) -> bool:
 
 def scores_classes(scorer: object) -> bool:
     """Whether a scorer feeds `predict` to its metric, as `make_scorer` does by default."""
-    if type(scorer).__name__ == "_PredictScorer":  # scikit-learn 1.3
-        return True
-    return _attribute(scorer, "_response_method") in ("predict", "default")
+    return _response_methods(scorer) in ("predict", "default")
+
+
+def _response_methods(scorer: object) -> Any:
+    by_class = {  # scikit-learn 1.3
+        "_PredictScorer": "predict",
+        "_ProbaScorer": "predict_proba",
+        "_ThresholdScorer": ("decision_function", "predict_proba"),
+    }
+    return by_class.get(type(scorer).__name__) or _attribute(scorer, "_response_method")
 
 
 def is_search_class(cls: type) -> bool:
