@@ -31,6 +31,7 @@ _OPPOSITES = {
     "imbalanced": "balanced",
     "after-outcome": "before-outcome",
 }
+_DATA_KEYS = (*_OPPOSITES, *_OPPOSITES.values(), "horizon")
 
 
 def read_settings(path: str, base: str) -> Settings | None:
@@ -56,7 +57,7 @@ def read_settings(path: str, base: str) -> Settings | None:
 
 
 def _settings(table: dict[str, Any], path: str, base: str) -> Settings:
-    if misplaced := table.keys() & {*_OPPOSITES, *_OPPOSITES.values(), "horizon"}:
+    if misplaced := table.keys() & _DATA_KEYS:
         raise UsageError(f"`{min(misplaced)}` belongs in [tool.leakguard.data]")
     _reject_unknown(table, _KEYS, "key")
     data = _declared(_table(table, "data"))
@@ -104,7 +105,7 @@ def _folders(base: str, pattern: str) -> list[str]:
 
 
 def _declared(table: dict[str, Any]) -> Declared:
-    _reject_unknown(table, [*_OPPOSITES, *_OPPOSITES.values(), "horizon"], "key in `data`")
+    _reject_unknown(table, _DATA_KEYS, "key in `data`")
     for fact, opposite in _OPPOSITES.items():
         if both := set(_strings(table, fact)) & set(_strings(table, opposite)):
             raise UsageError(f"`{min(both)}` is declared under both `{fact}` and `{opposite}`")
