@@ -10,6 +10,7 @@ from leakguard.frontends.api import Session
 from leakguard.frontends.ipython.history import CellHistory
 from leakguard.frontends.ipython.places import with_spans
 from leakguard.model.findings import Caveat, Finding, Span, Trail, position
+from leakguard.project.execution.jobs import identity
 from leakguard.project.session import Checked, CheckRequest
 from leakguard.project.suppressions import Suppressions
 from leakguard.runtime.events.recording import judge
@@ -88,19 +89,19 @@ class Reviewer:
         ]
         accepted = checked.accepted + [it for audit in checked.audits for it in audit.accepted]
         fits = [(it, each) for each in checked.audits for it in each.findings + each.accepted]
-        seen_by_both = {_key(it) for it in found if any(_same(it, other) for other in watched)}
+        seen_by_both = {identity(it) for it in found if any(_same(it, other) for other in watched)}
 
         def twins_of(finding: Finding) -> Iterator[Finding]:
             yield from (it for it in found + accepted if _same(it, finding))
-            at_fit = {_key(it) for it, each in fits if _meet(each.statement, finding.statement)}
+            at_fit = {identity(it) for it, each in fits if _meet(each.statement, finding.statement)}
             yield from (
-                it for it in found + accepted if _same_rule(it, finding) and _key(it) in at_fit
+                it for it in found + accepted if _same_rule(it, finding) and identity(it) in at_fit
             )
             # One checker blames a call, and the other a line of the function that it calls.
             trained = [label.span for label in finding.trace if label.role == "train"]
-            same_fit = {_key(it) for it, each in fits for at in trained if _meet(each.span, at)}
+            same_fit = {identity(it) for it, each in fits for at in trained if _meet(each.span, at)}
             unpaired = same_fit - seen_by_both
-            yield from (it for it in found if it.code == finding.code and _key(it) in unpaired)
+            yield from (it for it in found if it.code == finding.code and identity(it) in unpaired)
 
         others = []
         for finding in watched:
@@ -109,7 +110,7 @@ class Reviewer:
                 others.append(finding)
             elif twin in found:
                 found[found.index(twin)] = _combined(twin, finding)
-                seen_by_both.add(_key(twin))
+                seen_by_both.add(identity(twin))
         return found + others
 
     def _stands(self, finding: Finding) -> bool:
@@ -134,10 +135,6 @@ class Reviewer:
     def _trail(self, trail: Trail) -> Trail:
         gaps = tuple(gap._replace(span=self._span(gap.span)) for gap in trail.gaps)
         return trail._replace(statement=self._span(trail.statement), gaps=gaps)
-
-
-def _key(finding: Finding) -> tuple[object, ...]:
-    return finding.code, *finding.statement[:4]
 
 
 def _same_rule(one: Finding, other: Finding) -> bool:
