@@ -1,1 +1,1 @@
-"""The entry points: the API, the command and the pytest plugin."""
+"""The entry points: the API, the command, the language server, IPython and pytest."""
