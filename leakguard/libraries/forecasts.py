@@ -18,7 +18,8 @@ from leakguard.interpreter.events import scoring, splitting, training
 from leakguard.interpreter.tables import windows
 from leakguard.libraries.named_inputs import train_on
 from leakguard.libraries.sklearn.splitters import side_of, sides
-from leakguard.model.events import Guard, Kind, Metric, Step, Trait, Use
+from leakguard.libraries.steering import steered_on
+from leakguard.model.events import Guard, Kind, Metric, Trait
 from leakguard.model.roles import Role
 
 SERIES = Field[Table | None](None)  # of the last fit
@@ -69,8 +70,7 @@ class Forecaster(Estimator):
         return future, self.twin().learn(call, past, inputs).forecast(call, inputs, future.rows)
 
     def tuned_on(self, call: Call, rows: RowSet) -> Marks:
-        step = Step(Kind.CHOICE, call.name, call.site, rows, Trait.SEARCH)
-        return frozenset({Use(step, rows, call.site)})
+        return steered_on(call, Kind.CHOICE, call.name, rows, Trait.SEARCH)
 
     def attribute(self, m: Machine, name: str) -> Value:
         return self.parameter(None, name) or Unknown(self.marks)

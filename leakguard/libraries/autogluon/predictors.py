@@ -27,7 +27,8 @@ from leakguard.libraries.autogluon import SPEC
 from leakguard.libraries.forecasts import Forecaster, error_of, lagged
 from leakguard.libraries.pandas.storage import read_frame
 from leakguard.libraries.python.storage import path_in, write_file
-from leakguard.model.events import Kind, Metric, Step, Trait, Use
+from leakguard.libraries.steering import steered_on
+from leakguard.model.events import Kind, Metric, Trait
 from leakguard.model.roles import Role
 
 
@@ -44,11 +45,8 @@ def _dataset(call: Call) -> Value:
 
 def _chosen_on(call: Call, name: str) -> Marks:
     """The models are stopped, picked and weighted by their scores on `tuning_data`."""
-    given = call.given(1, "tuning_data")
-    table = given and given.table(call.m)
-    if table is None:
-        return NO_MARKS
-    return frozenset({Use(Step(Kind.CHOICE, name, call.site, table.rows), table.rows, call.site)})
+    table = call.table(1, "tuning_data")
+    return steered_on(call, Kind.CHOICE, name, table.rows) if table else NO_MARKS
 
 
 @SPEC.function("autogluon", "TabularPredictor MultiModalPredictor")

@@ -19,7 +19,8 @@ from leakguard.libraries.darts.series import like
 from leakguard.libraries.forecasts import Forecaster, error_of, lagged
 from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.python.storage import path_in, write_file
-from leakguard.model.events import Kind, Step, Use
+from leakguard.libraries.steering import steered_on
+from leakguard.model.events import Kind
 
 METRICS = """
     ae ape arre coefficient_of_variation err mae mape marre mase merr mql mse msse ope qr ql
@@ -62,8 +63,7 @@ class SeriesModel(Forecaster):
         if (validation := call.given(None, "val_series")) and (table := validation.table(m)):
             # Validation series often start with the end of the training series, as its context.
             rows = scoring.later_part(table.rows, series.rows)
-            step = Step(Kind.CHECKPOINT, self.name, call.site, rows)
-            kept = frozenset({Use(step, rows, call.site)})
+            kept = steered_on(call, Kind.CHECKPOINT, self.name, rows)
             _BEST_CHECKPOINT.put(m, self.name, self.twin().marked(kept))
             if any(map(_stops_early, self.parameters().values())):
                 CHECKPOINTS.put(m, self, kept)

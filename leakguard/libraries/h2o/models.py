@@ -24,7 +24,8 @@ from leakguard.interpreter.tables import (
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.h2o import SPEC
 from leakguard.libraries.sklearn.transformers import learned
-from leakguard.model.events import Kind, Metric, Step, Use
+from leakguard.libraries.steering import steered_on
+from leakguard.model.events import Kind, Metric
 from leakguard.model.roles import Role
 
 MODELS = """
@@ -82,8 +83,7 @@ class FrameModel(Estimator):
             ranking = validation
         settings = self.settings()
         if ranking:
-            step = Step(Kind.CHOICE, self.name, call.site, ranking.rows)
-            settings |= {Use(step, ranking.rows, call.site)}
+            settings |= steered_on(call, Kind.CHOICE, self.name, ranking.rows)
         event = training.train(m, self.name, call.site, *self._inputs(m, table), settings, watched)
         event.validated_inside = folds != 0 or validation is not None
         TRAINED.put(m, self, event)

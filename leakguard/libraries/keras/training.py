@@ -28,8 +28,9 @@ from leakguard.libraries.sklearn.models import WATCHERS, Validation
 from leakguard.libraries.sklearn.protocol import inputs
 from leakguard.libraries.sklearn.splitters import side_of, sides
 from leakguard.libraries.sklearn.state import BEST_MODEL, BEST_PARAMETERS, MONITORED, OWN_SCORES
+from leakguard.libraries.steering import steered_on
 from leakguard.libraries.torch.training import backward, forward, loss_of, start_afresh
-from leakguard.model.events import Guard, Kind, Metric, Step, Use
+from leakguard.model.events import Guard, Kind, Metric
 from leakguard.model.roles import Role
 
 
@@ -98,9 +99,8 @@ def _watched(network: Estimator, call: Call) -> Validation:
                 and constant(callback.parameter(None, "save_best_only")) is True
             ):
                 path = (callback.parameter(0, "filepath") or Value()).text()
-                rows = validation.features.rows
-                step = Step(Kind.CHECKPOINT, callback.name, call.site, rows)
-                SAVED_CHECKPOINTS.put(m, network, frozenset({Use(step, rows, call.site)}))
+                best = steered_on(call, Kind.CHECKPOINT, callback.name, validation.features.rows)
+                SAVED_CHECKPOINTS.put(m, network, best)
                 m.files.write(m, path, _Checkpoint(network))
     return Validation([validation], (), rest) if stops else Validation((), [validation], rest)
 

@@ -25,8 +25,9 @@ from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.sklearn import models
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
 from leakguard.libraries.sklearn.state import MONITORED
+from leakguard.libraries.steering import steered_on
 from leakguard.libraries.torch.modules import modules_in, network_of
-from leakguard.model.events import Kind, Metric, Step, Use
+from leakguard.model.events import Kind, Metric
 from leakguard.model.roles import Role
 
 # By the trainer's method: the stage that `setup` is told, and the prefix of the loader's hook.
@@ -93,10 +94,9 @@ def _fit(trainer: LightningTrainer, call: Call) -> None:
     for module in modules_in(m, network):
         if module.role is Role.NETWORK:
             TRAINED.put(m, module, network.train)
-    steps = [
-        Step(Kind.CHECKPOINT, "ModelCheckpoint", call.site, it.features.rows) for it in held_out
-    ]
-    best = frozenset(Use(step, step.rows, call.site) for step in steps)
+    best = NO_MARKS.union(
+        *(steered_on(call, Kind.CHECKPOINT, "ModelCheckpoint", it.features.rows) for it in held_out)
+    )
     run = _Run(model, data_module, best if "ModelCheckpoint" in watchers else NO_MARKS)
     _LAST_RUN.put(m, trainer, run)
     _RUN_OF_CLASS.put(m, network.name, run)

@@ -15,7 +15,8 @@ from leakguard.libraries.sklearn.metrics import OfClasses, metrics_in
 from leakguard.libraries.sklearn.protocol import COMPOSITES, clone
 from leakguard.libraries.sklearn.splitters import as_rows, folds_of, side_of, sides
 from leakguard.libraries.sklearn.state import BEST_MODEL, BEST_PARAMETERS, OWN_SCORES
-from leakguard.model.events import Kind, Metric, Step, Trait, Use
+from leakguard.libraries.steering import steered_on
+from leakguard.model.events import Kind, Metric, Trait
 from leakguard.model.roles import Role
 
 _CROSS = "cross_val_score cross_validate cross_val_predict learning_curve validation_curve"
@@ -114,8 +115,7 @@ def _search(search: Estimator, call: Call) -> Value:
         scores = fold_scores(
             inner, fitted, held_out, answers, None if how is NONE else how, internal=True
         )
-        step = Step(Kind.CHOICE, search.name, call.site, features.rows, Trait.SEARCH)
-        choice: Marks = frozenset({Use(step, features.rows, call.site)})
+        choice = steered_on(call, Kind.CHOICE, search.name, features.rows, Trait.SEARCH)
         best = clone(model).marked(choice | search.marks)
         best.method(call)
     finally:
