@@ -121,8 +121,7 @@ class Panel(Frame):
 @SPEC.function("autogluon", "TimeSeriesPredictor")
 class SeriesPredictor(Forecaster):
     def method(self, call: Call) -> Value:
-        given = call.given(0, "train_data", "data")
-        table = given and given.table(call.m)
+        table = call.table(0, "train_data", "data")
         if table is None:
             return Unknown()
         target = (self.parameter(0, "target", "label") or Const("target")).text()

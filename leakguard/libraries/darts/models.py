@@ -60,7 +60,7 @@ class SeriesModel(Forecaster):
         )
         self.learn(call, series, _inputs(call))
         CHECKPOINTS.put(m, self, NO_MARKS)
-        if (validation := call.given(None, "val_series")) and (table := validation.table(m)):
+        if table := call.table(None, "val_series"):
             # Validation series often start with the end of the training series, as its context.
             rows = scoring.later_part(table.rows, series.rows)
             kept = steered_on(call, Kind.CHECKPOINT, self.name, rows)
@@ -82,10 +82,10 @@ class SeriesModel(Forecaster):
         return like(call.arg(None, "series"), predicted)
 
     def _search(self, call: Call) -> Value:
-        series, validation = call.table(None, "series"), call.given(None, "val_series")
+        series = call.table(None, "series")
         if series is None:
             return super().method(call)
-        if validation and (truth := validation.table(call.m)):
+        if truth := call.table(None, "val_series"):
             predicted = self.twin().learn(call, series, _inputs(call)).forecast(call)
         elif call.given(None, "forecast_horizon"):
             start = (call.arg(None, "start") or NONE).text()
@@ -100,9 +100,7 @@ class SeriesModel(Forecaster):
 
 
 def _inputs(call: Call) -> list[Table | None]:
-    own, past, future = (
-        given and given.table(call.m) for given in (call.given(None, name) for name in _FIT[:3])
-    )
+    own, past, future = (call.table(None, name) for name in _FIT[:3])
     return [lagged(own), lagged(past), future]
 
 

@@ -65,13 +65,8 @@ class FrameModel(Estimator):
         if table is None or label is None:
             return call.unknown(receiver=self)
         _COLUMNS.put(m, self, (call.given(None, "x"), label))
-        validation, ranking = (
-            given and given.table(m)
-            for given in (
-                call.given(None, "validation_frame"),
-                call.given(None, "leaderboard_frame"),
-            )
-        )
+        validation = call.table(None, "validation_frame")
+        ranking = call.table(None, "leaderboard_frame")
         _VALIDATION.put(m, self, validation)
         folds = constant(self.parameter(None, "nfolds"), -1 if self.name == "H2OAutoML" else 0)
         rounds = constant(self.parameter(None, "stopping_rounds"), _stopping_rounds(self.name))

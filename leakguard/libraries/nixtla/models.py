@@ -47,8 +47,7 @@ class PanelForecaster(Forecaster):
         if name == "fit":
             return self
         if name in ("predict", "forecast", "fit_predict"):
-            future = call.given(None, "X_df")
-            return self._named(call.m, self.forecast(call, [future and future.table(call.m)]))
+            return self._named(call.m, self.forecast(call, [call.table(None, "X_df")]))
         if name == "forecast_fitted_values" and (series := SERIES.of(self)):
             return self._named(call.m, self.forecast(call, (), series.rows), series)
         if name == "cross_validation" and table:

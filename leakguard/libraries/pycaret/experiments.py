@@ -109,7 +109,7 @@ class Experiment(Value):
         if data is None:
             return call.unknown()
         label = target.text() if isinstance(constant(target), str) else new_symbol()
-        if (given := call.given(None, "test_data")) and (test := given.table(m)):
+        if test := call.table(None, "test_data"):
             train = data
         else:
             shuffle = call.constant(None, "data_split_shuffle", default=True)

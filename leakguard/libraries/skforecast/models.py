@@ -33,8 +33,7 @@ _BY_PLACE = ["forecaster", "y", "cv"]
 class LagForecaster(Forecaster):
     def method(self, call: Call) -> Value:
         if call.name.startswith("predict"):
-            given = call.given(None, "exog")
-            return Frame(self.forecast(call, [given and given.table(call.m)]))
+            return Frame(self.forecast(call, [call.table(None, "exog")]))
         call = call.with_names(["y", "exog"])
         if call.name == "fit" and (series := call.table(None, "y", "series")):
             return self.learn(call, series, _inputs(call, series))
@@ -44,8 +43,7 @@ class LagForecaster(Forecaster):
 
 
 def _inputs(call: Call, series: Table) -> list[Table | None]:
-    given = call.given(None, "exog")
-    return [lagged(series), given and given.table(call.m)]
+    return [lagged(series), call.table(None, "exog")]
 
 
 @SPEC.function(

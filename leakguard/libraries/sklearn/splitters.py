@@ -131,8 +131,7 @@ def _split(splitter: Estimator, call: Call) -> Value:
     value = call.arg(0, "X")
     if value is None or (splitter.role not in GUARDS and not value.known_table()):
         return call.unknown()
-    labels = call.given(1, "y")
-    return fold_positions(call, splitter, as_rows(call.m, value), labels and labels.table(call.m))
+    return fold_positions(call, splitter, as_rows(call.m, value), call.table(1, "y"))
 
 
 def fold_positions(call: Call, splitter: Estimator, features: Table, labels: Table | None) -> Value:

@@ -67,8 +67,7 @@ def _cross_validate(call: Call) -> Value:
     if model is None or data is None:
         return Unknown()
     features = as_rows(call.m, data)
-    given = call.given(2, "y")
-    labels = given and given.table(call.m)
+    labels = call.table(2, "y")
     cv = call.arg(None, "cv") or (Unknown() if len(call.args) > 3 else None)
     fitted, held_out, answers = one_fold(call, model, features, labels, cv)
     if call.name == "cross_val_predict":

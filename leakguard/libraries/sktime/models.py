@@ -96,8 +96,7 @@ class HorizonForecaster(Forecaster):
     def _predict(self, call: Call) -> Table:
         horizon = call.given(None, "fh") or self.parameter(None, "fh")
         dates = horizon.dates if isinstance(horizon, Horizon) else horizon and horizon.row_table()
-        exogenous = call.given(None, "X")
-        inputs = [exogenous and exogenous.table(call.m)]
+        inputs = [call.table(None, "X")]
         return self.forecast(call, inputs, scoring.ANY_DATES if dates else scoring.LATER_DATES)
 
     def attribute(self, m: Machine, name: str) -> Value:
@@ -110,8 +109,7 @@ class HorizonForecaster(Forecaster):
 
 
 def _inputs(call: Call, series: Table) -> list[Table | None]:
-    exogenous = call.given(None, "X")
-    return [lagged(series), exogenous and exogenous.table(call.m)]
+    return [lagged(series), call.table(None, "X")]
 
 
 @SPEC.function("sktime.forecasting.model_evaluation", "evaluate")
