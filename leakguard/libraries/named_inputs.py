@@ -1,9 +1,9 @@
-"""Training a model that is given a whole frame, and told which of its columns to read."""
+"""A model that is given a whole frame, and told which of its columns to read."""
 
 from __future__ import annotations
 
 from leakguard.interpreter.domain.estimators import TRAINED, Estimator
-from leakguard.interpreter.domain.table import Certainty, Table
+from leakguard.interpreter.domain.table import Certainty, Form, Table
 from leakguard.interpreter.domain.values import Call
 from leakguard.interpreter.events import training
 from leakguard.interpreter.events.facts import RowFacts
@@ -23,3 +23,11 @@ def train_on(model: Estimator, call: Call, features: Table, labels: Table) -> No
             split.facts = RowFacts(m, features)
     event = training.train(m, model.name, call.site, features, labels, model.settings())
     TRAINED.put(m, model, event)
+
+
+def predict_on(model: Estimator, call: Call, features: Table, form: Form) -> Table | None:
+    """None if its fit can be neither seen nor presumed."""
+    event = model.train or training.presumed_training(call.m, model.name, call.site, features)
+    if event is None:
+        return None
+    return training.predict(call.m, event, call.site, features, form, model.marks)

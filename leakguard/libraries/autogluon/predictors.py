@@ -25,6 +25,7 @@ from leakguard.interpreter.tables.frames import Frame, in_dialect
 from leakguard.libraries import pandas
 from leakguard.libraries.autogluon import SPEC
 from leakguard.libraries.forecasts import Forecaster, error_of, lagged
+from leakguard.libraries.named_inputs import predict_on
 from leakguard.libraries.pandas.storage import read_frame
 from leakguard.libraries.python.storage import path_in, write_file
 from leakguard.libraries.steering import steered_on
@@ -62,11 +63,7 @@ class TablePredictor(Estimator):
         return features.uncertain() if ignored else features, table.select([label])
 
     def _predicted(self, call: Call, table: Table, form: Form) -> Table | None:
-        features = self._inputs(table)[0]
-        event = self.train or training.presumed_training(call.m, self.name, call.site, features)
-        if event is None:
-            return None
-        return training.predict(call.m, event, call.site, features, form, self.marks)
+        return predict_on(self, call, self._inputs(table)[0], form)
 
     def method(self, call: Call) -> Value:
         m, name = call.m, call.name

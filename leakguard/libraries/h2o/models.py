@@ -23,6 +23,7 @@ from leakguard.interpreter.tables import (
 )
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.h2o import SPEC
+from leakguard.libraries.named_inputs import predict_on
 from leakguard.libraries.sklearn.transformers import learned
 from leakguard.libraries.steering import steered_on
 from leakguard.model.events import Kind, Metric
@@ -86,11 +87,7 @@ class FrameModel(Estimator):
         return self
 
     def _predicted(self, call: Call, table: Table) -> Table | None:
-        features = self._inputs(call.m, table)[0]
-        event = self.train or training.presumed_training(call.m, self.name, call.site, features)
-        if event is None:
-            return None
-        return training.predict(call.m, event, call.site, features, Form.PLAIN, self.marks)
+        return predict_on(self, call, self._inputs(call.m, table)[0], Form.PLAIN)
 
     def method(self, call: Call) -> Value:
         m, name = call.m, call.name
