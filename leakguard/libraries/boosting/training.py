@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
 from leakguard.interpreter.domain.containers import Dict, Seq
@@ -42,13 +43,15 @@ def callbacks(*lists: Value | None) -> list[Estimator]:
 
 
 def _evaluation_sets(m: Machine, value: Value) -> list[Bundle]:
-    single = not isinstance(value, Seq) or (
-        value.fixed and not any(isinstance(i, Seq | Bundle) for i in value.items)
-    )
+    entries: Sequence[Value] = [value]
+    if isinstance(value, Seq) and (
+        not value.fixed or any(isinstance(item, Seq | Bundle) for item in value.items)
+    ):
+        entries = value.items
     found = []
-    for entry in [value] if single or not isinstance(value, Seq) else value.items:
-        named = isinstance(entry, Seq) and entry.items and isinstance(entry.items[0], Bundle)
+    for entry in entries:
         if isinstance(entry, Seq):
+            named = entry.items and isinstance(entry.items[0], Bundle)
             entry = entry.items[0] if named else Seq(entry.items, fixed=True)
         if bundle := bundle_of(m, entry):
             found.append(bundle)
