@@ -13,13 +13,7 @@ def check(study: Study) -> Iterator[Violation]:
                 f"{train.name} is given its answer: {train.label_leak}",
                 "Keep only features that are known before the label is, "
                 "and shift anything computed from the label by at least one row.",
-                [
-                    messages.train_step(train),
-                    *(
-                        messages.score_step(scoring.score, "it is scored here")
-                        for scoring in study.scorings_of[train][:1]
-                    ),
-                ],
+                messages.model_steps(study, train),
             )
 
 

@@ -25,13 +25,7 @@ def check(study: Study) -> Iterator[Violation]:
             train.site,
             f"{train.name} is given {named}, {fault}",
             remedy,
-            [
-                messages.train_step(train),
-                *(
-                    messages.score_step(scoring.score, "it is scored here")
-                    for scoring in study.scorings_of[train][:1]
-                ),
-            ],
+            messages.model_steps(study, train),
             evidence,
             severity="error" if declared else None,
             columns=[item.column for item in evidence if item.column],

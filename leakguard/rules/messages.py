@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from leakguard.model.events import Kind, Prediction, Rows, Score, Step, Train, Use
 from leakguard.rules.holdouts import Holdout
 from leakguard.rules.rule import TraceStep
-from leakguard.rules.study import Leak
+from leakguard.rules.study import Leak, Study
 
 BOTH_WAYS = (
     "To judge new entities in a later period, use leakguard.model_selection.GroupTimeSeriesSplit."
@@ -57,6 +57,13 @@ def train_step(train: Train) -> TraceStep:
 
 def score_step(score: Score, message: str = "the held-out rows are scored here") -> TraceStep:
     return TraceStep("score", score.site, message)
+
+
+def model_steps(study: Study, train: Train) -> Iterator[TraceStep]:
+    """A fit, and its first score."""
+    yield train_step(train)
+    for scoring in study.scorings_of[train][:1]:
+        yield score_step(scoring.score, "it is scored here")
 
 
 def metric_steps(score: Score, message: str) -> Iterator[TraceStep]:
