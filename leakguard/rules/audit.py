@@ -20,6 +20,7 @@ from leakguard.model.audit import (
 from leakguard.model.events import Guard, Kind, Log, Metric, Rows, Split, Step, Train
 from leakguard.model.findings import Finding
 from leakguard.rules.checklist import checks_of
+from leakguard.rules.columns import LEARN_NOTHING
 from leakguard.rules.coverage import Evaluation
 from leakguard.rules.holdouts import with_bases
 from leakguard.rules.study import Leak, Study, kind_of
@@ -27,7 +28,6 @@ from leakguard.rules.trails import caveats
 
 _Counted = TypeVar("_Counted", AuditedStep, AuditedSplit, AuditedScore)
 _KINDS = {Kind.CHOICE: "tuning", Kind.CHECKPOINT: "early stopping", Kind.LOOK_AHEAD: "look-ahead"}
-_LEARN_NOTHING = (Kind.FILL, Kind.GAP_INDICATOR, Kind.EVENT_WINDOW)
 _METRICS = {
     Metric.LABELS: "predicted classes",
     Metric.ROC: "ROC",
@@ -116,7 +116,7 @@ def _audit(
     findings = _own_findings(focus, reported)
     gaps = caveats(gap for each in group for gap in each.gaps)
     steps = _steps(focus)
-    described = [_step(focus, step, label) for step in steps if step.kind not in _LEARN_NOTHING]
+    described = [_step(focus, step, label) for step in steps if step.kind not in LEARN_NOTHING]
     steers = ("tuning", "early stopping")
     return EvaluationAudit(
         first.name,

@@ -11,10 +11,9 @@ from leakguard.model.audit import AuditedCheck, CheckStatus
 from leakguard.model.events import Guard, Kind, Metric, Step
 from leakguard.model.findings import Finding
 from leakguard.rules.holdouts import steered_by
-from leakguard.rules.study import Study, kind_of
+from leakguard.rules.study import RANKING, Study, kind_of
 
 _Answer = tuple[CheckStatus, str] | None  # None if the question does not arise
-_RANKING = (Metric.ROC, Metric.PRECISION_RECALL, Metric.PROBABILITY)
 # Beside a finding of these neighbouring rules, a pass would read as its denial.
 _NEIGHBOURS = {
     "separate rows": ("LG203", "LG208"),
@@ -181,7 +180,7 @@ class _Questions:
 
     def accuracy(self) -> _Answer:
         metrics = {score.metric for score in self._study.log.scores}
-        if not metrics.isdisjoint((Metric.LABELS, *_RANKING)):
+        if not metrics.isdisjoint((Metric.LABELS, *RANKING)):
             return "passed", "The model is judged by more than accuracy."
         if Metric.ACCURACY in metrics:
             return "undecided", "It is judged by accuracy, which misleads if a class is rare."
@@ -193,6 +192,6 @@ class _Questions:
         return None
 
     def metric_inputs(self) -> _Answer:
-        if any(score.metric in (Metric.LABELS, *_RANKING) for score in self._study.log.scores):
+        if any(score.metric in (Metric.LABELS, *RANKING) for score in self._study.log.scores):
             return "passed", "No metric gets classes for scores, or predictions for the truth."
         return None

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from leakguard.model.events import Kind, Log, Site
 
+LEARN_NOTHING = (Kind.FILL, Kind.GAP_INDICATOR, Kind.EVENT_WINDOW)
+
 
 def columns_by_site(log: Log) -> dict[Site, set[str]]:
     """Those of the steps that are taken or applied at each site, as far as the code names them."""
@@ -13,7 +15,7 @@ def columns_by_site(log: Log) -> dict[Site, set[str]]:
     )
     found: dict[Site, set[str]] = {}
     for step, _, site in uses:
-        if step.kind not in (Kind.FILL, Kind.GAP_INDICATOR, Kind.EVENT_WINDOW):
+        if step.kind not in LEARN_NOTHING:
             names = [name for name in (*step.reads, *step.keys) if name and "\0" not in name]
             for place in (site, step.site):
                 found.setdefault(place, set()).update(names)

@@ -1,16 +1,14 @@
 from collections.abc import Iterator
 
-from leakguard.model.events import Metric
 from leakguard.model.requests import UseScores
 from leakguard.rules import messages
 from leakguard.rules.rule import Rule, Violation
-from leakguard.rules.study import Study
+from leakguard.rules.study import RANKING, Study
 
 
 def check(study: Study) -> Iterator[Violation]:
     for score in study.log.scores:
-        ranks = score.metric in (Metric.ROC, Metric.PRECISION_RECALL, Metric.PROBABILITY)
-        if ranks and score.from_classes:
+        if score.metric in RANKING and score.from_classes:
             yield Violation(
                 score.site,
                 f"{score.name} is given predicted classes instead of scores",

@@ -29,6 +29,7 @@ from leakguard.rules.holdouts import Holdout
 
 # Correlations and resampled groups matter only where the column that they go by is the label.
 _ABOUT_THE_LABEL = (Kind.SELECTION, Kind.OVERSAMPLING, Kind.UNDERSAMPLING)
+RANKING = (Metric.ROC, Metric.PRECISION_RECALL, Metric.PROBABILITY)  # they need scores, not classes
 
 
 class Leak(NamedTuple):
