@@ -9,8 +9,8 @@ from leakguard.rules.study import Study, in_order, is_prior, kind_of
 
 def check(study: Study) -> Iterator[Violation]:
     graver = {leak.use.step.site for leak in study.label_leaks}
-    predicting = dict.fromkeys(prediction.train for prediction in study.log.predictions)
-    for train in [*study.judged_trains(), *predicting]:
+    predicting = (prediction.train for prediction in study.log.predictions)
+    for train in dict.fromkeys([*study.judged_trains(), *predicting]):
         for use in in_order(train.lineage):
             step = use.step
             if (
