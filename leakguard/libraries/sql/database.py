@@ -14,8 +14,6 @@ class Database(NamedTuple):
     dialect: str = ""  # as sqlglot calls it
     # The frames and views that it knows by name. They outrank its stored tables.
     tables: Callable[[str], Table | None] = lambda name: None
-    # Keeps the result of `CREATE VIEW` and the like. Without it, that becomes a stored table.
-    define: Callable[[str, Table], None] | None = None
 
     def table(self, m: Machine, name: str) -> Table:
         """A table by its full name: a view, what the program has written, or else a source."""

@@ -58,7 +58,4 @@ def _store(scope: QueryScope, statement: exp.Expr) -> None:
             table = combining.concat_rows(m, [before, table])
     else:
         return
-    if database.define:
-        database.define(name, table)
-    else:
-        write_file(m, stored_name(name), Frame(table))
+    write_file(m, stored_name(name), Frame(table))
