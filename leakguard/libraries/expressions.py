@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Self
 
+from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.python import operators
@@ -46,6 +47,12 @@ class Expression(Value):
             return action(m, operator, *sides)
 
         return self.derived(compute)
+
+
+def flattened(values: Iterable[Value]) -> Iterator[Value]:
+    """polars and Spark take a list wherever they take several arguments."""
+    for value in values:
+        yield from value.items if isinstance(value, Seq) else (value,)
 
 
 def value_in(table: Table, value: Value) -> Value:

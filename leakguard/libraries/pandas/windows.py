@@ -72,16 +72,20 @@ def _interpolate(frame: Frame, call: Call) -> Value:
 SPEC.function("pandas", "FixedForwardWindowIndexer")(lambda call: _FORWARD_WINDOW)
 
 
+def trailing(call: Call) -> Reach:
+    """A window that ends at each row holds that row, unless `closed` leaves it out."""
+    closed = call.constant(None, "closed") in (None, "right", "both")
+    return Reach.ABOVE | Reach.OWN if closed else Reach.ABOVE
+
+
 @SPEC.method(Frame, "rolling expanding ewm")
 def _window(frame: Frame, call: Call) -> Value:
     if call.constant(None, "center") is True:
         reach = Reach.OWN | Reach.ABOVE | Reach.BELOW
     elif call.arg(None, "window") is _FORWARD_WINDOW:
         reach = Reach.OWN | Reach.BELOW
-    elif call.constant(None, "closed") in (None, "right", "both"):
-        reach = Reach.OWN | Reach.ABOVE
     else:
-        reach = Reach.ABOVE
+        reach = trailing(call)
     table = windows.along(frame.now, call.name, call.site, shows_time=call.name != "expanding")
     return Window(table, call, reach)
 

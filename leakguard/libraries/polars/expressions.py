@@ -18,7 +18,7 @@ from leakguard.interpreter.tables import (
 )
 from leakguard.interpreter.tables.aggregation import ROW_COUNT
 from leakguard.interpreter.tables.frames import Frame
-from leakguard.libraries.expressions import Expression, value_in, with_values
+from leakguard.libraries.expressions import Expression, flattened, value_in, with_values
 from leakguard.libraries.pandas.groups import keys_in
 from leakguard.libraries.polars import SPEC
 from leakguard.libraries.polars.windows import over_period, sorted_by
@@ -118,8 +118,7 @@ def _horizontal(call: Call) -> Value:
 
 
 def _results(call: Call, table: Table) -> list[tuple[str | None, Value]]:
-    given = [item for arg in call.args for item in (arg.items if isinstance(arg, Seq) else (arg,))]
-    named = [(None, value) for value in given] + list(call.kwargs.items())
+    named = [(None, value) for value in flattened(call.args)] + list(call.kwargs.items())
     results: list[tuple[str | None, Value]] = []
     for name, value in named:
         if isinstance(value, Expression):

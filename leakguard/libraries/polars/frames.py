@@ -52,6 +52,7 @@ SPEC.method(Frame, "not_")(lambda frame, call: operators.unary(call.m, "~", fram
 SPEC.method(Frame, "to_pandas")(lambda frame, call: in_dialect(frame, pandas.SPEC.name))
 SPEC.method(Frame, "get_column")(lambda frame, call: frame.item(call.m, call.arg(0) or NONE))
 SPEC.method(Frame, "replace_strict")(pandas.SPEC.methods[Frame, "replace"])
+SPEC.method(Frame, "is_null is_nan is_not_null")(pandas.SPEC.methods[Frame, "isna"])
 SPEC.method(Frame, "group_by_dynamic")(resample_in_time)
 SPEC.attribute(Frame, "height")(lambda frame, m: length_of(frame.now))
 
@@ -98,11 +99,6 @@ def _sample(frame: Frame, call: Call) -> Value:
 @SPEC.method(Frame, "iter_rows")
 def _rows(frame: Frame, call: Call) -> Value:
     return Seq([Frame(frame.now.one_row())], exact=False)
-
-
-@SPEC.method(Frame, "is_null is_nan is_not_null")
-def _missing(frame: Frame, call: Call) -> Value:
-    return Frame(masks.missing(call.m, frame.now, call.name, present="not" in call.name))
 
 
 @SPEC.method(Frame, "is_in")

@@ -10,9 +10,9 @@ from leakguard.interpreter.domain.values import NONE, Call, Const, SliceValue, V
 from leakguard.interpreter.tables import filtering, windows
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.interpreter.tables.windows import Reach
-from leakguard.libraries.expressions import Expression
+from leakguard.libraries.expressions import Expression, flattened
 from leakguard.libraries.pandas.rows import flags
-from leakguard.libraries.pandas.windows import UNDONE_BY, in_time_order
+from leakguard.libraries.pandas.windows import UNDONE_BY, in_time_order, trailing
 from leakguard.libraries.polars import SPEC
 
 _ROLLING = "mean sum std var min max median quantile rank"
@@ -22,8 +22,7 @@ _BY_TIME = [f"rolling_{name}_by" for name in _ROLLING.split()] + ["ewm_mean_by",
 
 
 def sorted_by(call: Call, table: Table, *by: Value) -> Table:
-    items = [item for value in by for item in (value.items if isinstance(value, Seq) else [value])]
-    keys = [Const(i.name) if isinstance(i, Expression) and i.name else i for i in items]
+    keys = [Const(i.name) if isinstance(i, Expression) and i.name else i for i in flattened(by)]
     descending = flags(call, "descending", default=False)
     return windows.sorted_by(call.m, table, names_in(Seq(keys))[0], call.site, descending)
 
@@ -50,11 +49,6 @@ def _cumulative(frame: Frame, call: Call) -> Value:
     )
 
 
-def _trailing(call: Call) -> Reach:
-    closed = call.constant(None, "closed") in (None, "right", "both")
-    return Reach.ABOVE | Reach.OWN if closed else Reach.ABOVE
-
-
 def _window(call: Call, table: Table, reach: Reach, *, by_time: bool) -> Frame:
     order = table.hints.order
     table = windows.along(in_time_order(table) if by_time else table, call.name, call.site)
@@ -65,7 +59,7 @@ def _window(call: Call, table: Table, reach: Reach, *, by_time: bool) -> Frame:
 
 @SPEC.method(Frame, " ".join(_BY_COUNT + _BY_TIME))
 def _rolling(frame: Frame, call: Call) -> Value:
-    reach = _trailing(call)
+    reach = trailing(call)
     if call.constant(None, "center") is True:
         reach |= Reach.BELOW
     return _window(call, frame.now, reach, by_time=call.name in _BY_TIME)
@@ -78,7 +72,7 @@ def over_period(call: Call, table: Table, compute: Callable[[Table], Value]) -> 
         return NONE
     offset, period = call.constant(None, "offset"), call.constant(None, "period")
     if offset in (None, f"-{period}"):
-        reach = _trailing(call)
+        reach = trailing(call)
     else:
         reach = Reach.BELOW if isinstance(offset, str) and offset[:1].isdigit() else Reach.ABOVE
     return _window(call, result.replace(row_scope=table.row_scope), reach, by_time=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.merging import Alternatives
@@ -15,7 +15,7 @@ from leakguard.interpreter.python.objects import Bound
 from leakguard.interpreter.tables import aggregation, elementwise, masks, timing
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.aggregates import aggregate
-from leakguard.libraries.expressions import Expression, value_in, with_values
+from leakguard.libraries.expressions import Expression, flattened, value_in, with_values
 from leakguard.libraries.pandas.times import length_in
 from leakguard.libraries.spark import SPEC
 
@@ -161,12 +161,6 @@ def column_of(value: Value) -> SparkColumn:
 
 def literal(value: Value, name: str | None = None) -> SparkColumn:
     return SparkColumn(lambda table: value_in(table, value), name or new_symbol())
-
-
-def flattened(values: Iterable[Value]) -> Iterator[Value]:
-    """Spark takes a list wherever it takes several arguments."""
-    for value in values:
-        yield from value.items if isinstance(value, Seq) else (value,)
 
 
 def on_column(

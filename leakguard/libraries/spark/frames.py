@@ -14,8 +14,9 @@ from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
 from leakguard.interpreter.tables import assignment, elementwise, filtering, projection
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.expressions import flattened
 from leakguard.libraries.spark import SPEC
-from leakguard.libraries.spark.columns import SparkColumn, column_of, flattened, named, resolved
+from leakguard.libraries.spark.columns import SparkColumn, column_of, named, resolved
 from leakguard.model.events import Kind, Use
 
 TableMethod = Callable[[Table, Call], Table]

@@ -20,9 +20,10 @@ from leakguard.interpreter.domain.values import (
 from leakguard.interpreter.python.operators import unary
 from leakguard.interpreter.tables import combining, elementwise, filtering, joins, masks
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.expressions import flattened
 from leakguard.libraries.partitions import random_parts
 from leakguard.libraries.spark import SPEC
-from leakguard.libraries.spark.columns import SparkColumn, column_of, flattened
+from leakguard.libraries.spark.columns import SparkColumn, column_of
 from leakguard.libraries.spark.frames import as_samples, gives_frame, spark_frame
 from leakguard.libraries.spark.sql import sql_column
 from leakguard.libraries.spark.windows import sorted_by

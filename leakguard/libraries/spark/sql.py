@@ -10,10 +10,11 @@ from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.expressions import flattened
 from leakguard.libraries.pandas.times import length_in
 from leakguard.libraries.python.storage import write_file
 from leakguard.libraries.spark import SPEC
-from leakguard.libraries.spark.columns import SparkColumn, flattened, literal
+from leakguard.libraries.spark.columns import SparkColumn, literal
 from leakguard.libraries.spark.frames import gives_frame, spark_frame
 from leakguard.libraries.sql.database import Database, stored_name
 from leakguard.libraries.sql.queries import run_query

@@ -13,9 +13,10 @@ from leakguard.interpreter.tables import aggregation, combining, elementwise, pr
 from leakguard.interpreter.tables.frames import Frame, in_dialect
 from leakguard.libraries import pandas
 from leakguard.libraries.aggregates import aggregate
+from leakguard.libraries.expressions import flattened
 from leakguard.libraries.python.builtins import length_of
 from leakguard.libraries.spark import SPEC
-from leakguard.libraries.spark.columns import AGGREGATES, aggregated, column_of, flattened
+from leakguard.libraries.spark.columns import AGGREGATES, aggregated, column_of
 from leakguard.libraries.spark.frames import gives_frame, spark_frame, with_column
 from leakguard.libraries.spark.rows import TESTED, limit
 from leakguard.model.events import Kind, Metric

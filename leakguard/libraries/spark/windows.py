@@ -14,9 +14,10 @@ from leakguard.interpreter.tables import aggregation, filtering, windows
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.interpreter.tables.windows import Reach
 from leakguard.libraries.aggregates import aggregate
+from leakguard.libraries.expressions import flattened
 from leakguard.libraries.pandas.rows import flags
 from leakguard.libraries.spark import SPEC
-from leakguard.libraries.spark.columns import SparkColumn, column_of, flattened, on_column
+from leakguard.libraries.spark.columns import SparkColumn, column_of, on_column
 
 _ENDLESS = 1 << 63
 _LIMITS = {"unboundedPreceding": -_ENDLESS, "unboundedFollowing": _ENDLESS, "currentRow": 0}
