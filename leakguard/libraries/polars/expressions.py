@@ -23,6 +23,8 @@ from leakguard.libraries.pandas.groups import keys_in
 from leakguard.libraries.polars import SPEC
 from leakguard.libraries.polars.windows import over_period, sorted_by
 
+_Result = tuple[str | None, Value]  # an argument's value, after the name of its one column
+
 
 class PolarsExpression(Expression):
     def __init__(
@@ -117,9 +119,9 @@ def _horizontal(call: Call) -> Value:
     return PolarsExpression(compute, new_symbol())
 
 
-def _results(call: Call, table: Table) -> list[tuple[str | None, Value]]:
+def _results(call: Call, table: Table) -> list[_Result]:
     named = [(None, value) for value in flattened(call.args)] + list(call.kwargs.items())
-    results: list[tuple[str | None, Value]] = []
+    results: list[_Result] = []
     for name, value in named:
         if isinstance(value, Expression):
             results.append((name or value.name, value.compute(table)))
@@ -133,25 +135,25 @@ def _results(call: Call, table: Table) -> list[tuple[str | None, Value]]:
 def computed_columns(
     call: Call, table: Table, *, keep_summaries: bool = False
 ) -> dict[str, Column]:
-    return _computed(call, table, keep_summaries=keep_summaries)[0]
+    return _computed(call.m, table, _results(call, table), keep_summaries=keep_summaries)[0]
 
 
 def _computed(
-    call: Call, table: Table, *, keep_summaries: bool = False
+    m: Machine, table: Table, results: list[_Result], *, keep_summaries: bool = False
 ) -> tuple[dict[str, Column], Column | None, Table]:
     columns: dict[str, Column] = {}
     rest = None
-    for name, value in _results(call, table):
+    for name, value in results:
         result = value.known_table()
         if result is None:
             if name:
-                columns[name] = assignment.assigned(call.m, table, Const(name), value).columns[name]
+                columns[name] = assignment.assigned(m, table, Const(name), value).columns[name]
             continue
         table = table.replace(
             hints=table.hints.plus(result.hints), dropped=table.dropped | result.dropped
         )
         if not keep_summaries:
-            result = aggregation.broadcast(call.m, table, result)
+            result = aggregation.broadcast(m, table, result)
         columns.update({name: result.merged()} if name else result.columns)
         rest = rest or (None if name else result.rest)
     return columns, rest, table
@@ -159,7 +161,7 @@ def _computed(
 
 @SPEC.method(Frame, "with_columns with_column")
 def _with_columns(frame: Frame, call: Call) -> Value:
-    columns, rest, hinted = _computed(call, frame.now)
+    columns, rest, hinted = _computed(call.m, frame.now, _results(call, frame.now))
     return Frame(
         frame.now.assign(columns).replace(
             rest=rest or frame.now.rest, hints=hinted.hints, dialect=SPEC.name
@@ -169,9 +171,10 @@ def _with_columns(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "select")
 def _select(frame: Frame, call: Call) -> Value:
-    results = [value.known_table() for _, value in _results(call, frame.now)]
+    given = _results(call, frame.now)
+    results = [value.known_table() for _, value in given]
     summaries = bool(results) and all(table and table.grain is not None for table in results)
-    columns, rest, table = _computed(call, frame.now, keep_summaries=summaries)
+    columns, rest, table = _computed(call.m, frame.now, given, keep_summaries=summaries)
     sure = min((result.certainty for result in results if result), default=table.certainty)
     marks = table.marks.union(*(result.marks for result in results if result))
     grain = () if summaries and table.grain is None else table.grain
