@@ -209,15 +209,8 @@ def _rename(frame: Frame, call: Call) -> Value:
     if isinstance(mapping, Dict):
         new = {str(old): name.text() for old, name in mapping.store.items()}
         if table.name and (table.grain or not is_known(table.name)) and table.name not in new:
-            new = (
-                {
-                    table.name: [
-                        name for old, name in new.items() if old not in (table.grain or ())
-                    ][-1:][0]
-                }
-                if set(new) - set(table.grain or ())
-                else {}
-            )
+            titles = [name for old, name in new.items() if old not in (table.grain or ())]
+            new = {table.name: titles[-1]} if titles else {}
         present = {old: name for old, name in new.items() if table.rest or old in table.columns}
         moved = {name: table.column(old) for old, name in present.items()}
         table.mention(present.values())

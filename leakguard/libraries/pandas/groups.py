@@ -13,6 +13,7 @@ from leakguard.interpreter.tables import aggregation, elementwise, filtering, pr
 from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.aggregates import aggregate
+from leakguard.libraries.expressions import flattened
 from leakguard.libraries.pandas import SPEC
 from leakguard.libraries.pandas.values import STATISTICS, call_on
 from leakguard.libraries.pandas.windows import filled_by, in_time_order
@@ -106,13 +107,7 @@ class Groups(Value):
         columns: dict[str, Column] = {}
 
         def add(title: str, of: Table, how: Value) -> None:
-            hows = (
-                how.items
-                if isinstance(how, Seq)
-                else how.store.values()
-                if isinstance(how, Dict)
-                else [how]
-            )
+            hows = how.store.values() if isinstance(how, Dict) else flattened([how])
             plain = call.forwarded(call.name)
             found = [self.statistic(plain, of, each).merged() for each in list(hows)[:12]]
             columns[title] = merge_columns(found)

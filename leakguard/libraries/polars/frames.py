@@ -199,16 +199,11 @@ def _group_by(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "slice limit")
 def _slice(frame: Frame, call: Call) -> Value:
-    start, length = (
-        (NONE, call.arg(0) or NONE)
-        if call.name == "limit"
-        else (call.arg(0) or NONE, call.arg(1) or NONE)
-    )
-    end = (
-        operators.binary(call.m, "+", start, length)
-        if call.name == "slice" and call.given(1)
-        else length
-    )
-    if call.name == "slice" and call.constant(0) == 0:
-        end = length
+    start: Value
+    if call.name == "limit":
+        start, end = NONE, call.arg(0) or NONE
+    else:
+        start, end = call.arg(0) or NONE, call.arg(1) or NONE
+        if call.given(1) and call.constant(0) != 0:
+            end = operators.binary(call.m, "+", start, end)
     return Frame(filtering.pick(call.m, frame.now, SliceValue(start, end, NONE)))

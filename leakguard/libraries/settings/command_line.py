@@ -91,14 +91,10 @@ def take_argument(words: list[str], flags: list[Value]) -> Value | None:
     for place, word in enumerate(words):
         flag, equals, value = word.partition("=")
         if flag in spellings and flag.startswith("-"):
+            if equals:
+                return Const(value)
             following = words[place + 1 : place + 2]
-            return (
-                Const(value)
-                if equals
-                else Const(following[0])
-                if following and not following[0].startswith("-")
-                else None
-            )
+            return Const(following[0]) if following and not following[0].startswith("-") else None
         free = not word.startswith("-") and not (place and words[place - 1].startswith("-"))
         if free and spellings and not spellings[0].startswith("-"):
             return Const(words.pop(place))
