@@ -132,8 +132,7 @@ def _sets_globals(value: Value) -> bool:
 
 def _is_called_by(value: Value, others: list[Value]) -> bool:
     call = f"{_members(value)[0].name}("
-    nodes = (function.node for other in others for function in _members(other))
-    return any(isinstance(node, ir.FunctionDef) and call in (node.text or "") for node in nodes)
+    return any(call in (function.code or "") for other in others for function in _members(other))
 
 
 def _size(log: Log) -> tuple[int, int, int]:

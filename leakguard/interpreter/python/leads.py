@@ -15,7 +15,6 @@ from leakguard.interpreter.domain.values import Call, Machine, Scope, Value
 from leakguard.interpreter.python.imports import Lazy, Library, ProjectModule, load
 from leakguard.interpreter.python.objects import Bound, Class, Function, Instance
 from leakguard.model.role_events import STEP_KINDS
-from leakguard.syntax import ir
 from leakguard.syntax.disk import Disk, DiskQuery
 
 Trigger = Callable[[str], bool]  # whether a text may split, fit or score
@@ -137,7 +136,7 @@ class Leads:
         return lead, seen
 
     def _contents(self, function: Function) -> _Contents | None:
-        text = function.node.text if isinstance(function.node, ir.FunctionDef) else None
+        text = function.code
         return None if text is None else _contents(text, self._trigger)
 
     def own(self, value: Value) -> Lead:

@@ -53,6 +53,11 @@ class Function(Value):
         self.binding = "instance"  # or "class", "static", "property", or a workflow's "step"
         self.owner: Class | None = None
 
+    @property
+    def code(self) -> str | None:
+        """The text of its definition, if that was kept."""
+        return self.node.text if isinstance(self.node, ir.FunctionDef) else None
+
     def truth(self) -> bool:
         return True
 

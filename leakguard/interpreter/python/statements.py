@@ -241,8 +241,7 @@ def _decorate(m: Machine, function: Function | Class, decorator: ir.Expr) -> Bou
 
 
 def _only_documents(decorator: Function | Bound) -> bool:
-    node = decorator.node if isinstance(decorator, Function) else None
-    text = (node.text or "") if isinstance(node, ir.FunctionDef) else ""
+    text = (decorator.code or "") if isinstance(decorator, Function) else ""
     return "__doc__" in text and "regist" not in text.lower()
 
 

@@ -61,5 +61,4 @@ def _last_name(node: ir.Expr) -> str:
 def _text(value: Value) -> str:
     if isinstance(value, Class):
         return "".join(map(_text, value.functions()))
-    node = value.node if isinstance(value, Function) else None
-    return (node.text or "") if isinstance(node, ir.FunctionDef) else ""
+    return (value.code or "") if isinstance(value, Function) else ""
