@@ -8,7 +8,7 @@ from typing import Any
 
 from leakguard.interpreter.domain.journal import MISSING, Changes, Store
 from leakguard.interpreter.domain.marks import Marks
-from leakguard.interpreter.domain.rows import NOWHERE, By
+from leakguard.interpreter.domain.rows import NOWHERE, SPLITTING
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Certainty, Table, overlay
 from leakguard.interpreter.domain.unknowns import Number, Unknown
@@ -16,7 +16,6 @@ from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Valu
 from leakguard.model.events import Train
 
 _MOST_OPTIONS = 12
-_SPLITTING = (By.CHANCE, By.FOLD, By.POSITION)
 
 
 class Alternatives(Value):
@@ -182,7 +181,7 @@ def conflict(one: object, other: object) -> bool:
         return False
     if any(table.grain is not None or table.row_scope for table in (one, other)):
         return False
-    if any(cut.by in _SPLITTING for cut in one.rows.cuts ^ other.rows.cuts):
+    if any(cut.by in SPLITTING for cut in one.rows.cuts ^ other.rows.cuts):
         return True
     return not one.rows.overlaps(other.rows) and bool(one.all_marks() or other.all_marks())
 

@@ -79,6 +79,7 @@ class By(Enum):
     ANY_PART = auto()  # one of several parts, and perhaps another one each time
 
 
+SPLITTING = (By.CHANCE, By.FOLD, By.POSITION)  # such a cut leaves rows on both sides
 END = 1e12  # places counted from the end lie past all that are counted from the start
 
 
@@ -218,6 +219,19 @@ class RowSet:
         return list(dict.fromkeys(source for source, _ in self.paths))
 
     @property
+    def fixed_columns(self) -> frozenset[str]:
+        """The columns in which the rows no longer differ, having been filtered to one value."""
+        return frozenset(
+            cut.axis
+            for cut in self.cuts
+            if cut.by is By.VALUE and cut.operator == "==" and isinstance(cut.axis, str)
+        )
+
+    def shifted_against(self, other: RowSet) -> bool:
+        """Slices with different bounds set one row beside another."""
+        return any(cut.by is By.POSITION for cut in self.cuts ^ other.cuts)
+
+    @property
     def index_keys(self) -> list[Hashable]:
         """The cuts and the source that every subset of these rows has too."""
         sources = self.sources
@@ -238,9 +252,8 @@ class RowSet:
             return True
         if self.overlaps(other) is False:
             return False
-        real = (By.CHANCE, By.FOLD, By.POSITION)
         smaller = other._covered_by(self) and any(
-            cut.by in real and not any(_implies(own, cut) for own in self.cuts)
+            cut.by in SPLITTING and not any(_implies(own, cut) for own in self.cuts)
             for cut in other.cuts - self.cuts
         )
         return False if smaller else None

@@ -77,7 +77,8 @@ class RowFacts:
 
     def repeated_entities(self) -> Evidence | None:
         data, hints = self.m.project.settings.data, self.table.hints
-        if any(is_known(column) and names.may_hold_times(column) for column in self._single()):
+        fixed = self.table.rows.fixed_columns
+        if any(is_known(column) and names.may_hold_times(column) for column in fixed):
             return None  # one period of a panel
         declared = data.groups
         if hints.unique is not None:
@@ -87,7 +88,7 @@ class RowFacts:
         )
 
     def _declared(self, columns: frozenset[str], what: str) -> Evidence | None:
-        for column in sorted(columns - self._single()):
+        for column in sorted(columns - self.table.rows.fixed_columns):
             if any(self.has(source, column) for source in self.table.rows.sources):
                 return Evidence(Basis.DECLARED, f"`{column}` is declared to be {what}", column)
         return None
@@ -100,7 +101,7 @@ class RowFacts:
     ) -> Evidence | None:
         """What the files show, and where they cannot tell, what the code does."""
         sources, hints = self.table.rows.sources, self.table.hints
-        denied |= self._single()
+        denied |= self.table.rows.fixed_columns
         if from_code and from_code.column in denied:
             from_code = None
         for source in sources if hints.unique is None else ():
@@ -116,14 +117,6 @@ class RowFacts:
             if verdict is False and speaks_for_all and file and from_code:
                 return None if from_code.column in (file.columns() or ()) else from_code
         return from_code
-
-    def _single(self) -> frozenset[str]:
-        """The columns in which the rows no longer differ, having been filtered to one value."""
-        return frozenset(
-            cut.axis
-            for cut in self.table.rows.cuts
-            if cut.by is By.VALUE and cut.operator == "==" and isinstance(cut.axis, str)
-        )
 
     def has(self, source: Source, column: str) -> bool:
         if column in source.mentioned or column in self.table.columns:

@@ -38,11 +38,7 @@ class InputFacts:
         if declared := self._declared():
             return declared
         # What a column tells in the whole file, it may not in the rows that were picked by it.
-        innocent = self.m.project.settings.data.before_outcome | {
-            cut.axis
-            for cut in self.features.rows.cuts
-            if cut.by is By.VALUE and cut.operator == "==" and isinstance(cut.axis, str)
-        }
+        innocent = self.m.project.settings.data.before_outcome | self.features.rows.fixed_columns
         for source, file, label in self._files():
             alone = [_bases(column) for column in self._named() if len(column.bases) == 1]
             named = [name_in_file(min(bases), source, file) for bases in alone]
@@ -96,8 +92,8 @@ class InputFacts:
         bases = _bases(self.labels.merged())
         if len(bases) != 1 or self.features.hints.unique is not None or moves_of(min(bases)):
             return
-        if any(cut.by is By.POSITION for cut in self.features.rows.cuts ^ self.labels.rows.cuts):
-            return  # slices with different bounds set one row beside another
+        if self.features.rows.shifted_against(self.labels.rows):
+            return
         for source in self.features.rows.sources:
             if source not in self.labels.rows.sources or not (file := data_file(self.m, source)):
                 continue

@@ -57,8 +57,8 @@ def _comparable(features: Table, labels: Table, name: str) -> bool:
     ahead = of_kind(label.marks, Kind.LOOK_AHEAD)
     if name not in label.bases and not ahead.isdisjoint(features.all_marks()):
         return False  # the feature that looks ahead is the more specific fault
-    if any(cut.by is By.POSITION for cut in features.rows.cuts ^ labels.rows.cuts):
-        return False  # slices with different bounds set one row beside another
+    if features.rows.shifted_against(labels.rows):
+        return False
     if any(cut.by is By.CALL for cut in labels.rows.cuts - features.rows.cuts):
         return False  # an unknown call may have made the label
     sources = labels.rows.sources
