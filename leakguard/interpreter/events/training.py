@@ -37,9 +37,9 @@ def train(
     settings: Marks = NO_MARKS,
     watched: tuple[RowSet, ...] = (),
 ) -> Train:
-    marks, label = features.all_marks(), frozenset[str]()
+    marks = _behind(features, labels) if labels else features.all_marks()
+    label = labels.identity() if labels else frozenset[str]()
     if labels:
-        marks, label = _behind(features, labels), labels.identity()
         features = features.replace(hints=features.hints.plus(labels.hints))
     stacked = [p for p in predictions_in(marks) if not label.isdisjoint(p.train.label or label)]
     event = Train(

@@ -212,16 +212,14 @@ def greatest(table: Table, name: str, keys: tuple[str, ...]) -> Time | None:
 
 def presence(m: Machine, table: Table) -> Marks:
     """The marks of whether a key occurs in `table`."""
-    if table.grain is not None or any(
-        step.window.via is Via.AGGREGATE for step in window_steps(table.all_marks())
-    ):
-        steps = [s for s in window_steps(table.all_marks()) if s.window.via is Via.AGGREGATE]
+    steps = [s for s in window_steps(table.all_marks()) if s.window.via is Via.AGGREGATE]
+    if table.grain is not None:
         windows = {step.window._replace(column="", weights=frozenset()) for step in steps}
-        if table.grain is None:  # the keys of rows that were picked by such a test
-            return of_kind(table.merged().marks, Kind.EVENT_WINDOW) if table.name else NO_MARKS
         if len(windows) != 1:
             return NO_MARKS
         return _mark(m, table, windows.pop(), "whether there are events")
+    if steps:  # the keys of rows that were picked by such a test
+        return of_kind(table.merged().marks, Kind.EVENT_WINDOW) if table.name else NO_MARKS
     if table.rows is NOWHERE:
         return NO_MARKS
     return _mark(m, table, _window_over(table, Via.AGGREGATE), "whether there are events")
