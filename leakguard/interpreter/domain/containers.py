@@ -64,9 +64,8 @@ class Seq(Value):
         since: int | None = None,
     ) -> None:
         self.store = Store(contents=Contents(tuple(items)[:_MOST_ITEMS], exact, marks))
-        self.since = (
-            self.store.born if since is None else since
-        )  # the tick at which the program began to fill it
+        # The tick at which the program began to fill it.
+        self.since = self.store.born if since is None else since
         self.fixed = fixed  # a tuple: each place has a meaning of its own
 
     @property

@@ -126,8 +126,7 @@ def join_tables(one: Table, other: Table) -> Table:
     }
     if (one.rest is None) != (other.rest is None):
         joined = joined.uncertain(Certainty.NAMED)
-    joined = joined.assign(doubtful) if doubtful else joined
-    return joined
+    return joined.assign(doubtful) if doubtful else joined
 
 
 def join_stored(one: Any, other: Any) -> Any:

@@ -156,8 +156,7 @@ def _well_past(one: Any, other: Any) -> bool:
 def _comparable(one: object, other: object) -> bool:
     if isinstance(one, str) and isinstance(other, str):
         return is_known(one) and is_known(other)
-    numbers = isinstance(one, int | float) and isinstance(other, int | float)
-    return numbers
+    return isinstance(one, int | float) and isinstance(other, int | float)
 
 
 Path = tuple[Source, frozenset[Cut]]

@@ -216,9 +216,8 @@ class Call:
         self.name = name
         self.args = args
         self.kwargs = kwargs
-        self.has_unknown_arguments = (
-            False  # a `*` or `**` of something unknown may have passed more
-        )
+        # A `*` or `**` of something unknown may have passed more.
+        self.has_unknown_arguments = False
         self.subject: str | None = None  # the variable whose method is called
 
     def forwarded(self, name: str, *args: Value, **kwargs: Value) -> Call:

@@ -65,9 +65,9 @@ class Effort:
 
     def _call(self, function: Function, call: Call) -> Value:
         m = self._m
-        if function.name == "<lambda>" or not (m.stack or function.scope.module.path != m.entry):
-            return self._run(function, call)
         foreign = function.scope.module.path != m.entry
+        if function.name == "<lambda>" or not (m.stack or foreign):
+            return self._run(function, call)
         summary = self._summaries.setdefault(function.node, _Summary())
         asks = foreign and not (self._fitting and self._thorough)
         lead = self.leads.of_call(function, call) if asks else None

@@ -148,7 +148,7 @@ def _logical(m: Machine, node: ir.Logical) -> Value:
     if truth is settles:
         return left
     right = evaluate(m, node.right)
-    if truth is not None or right.truth() is settles is False:
+    if truth is not None or (not settles and right.truth() is False):
         return right
     if isinstance(right, Const) and isinstance(right.value, bool):
         return right if right.value is settles else left

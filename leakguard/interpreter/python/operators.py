@@ -82,10 +82,10 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
             result.symbol = start.plus(Time(b if operator == "+" else -b)).text()  # for a gap
         return result
     unseen = [value for value in (left, right) if isinstance(value, Unknown) and not value.marks]
-    if unseen and marks and (table := unseen[0].table(m)) and table:
+    if unseen and marks and unseen[0].table(m):
         return _own(m, operator, left, right) or Unknown(marks)
     if len(unseen) == 1 and not marks:
-        return unseen[0] if UNSET not in (a, b) or a is not b else Unknown()
+        return Unknown() if a is UNSET and b is UNSET else unseen[0]
     return Unknown(marks)
 
 

@@ -125,13 +125,7 @@ def _statistic(
             EVERY_COLUMN if name is None else table.only(name, column).identity(),
             column.marks,
         )
-    if (
-        name is None
-        and column.bases
-        and not table.columns
-        and len(column.bases) == 1
-        and table.array
-    ):
+    if name is None and not table.columns and len(column.bases) == 1 and table.array:
         reads = column.bases
     if not counts and reads != EVERY_COLUMN:  # to go by a column is to read it too
         one_class = class_of(table.rows)

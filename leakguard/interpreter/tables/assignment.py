@@ -57,9 +57,7 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
     if origin and table.rows is not NOWHERE and _apart_and_unseen(origin, table):
         origin = origin.replace(caveats=frozenset())
     if table.rows is NOWHERE and origin and origin.rows is not NOWHERE:
-        table = origin.replace(
-            columns=table.columns, rest=None, dropped=frozenset(), row_scope=False
-        )
+        table = origin.replace(columns=table.columns, rest=None, dropped=frozenset(), row_scope=0)
         table.array, table.certainty = False, Certainty.ALL
     table = scoring.aligned(table, origin)
     names = names_in(key)[0] if isinstance(key, Seq) else [key.text()]

@@ -111,7 +111,7 @@ def concat_columns(m: Machine, tables: list[Table]) -> Table:
     for table in tables:
         if table is not main:
             result = widened(m, result, table, frozenset())
-    return result.replace(row_scope=False) if len(tables) == 1 else result
+    return result.replace(row_scope=0) if len(tables) == 1 else result
 
 
 def widened(m: Machine, table: Table, other: Table, keys: frozenset[str]) -> Table:
@@ -137,7 +137,7 @@ def widened(m: Machine, table: Table, other: Table, keys: frozenset[str]) -> Tab
         if rest is None and other.grain is None:
             rest = new
         elif new.marks:
-            columns[f"{new_symbol()}"] = new._replace(bases=frozenset({new_symbol()}))
+            columns[new_symbol()] = new._replace(bases=frozenset({new_symbol()}))
     both_open = table.rest is not None and other.rest is not None
     return table.replace(
         columns=columns,

@@ -28,7 +28,7 @@ def as_column(m: Machine, table: Table, column: Column, origin: Table | None) ->
     if origin is not None and granularity(origin) >= granularity(table):
         if origin.grain is not None or origin.rows.overlaps(table.rows) is not False:
             return column
-        return column._replace(marks=_moved(m, column.marks, table), test=(), flags=())
+        return column._replace(marks=_moved(column.marks, table), test=(), flags=())
     marks = without_kind(column.marks, Kind.SELECTION)
     if table.grain:  # its own aggregates do not come back to it through a statistic of them
         marks -= table.all_marks()
@@ -50,7 +50,7 @@ def _note_own_column(table: Table, marks: Marks) -> None:
                 step.traits |= Trait.OWN_COLUMN
 
 
-def _moved(m: Machine, marks: Marks, table: Table) -> Marks:
+def _moved(marks: Marks, table: Table) -> Marks:
     return frozenset(
         Use(mark.step, table.rows, mark.site)
         if isinstance(mark, Use) and mark.rows is not NOWHERE

@@ -79,9 +79,8 @@ def pick(m: Machine, table: Table, key: Value) -> Table:
     if index.row_scope and index.rows.cuts <= table.rows.cuts:
         return table.replace(row_scope=index.row_scope)
     if not index.rows.cuts and set(index.rows.sources).isdisjoint(table.rows.sources):
-        return unknown_rows(
-            m, table, key, By.CALL
-        ).uncertain()  # they may as well be names of columns
+        # They may as well be names of columns.
+        return unknown_rows(m, table, key, By.CALL).uncertain()
     if column.form is not Form.POSITIONS and index.rows == table.rows:
         return cut(m, table, "a mask", *test_of(m, index))
     picked = table.narrowed(table.rows.at(index.rows))

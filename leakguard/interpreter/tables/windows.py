@@ -186,9 +186,7 @@ def lag(
     m: Machine, table: Table, name: str, site: Place, periods: Value | None, *, own_row_too: bool
 ) -> Table:
     """The value from `periods` rows before, or with `own_row_too` the change since then."""
-    if table.row_scope:
-        return table.computed()
-    if constant(periods) == 0:
+    if table.row_scope or constant(periods) == 0:
         return table.computed()
     offset = periods.text() if periods else "1"
     moved = f"{offset} reversed" if table.hints.order is Order.NEWEST_FIRST else offset
