@@ -39,15 +39,18 @@ _DATE = re.compile(
 
 def time_order(sample: Sample, place: str, ignore: frozenset[str] = frozenset()) -> Verdict:
     def judge(name: str, values: Column) -> Verdict:
-        if not _holds_times(name, values):
+        distinct = values.drop_duplicates()
+        if not _holds_times(name, distinct):
             return None
-        count = values.nunique()
+        count = distinct.nunique()
         if count < MIN_TIMES:
             return False if sample.extent is Extent.WHOLE else None
         amount = f"{count:,}" if sample.extent is Extent.WHOLE else f"at least {count:,}"
-        kind = "ISO dates" if _are_iso_dates(values) else "times"
+        iso = _are_iso_dates(distinct)
+        kind = "ISO dates" if iso else "times"
         text = f"`{name}` holds {amount} different {kind} in {place}"
-        return Evidence(Basis.DATA, text, name, quality=_time_quality(values))
+        quality = Quality.SORTS_IN_TIME if iso else _time_quality(distinct)
+        return Evidence(Basis.DATA, text, name, quality=quality)
 
     return _any_column(sample, names.may_hold_times, ignore, judge)
 
@@ -134,32 +137,30 @@ def _mostly(tests: Iterable[object]) -> bool:
     return bool(outcomes) and sum(outcomes) >= 0.6 * len(outcomes)
 
 
-def _holds_times(name: str, values: Column) -> bool:
-    if values.empty or values.dtype.kind in "bm":
+def _holds_times(name: str, distinct: Column) -> bool:
+    if distinct.empty or distinct.dtype.kind in "bm":
         return False
-    distinct = values.drop_duplicates().head(_GLANCE)
-    if values.dtype.kind not in "iuf":
-        return _mostly(_DATE.search(str(value)[:40]) for value in distinct)
+    first = distinct.head(_GLANCE)
+    if distinct.dtype.kind not in "iuf":
+        return _mostly(_DATE.search(str(value)[:40]) for value in first)
     # A small number under "time" or "month" may be a duration or a season, and under "date" a day
     # of the month.
-    return (names.says_date(name) and values.max() > 31) or _mostly(
+    return (names.says_date(name) and distinct.max() > 31) or _mostly(
         number >= 1e8 or 19000101 <= number <= 21001231 or _is_year_month(number)
-        for number in distinct
+        for number in first
     )
 
 
-def _are_iso_dates(values: Column) -> bool:
+def _are_iso_dates(distinct: Column) -> bool:
     """Whether the values sort by time even as text."""
-    distinct = values.drop_duplicates()
     spread = distinct.iloc[:: max(len(distinct) // (10 * _GLANCE), 1)]
     return all(_ISO_DATE.fullmatch(str(value)) for value in spread)
 
 
-def _time_quality(values: Column) -> Quality:
-    if values.dtype.kind in "iufM" or _are_iso_dates(values):
+def _time_quality(distinct: Column) -> Quality:
+    if distinct.dtype.kind in "iufM":
         return Quality.SORTS_IN_TIME
-    distinct = values.drop_duplicates().astype(str)
-    texts = distinct.iloc[:: max(len(distinct) // (10 * _GLANCE), 1)]
+    texts = distinct.astype(str).iloc[:: max(len(distinct) // (10 * _GLANCE), 1)]
     with warnings.catch_warnings(action="ignore"):
         for dayfirst in (False, True):
             times = pd.to_datetime(texts, errors="coerce", dayfirst=dayfirst, utc=True)
