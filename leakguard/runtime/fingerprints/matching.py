@@ -165,14 +165,16 @@ def _key_columns(new: TrackedTable, known: TrackedTable) -> tuple[Array, Array]:
         there, here = _key_columns(known, new)
         return here, there
     pairs = _distinctive_pairs(new, known)
-    if not pairs and new.fingerprints.names and known.fingerprints.names:
-        places = {name: column for column, name in enumerate(known.fingerprints.names)}
-        pairs = [
-            (c, places[name]) for c, name in enumerate(new.fingerprints.names) if name in places
-        ]
-        pairs = pairs if len(pairs) > 1 else []
+    if not pairs and len(named := _named_pairs(new, known)) > 1:
+        pairs = named
     here, there = np.array(pairs, int).reshape(-1, 2).T
     return here, there
+
+
+def _named_pairs(new: TrackedTable, known: TrackedTable) -> list[tuple[int, int]]:
+    places = {name: column for column, name in enumerate(known.fingerprints.names or ())}
+    names = new.fingerprints.names or ()
+    return [(column, places[name]) for column, name in enumerate(names) if name in places]
 
 
 def _distinctive_pairs(small: TrackedTable, large: TrackedTable) -> list[tuple[int, int]]:
@@ -231,10 +233,7 @@ def _contradicted(new: TrackedTable, known: TrackedTable, found: Array) -> bool:
 def _counterparts(new: TrackedTable, known: TrackedTable) -> list[tuple[int, int]]:
     """Corresponding columns: by name, or by position in tables of the same width."""
     if new.fingerprints.names and known.fingerprints.names:
-        places = {name: column for column, name in enumerate(known.fingerprints.names)}
-        return [
-            (c, places[name]) for c, name in enumerate(new.fingerprints.names) if name in places
-        ][:64]
+        return _named_pairs(new, known)[:64]
     if new.fingerprints.width != known.fingerprints.width or known.source:
         return []
     return list(zip(*new.places_in_common(known), strict=True))[:64]
