@@ -121,10 +121,8 @@ def compare(
         if not keep:
             continue
         mine, theirs = first.fingerprints.pick(here[keep]), second.fingerprints.pick(there[keep])
-        both = mine._replace(bits=np.hstack([mine.bits, theirs.bits]))
-        label = None
-        if trained.label and judged.label:
-            label = trained.label._replace(bits=np.hstack([trained.label.bits, judged.label.bits]))
+        both = mine.stacked(theirs)
+        label = trained.label.stacked(judged.label) if trained.label and judged.label else None
         whole = _detect(both, label, range(len(keep)))
         alone = _detect(theirs, None, range(len(keep)))
         if not (whole or alone):

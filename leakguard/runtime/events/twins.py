@@ -25,8 +25,8 @@ def between_tables(
     alike = trained.has_layout_of(judged) and len(one.bits) == len(other.bits)
     if alike and may_have_twins(one, other, columns):
         held_out = np.arange(trained.size + judged.size) >= trained.size
-        label = _stacked(trained.label, judged.label)
-        _note(prediction, _stacked(one, other), columns, label, held_out)
+        label = trained.label.stacked(judged.label)
+        _note(prediction, one.stacked(other), columns, label, held_out)
 
 
 def within_table(
@@ -56,7 +56,3 @@ def _note(
         evidence := find_duplicates(features, columns, label, held_out)
     ):
         inputs.twins[prediction.rows] = evidence
-
-
-def _stacked(one: Fingerprints, other: Fingerprints) -> Fingerprints:
-    return one._replace(bits=np.hstack([one.bits, other.bits]))

@@ -43,6 +43,10 @@ class Fingerprints(NamedTuple):
     def take(self, rows: Array) -> Fingerprints:
         return self._replace(bits=self.bits.take(rows, axis=1))
 
+    def stacked(self, other: Fingerprints) -> Fingerprints:
+        """These rows, and then those of a table with the same columns."""
+        return self._replace(bits=np.hstack([self.bits, other.bits]))
+
     def pick(self, columns: Array | Sequence[int]) -> Fingerprints:
         names = self.names and tuple(self.names[column] for column in columns)
         return Fingerprints(
