@@ -177,9 +177,8 @@ def _predicted(
 ) -> Prediction:
     assert fitted.train
     if trained := fitted.table():
-        fitted.train.lineage |= trained.uses_of(
-            fitted.columns
-        )  # the test side may have added steps since the fit
+        # The test side may have added steps since the fit.
+        fitted.train.lineage |= trained.uses_of(fitted.columns)
     taken = state.roles.columns_taken(call.args[0], table.fingerprints)
     rows = table.rows
     if trained and trained.rows == fitted.train.rows and _meet_by_chance(table, trained):

@@ -34,9 +34,8 @@ class TrackedTable:
         self.fingerprints = fingerprints
         self.size: int = fingerprints.bits.shape[1]
         self.label = label if label and label.bits.shape[1] == self.size else None
-        self.columns: list[Lineage] = [NOTHING] * len(
-            fingerprints.bits
-        )  # what each has learned from
+        # What each column has learned from.
+        self.columns: list[Lineage] = [NOTHING] * len(fingerprints.bits)
         self.shape_lineage = NOTHING  # what chose these columns rather than others
         self.source: TrackedTable | None = None  # the same rows before any watched transform
         self.context: Any = None  # a pandas frame of its rows' time and entity columns
@@ -46,9 +45,7 @@ class TrackedTable:
         # The last result of `inferred_steps.compare`, after the training table that it is for.
         self.compared: tuple[weakref.ref[TrackedTable], set[Use], set[Use]] | None = None
         self.checks_done: set[str] = set()  # the checks that need not be repeated
-        self.recent_subsets: list[
-            RowBitset
-        ] = []  # the latest subsets that were found in it by value
+        self.recent_subsets: list[RowBitset] = []  # the latest that were found in it by value
 
     @property
     def lineage(self) -> Lineage:

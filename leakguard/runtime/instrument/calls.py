@@ -74,5 +74,5 @@ class WatchedCall:
         return self.argument(2, "y", "Y")
 
 
-# A watcher reads the inputs, which the call may overwrite, yields, and then reads `Call.result`.
+# A watcher reads the inputs, which the call may overwrite, yields, and then reads its `result`.
 Watching: TypeAlias = Generator[None, None, None]
