@@ -116,18 +116,19 @@ class _Verifier:
             own = (it for it in result.findings if it.fix and it.span.filename == path)
             brought = (it for it in own if _key(it) in new or _is_same(it, trial.findings[0]))
             fix = next((it.fix for it in brought), None) if trial.steps < _MOST_STEPS else None
-            if fix and (content := self._made(path, trial.content, [fix])):
-                return _Trial(trial.findings, content, trial.steps + 1)
+            if fix:
+                with suppress(Unsafe):
+                    content = self._made(path, trial.content, [fix])
+                    return _Trial(trial.findings, content, trial.steps + 1)
             reason = f"it would bring {min(new)[0]}" if new else "the finding would remain"
             self._withdrawn.append((trial.findings[0], reason))
         return None
 
-    def _made(self, path: str, content: bytes, fixes: list[Fix]) -> bytes | None:
-        with suppress(Unsafe):
-            for fix in fixes:
-                self._importers.require_unaffected(path, fix)
-            return edited(path, content, [edit for fix in fixes for edit in fix.edits])
-        return None
+    def _made(self, path: str, content: bytes, fixes: list[Fix]) -> bytes:
+        """Raises `Unsafe`."""
+        for fix in fixes:
+            self._importers.require_unaffected(path, fix)
+        return edited(path, content, [edit for fix in fixes for edit in fix.edits])
 
     def _next(self, path: str, checked: Checked) -> _Trial | None:
         """Splits are repaired first, since the other repairs build on them."""
@@ -142,11 +143,11 @@ class _Verifier:
             assert finding.fix
             if _is_local(finding) and path not in self._one_by_one:
                 batch = [it for it in offered if it.code == finding.code and _is_local(it)]
-                if together := self._made(path, content, [it.fix for it in batch if it.fix]):
-                    return _Trial(batch, together)
+                fixes = [it.fix for it in batch if it.fix]
+                with suppress(Unsafe):
+                    return _Trial(batch, self._made(path, content, fixes))
             try:
-                self._importers.require_unaffected(path, finding.fix)
-                return _Trial([finding], edited(path, content, finding.fix.edits))
+                return _Trial([finding], self._made(path, content, [finding.fix]))
             except Unsafe as obstacle:
                 self._withdrawn.append((finding, str(obstacle)))
         return None
