@@ -174,14 +174,11 @@ def require_refittable(program: Program, link: Link, steps: Iterable[Step]) -> N
     fitted = known(link.fit.argument(0, "X"), "the step's fit is not plain")
     applied = known(link.call.argument(0, "X"), "the step is not plain")
     if link.fit.node is not link.call.node:
-        same = same_expression(fitted.node, applied.node) and link.fit.outline.dominates(
-            link.fit.statement, link.call.statement
-        )
-        inline = link.fit.statement is link.call.statement and same_expression(
-            fitted.node, applied.node
-        )
-        stable = same and is_stable(fitted, Moment.before(link.call))
-        require(inline or stable, "the step is fitted on one table and applied to another")
+        obstacle = "the step is fitted on one table and applied to another"
+        require(same_expression(fitted.node, applied.node), obstacle)
+        if link.fit.statement is not link.call.statement:
+            require(link.fit.outline.dominates(link.fit.statement, link.call.statement), obstacle)
+            require(is_stable(fitted, Moment.before(link.call)), obstacle)
     names = [link.fit.name]
     if link.owner:
         program.require_reusable(link.owner.value)
