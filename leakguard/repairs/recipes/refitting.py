@@ -177,7 +177,8 @@ def _reuse_statistic(program: Program, patch: Patch, statistic: Statistic, rows:
     require(frame.variable and frame.has_rows, "the statistic is not taken of a variable")
     mentions = [it for it in walking.walk(table.node) if getattr(it, "id", "") == frame.variable]
     written = [walking.root(it) for it in getattr(table.statement, "targets", ())]
-    for name in _training_variables(program, statistic, frame, rows):
+    if names := _training_variables(program, statistic, frame, rows):
+        name = names[0]
         circular = any(getattr(it, "id", "") == name for it in written)
         require(not circular, f"the held-out rows' statistic is meant for `{name}`")
         source = patch.operand(table.node, dict.fromkeys(mentions, name))
