@@ -75,15 +75,13 @@ def take_from(program: Program, patch: Patch, statistic: Statistic, source: str)
         patch.replace(call.node, _looked_up(patch, statistic, source) + gaps)
         return
     lookups = _lookups(program, call, call.node)
-    require(
-        gaps.endswith("(0)")
-        or all(call.outline.statement_of[it] is call.statement for it in lookups),
-        "a new category would get no value",
-    )
+    inline = [it for it in lookups if call.outline.statement_of[it] is call.statement]
+    counts = is_known_to(statistic.name, Behaviour.COUNTS)
+    require(counts or inline == lookups, "a new category would get no value")
     for lookup in lookups:
-        inside = call.outline.statement_of[lookup] is call.statement
-        patch.replace(lookup, patch.code(lookup, {table.node: source} if inside else None) + gaps)
-    if not any(call.outline.statement_of[it] is call.statement for it in lookups):
+        substitutions = {table.node: source} if lookup in inline else None
+        patch.replace(lookup, patch.code(lookup, substitutions) + gaps)
+    if not inline:
         patch.replace(table.node, source)
 
 
