@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from leakguard.model.display.text import place, printable
 from leakguard.model.findings import Finding, Span
+from leakguard.project.discovery import ancestors
 
 _CELL_SOURCE = re.compile(r'\s*"(source|input)": ')
 
@@ -62,12 +63,7 @@ def _holds(json_line: str, code: str) -> bool:
 
 
 def _checkout(start: str) -> str:
-    folder = start
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return start
-        folder = os.path.dirname(folder)
-    return folder
+    return next((it for it in ancestors(start) if os.path.exists(os.path.join(it, ".git"))), start)
 
 
 def headline(span: Span, message: str) -> str:
