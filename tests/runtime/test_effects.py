@@ -5,14 +5,13 @@ import pickle
 import random
 import re
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import leakguard
+from tests.runtime.helpers import run_module
 
 PRELUDE = """\
 import numpy as np
@@ -73,11 +72,6 @@ def measure(execute):
         return report
 
     return run
-
-
-def cli(folder, *words):
-    command = [sys.executable, "-m", *words]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +195,7 @@ def test_a_report_that_is_read_twice_is_measured_once(execute):
 def test_nothing_is_loaded_without_the_option(tmp_path):
     check = "import sys\nassert 'leakguard.runtime.effects' not in sys.modules\n"
     (tmp_path / "train.py").write_text(PRELUDE + TWO_LEAKS + check)
-    done = cli(tmp_path, "leakguard", "run", "--output-format", "json", "train.py")
+    done = run_module(tmp_path, "leakguard", "run", "--output-format", "json", "train.py")
     assert "Traceback" not in done.stderr
     assert ["effect" in record for record in json.loads(done.stdout)] == [False, False]
 
@@ -212,7 +206,7 @@ def test_a_notebook_is_run_and_its_page_written(tmp_path):
     cells += [{"cell_type": "code", "source": source} for source in sources]
     (tmp_path / "n.ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
     options = "--measure", "--output-format", "html", "-o", "page.html"
-    done = cli(tmp_path, "leakguard", "run", *options, "n.ipynb")
+    done = run_module(tmp_path, "leakguard", "run", *options, "n.ipynb")
     assert done.returncode == 1
     assert done.stdout.startswith("done\nerror[LG203]")
     assert "n.ipynb:cell 3:6:8" in done.stdout
@@ -226,7 +220,7 @@ def test_a_notebook_is_run_and_its_page_written(tmp_path):
 def test_a_failing_cell_is_named(tmp_path):
     cells = [{"cell_type": "code", "source": source} for source in ("x = 0", "1 / x", "print(2)")]
     (tmp_path / "n.ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
-    done = cli(tmp_path, "leakguard", "run", "-q", "n.ipynb")
+    done = run_module(tmp_path, "leakguard", "run", "-q", "n.ipynb")
     assert (done.returncode, done.stdout) == (1, "")
     assert "ZeroDivisionError" in done.stderr
     assert "Cell 2 failed" in done.stderr
@@ -241,7 +235,7 @@ def test_a_failing_cell_is_named(tmp_path):
 )
 def test_bad_options_run_nothing(tmp_path, words, message):
     (tmp_path / "job.py").write_text("print('ran')")
-    done = cli(tmp_path, "leakguard", "run", *words, "job.py")
+    done = run_module(tmp_path, "leakguard", "run", *words, "job.py")
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
 
@@ -249,6 +243,6 @@ def test_bad_options_run_nothing(tmp_path, words, message):
 def test_under_pytest_with_a_leak_at_import(tmp_path):
     test = "def test_it():\n    Ridge().fit(X_train, y_train).score(X_test, y_test)\n"
     (tmp_path / "test_it.py").write_text(PRELUDE + SCALED + test)
-    done = cli(tmp_path, "pytest", "--leakguard-measure")
+    done = run_module(tmp_path, "pytest", "--leakguard-measure")
     assert done.returncode == 1
     assert "effect: none that can be measured: R2" in done.stdout

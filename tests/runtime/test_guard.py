@@ -38,6 +38,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from leakguard import LeakageError, UsageError, guard, unguard
 from leakguard.runtime import LeakageWarning
+from tests.runtime.helpers import raised_codes
 
 pytestmark = pytest.mark.filterwarnings("error::leakguard.runtime.LeakageWarning")
 
@@ -48,12 +49,6 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
 
 def pipeline():
     return make_pipeline(StandardScaler(), LogisticRegression())
-
-
-def codes(action):
-    with pytest.raises(LeakageError) as raised:
-        action()
-    return {finding.code for finding in raised.value.findings}
 
 
 def holdout(model, X, y):
@@ -80,10 +75,10 @@ def test_what_happened_before_the_data_arrived():
     gaps = frame.mask(rng.random(X.shape) < 0.1)
     rate = pd.Series(y).groupby(rng.integers(0, 30, 300)).transform("mean")
     model = guard(pipeline())
-    assert codes(lambda: holdout(model, SCALED, y)) == {"LG102"}
-    assert codes(lambda: holdout(model, gaps.fillna(gaps.mean()), y)) == {"LG102"}
-    assert codes(lambda: holdout(model, frame.assign(rate=rate), y)) == {"LG104"}
-    assert codes(lambda: holdout(model, frame.assign(paid=y * 3), y)) == {"LG301"}
+    assert raised_codes(lambda: holdout(model, SCALED, y)) == {"LG102"}
+    assert raised_codes(lambda: holdout(model, gaps.fillna(gaps.mean()), y)) == {"LG102"}
+    assert raised_codes(lambda: holdout(model, frame.assign(rate=rate), y)) == {"LG104"}
+    assert raised_codes(lambda: holdout(model, frame.assign(paid=y * 3), y)) == {"LG301"}
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])
@@ -91,7 +86,7 @@ def test_what_happened_before_the_data_arrived():
 def test_cross_validation_never_gives_nan(scoring, n_jobs):
     model = guard(LogisticRegression())
     options = {"scoring": scoring, "n_jobs": n_jobs}
-    assert codes(lambda: cross_val_score(model, SCALED, y, **options)) == {"LG102"}
+    assert raised_codes(lambda: cross_val_score(model, SCALED, y, **options)) == {"LG102"}
     assert np.isfinite(cross_val_score(model, X, y, **options)).all()
 
 
@@ -100,7 +95,7 @@ def test_a_scorer_that_is_called_directly_shows_its_labels(name):
     rate = pd.Series(y).groupby(np.arange(300) % 20).transform("mean")
     train, test = train_test_split(np.c_[X, rate], random_state=0)
     model = guard(pipeline()).fit(train, y_train)
-    assert codes(lambda: get_scorer(name)(model, test, y_test)) == {"LG104"}
+    assert raised_codes(lambda: get_scorer(name)(model, test, y_test)) == {"LG104"}
 
 
 def test_a_search_takes_the_same_grid():
@@ -108,7 +103,7 @@ def test_a_search_takes_the_same_grid():
     search = GridSearchCV(guard(pipeline()), grid, scoring="roc_auc", n_jobs=2).fit(X, y)
     plain = GridSearchCV(pipeline(), grid, scoring="roc_auc").fit(X, y)
     assert (search.best_params_, search.best_score_) == (plain.best_params_, plain.best_score_)
-    assert codes(lambda: search.fit(SCALED, y)) == {"LG102"}
+    assert raised_codes(lambda: search.fit(SCALED, y)) == {"LG102"}
 
 
 def test_it_warns_if_asked():
@@ -142,9 +137,9 @@ def test_groups_and_time():
     def validate(folds, **columns):
         return cross_val_score(guard(model, **columns), frame, y, **folds)
 
-    assert codes(lambda: validate(shuffled, groups="who")) == {"LG202"}
-    assert codes(lambda: validate(shuffled, time="when")) == {"LG201"}
-    assert codes(lambda: validate(by_group, groups="who", time="when")) == {"LG507"}
+    assert raised_codes(lambda: validate(shuffled, groups="who")) == {"LG202"}
+    assert raised_codes(lambda: validate(shuffled, time="when")) == {"LG201"}
+    assert raised_codes(lambda: validate(by_group, groups="who", time="when")) == {"LG507"}
     assert len(validate(by_group, groups="who")) == len(validate(shuffled)) == 5
     assert len(validate({"cv": TimeSeriesSplit()}, time="when")) == 5
     with pytest.raises(ValueError, match="no column or index level"):
@@ -181,7 +176,7 @@ def test_it_is_a_drop_in():
     assert list(model.feature_names_in_) == list(model[:-1].transform(frame).columns)
     assert plain.predict(frame).tolist() == model.predict(frame).tolist()
     for twin in (clone(model), copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
-        assert codes(lambda twin=twin: holdout(twin, SCALED, y)) == {"LG102"}
+        assert raised_codes(lambda twin=twin: holdout(twin, SCALED, y)) == {"LG102"}
 
 
 def test_tags_are_kept():
@@ -215,7 +210,7 @@ def test_boosting_libraries(module, name):
     model = guard(clone(plain))
     assert model.get_params().keys() == plain.get_params().keys()
     assert cross_val_score(model, X, y).tolist() == cross_val_score(plain, X, y).tolist()
-    assert codes(lambda: holdout(pickle.loads(pickle.dumps(model)), SCALED, y)) == {"LG102"}
+    assert raised_codes(lambda: holdout(pickle.loads(pickle.dumps(model)), SCALED, y)) == {"LG102"}
 
 
 @pytest.mark.parametrize(
@@ -239,7 +234,7 @@ def test_the_one_telling_column_of_a_large_table_is_found():
     gaps = frame[299].astype(float).where(rng.random(30_000) < 0.9)
     for column, code in ((labels * 2, "LG301"), (gaps.fillna(gaps.mean()), "LG102")):
         frame[299] = column
-        assert codes(lambda: holdout(guard(DummyClassifier()), frame, labels)) == {code}
+        assert raised_codes(lambda: holdout(guard(DummyClassifier()), frame, labels)) == {code}
 
 
 def test_a_giveaway_column_raises_unless_it_is_vouched_for(tmp_path):
@@ -247,7 +242,7 @@ def test_a_giveaway_column_raises_unless_it_is_vouched_for(tmp_path):
     left = chance.integers(0, 2, 1000)
     frame = pd.DataFrame(chance.normal(size=(1000, 3)), columns=["age", "visits", "spend"])
     frame["complained"] = left ^ (chance.random(1000) < 0.02)
-    assert codes(lambda: holdout(guard(pipeline()), frame, left)) == {"LG304"}
+    assert raised_codes(lambda: holdout(guard(pipeline()), frame, left)) == {"LG304"}
 
     (tmp_path / "leakguard.toml").write_text(
         '[data]\nbefore-outcome = ["complained"]\nafter-outcome = ["spend"]'
@@ -261,7 +256,7 @@ def test_a_giveaway_column_raises_unless_it_is_vouched_for(tmp_path):
 
 def test_copied_rows_raise():
     twice = np.arange(450) % 300
-    assert codes(lambda: holdout(guard(pipeline()), X[twice], y[twice])) == {"LG208"}
+    assert raised_codes(lambda: holdout(guard(pipeline()), X[twice], y[twice])) == {"LG208"}
 
 
 def leaky_trial(_=None):
@@ -271,10 +266,10 @@ def leaky_trial(_=None):
 def test_the_error_comes_back_from_pools():
     context = multiprocessing.get_context("spawn")
     with context.Pool(1) as pool:
-        assert codes(lambda: pool.apply_async(leaky_trial).get(timeout=120)) == {"LG102"}
+        assert raised_codes(lambda: pool.apply_async(leaky_trial).get(timeout=120)) == {"LG102"}
     with ProcessPoolExecutor(1, context) as pool:
-        assert codes(pool.submit(leaky_trial).result) == {"LG102"}
-    assert codes(lambda: joblib.Parallel(2)([joblib.delayed(leaky_trial)()])) == {"LG102"}
+        assert raised_codes(pool.submit(leaky_trial).result) == {"LG102"}
+    assert raised_codes(lambda: joblib.Parallel(2)([joblib.delayed(leaky_trial)()])) == {"LG102"}
 
 
 def test_optuna_can_catch_the_error():
@@ -290,7 +285,7 @@ def test_a_nested_search_never_gives_nan(scoring, n_jobs):
     options = {"scoring": scoring, "n_jobs": n_jobs, "refit": False}
     search = GridSearchCV(guard(LogisticRegression()), {"C": [0.1, 1]}, **options)
     rate = pd.Series(y * 3)
-    assert codes(lambda: cross_validate(search, np.c_[X, rate], y)) == {"LG301"}
+    assert raised_codes(lambda: cross_validate(search, np.c_[X, rate], y)) == {"LG301"}
 
 
 def test_an_ordinary_failure_is_still_a_nan():
@@ -308,7 +303,7 @@ def test_a_worker_places_its_finding_at_the_guard():
 def test_a_guarded_search_raises_on_an_overlap():
     search = guard(GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}))
     assert holdout(search, X, y) > 0.5
-    assert codes(lambda: search.fit(X, y).score(X[200:], y[200:])) == {"LG204"}
+    assert raised_codes(lambda: search.fit(X, y).score(X[200:], y[200:])) == {"LG204"}
 
 
 def test_it_says_when_it_follows_only_some_columns():

@@ -1,8 +1,5 @@
 """The reference pipeline under each of the four entry points, and its mutants."""
 
-import subprocess
-import sys
-
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -13,6 +10,7 @@ from leakguard.model_selection import GroupTimeSeriesSplit
 from reference_pipeline import features, settings, splits
 from reference_pipeline.mutants import MUTANTS, import_copy, write_copy
 from reference_pipeline.synthetic import generate
+from tests.runtime.helpers import run_module
 
 RUN = """
 from reference_pipeline import experiment, settings
@@ -36,11 +34,6 @@ def audit_copy(folder, edits, spoil=None, size=2000):
     return report
 
 
-def python(folder, *words):
-    command = [sys.executable, "-m", *words]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
-
-
 def test_silent_under_audit(tmp_path):
     report = audit_copy(tmp_path, ())
     assert not report.findings
@@ -49,7 +42,7 @@ def test_silent_under_audit(tmp_path):
 
 def test_silent_under_run(tmp_path):
     write_copy(tmp_path)
-    done = python(tmp_path, "leakguard", "run", "-m", "reference_pipeline", "--quick")
+    done = run_module(tmp_path, "leakguard", "run", "-m", "reference_pipeline", "--quick")
     assert done.returncode == 0, done.stdout + done.stderr
     assert ": no findings." in done.stdout
     assert "Checked 0" not in done.stdout
@@ -58,7 +51,7 @@ def test_silent_under_run(tmp_path):
 def test_silent_under_pytest(tmp_path):
     write_copy(tmp_path)
     (tmp_path / "test_it.py").write_text(RUN)
-    done = python(tmp_path, "pytest", "--leakguard-strict", "-W", "error::UserWarning")
+    done = run_module(tmp_path, "pytest", "--leakguard-strict", "-W", "error::UserWarning")
     assert done.returncode == 0, done.stdout
     assert "scorings: no test leaks" in done.stdout
     assert "bagging.py" in done.stdout  # it scores single trees

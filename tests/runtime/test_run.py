@@ -1,8 +1,8 @@
 import json
-import subprocess
-import sys
 
 import pytest
+
+from tests.runtime.helpers import run_module
 
 LEAKY = """\
 import os, sys
@@ -23,8 +23,7 @@ def run(tmp_path):
     def run(*words, **files):
         for name, text in files.items():
             (tmp_path / f"{name}.py").write_text(text)
-        command = [sys.executable, "-m", "leakguard", "run", *words]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return run_module(tmp_path, "leakguard", "run", *words)
 
     return run
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from sklearn.model_selection import KFold, cross_val_score
 
-from leakguard import LeakageError
 from leakguard.runtime import LeakageWarning
+from tests.runtime.helpers import raised_codes
 from tests.runtime.stored.model import Threshold, labels, rows
 
 pytestmark = pytest.mark.filterwarnings("error::leakguard.runtime.LeakageWarning")
@@ -24,12 +24,6 @@ def holdout(model, X):
     return model.fit(X[:200], y[:200]).score(X[200:], y[200:])
 
 
-def codes(action):
-    with pytest.raises(LeakageError) as raised:
-        action()
-    return {finding.code for finding in raised.value.findings}
-
-
 def test_a_fitted_model_keeps_its_parameters_and_predictions():
     model, plain = load("fitted"), Threshold(margin=0.25).fit(X, y)
     assert isinstance(model, Threshold)
@@ -43,12 +37,13 @@ def test_a_fitted_model_keeps_its_parameters_and_predictions():
 def test_it_catches_a_leak_and_can_be_pickled_again(name):
     for model in load(name), pickle.loads(pickle.dumps(load(name))):
         assert holdout(model, X) > 0.5
-        assert codes(lambda model=model: holdout(model, SCALED)) == {"LG102"}
+        assert raised_codes(lambda model=model: holdout(model, SCALED)) == {"LG102"}
 
 
 def test_groups_and_time_are_kept():
     folds = KFold(shuffle=True, random_state=0)
-    assert codes(lambda: cross_val_score(load("groups"), X, y, cv=folds)) == {"LG201", "LG202"}
+    found = raised_codes(lambda: cross_val_score(load("groups"), X, y, cv=folds))
+    assert found == {"LG201", "LG202"}
 
 
 def test_on_leak_and_the_rule_selection_are_kept():
