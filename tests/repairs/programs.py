@@ -46,6 +46,8 @@ PIECES = {
     "SCORE": "model = LogisticRegression().fit(X_train, y_train)\n"
     "print(f1_score(y_test, model.predict(X_test)))",
 }
+SCALE = "scaler = StandardScaler()\nX = scaler.fit_transform(X)"
+FILL = 'df["a"] = df["a"].fillna(df["a"].mean())'
 
 
 def source(program):

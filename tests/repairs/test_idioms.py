@@ -7,10 +7,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from tests.oracle.running import ROWS, leaks, run, table
-from tests.repairs.programs import TEST_ROWS, codes, fix, repaired, source, write
+from tests.repairs.programs import FILL, SCALE, TEST_ROWS, codes, fix, repaired, source, write
 
-SCALE = "scaler = StandardScaler()\nX = scaler.fit_transform(X)"
-FILL = 'df["a"] = df["a"].fillna(df["a"].mean())'
 PARTS = 'X = df.drop(columns=["label", "town"])\ny = df["label"]'
 GRID = 'GridSearchCV(SVC(), {"C": [1, 2]}, scoring="f1", cv=2)'
 

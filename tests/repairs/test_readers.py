@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from tests.oracle.running import alike, changed, run, table
-from tests.repairs.programs import codes, fix, write
+from tests.repairs.programs import FILL, SCALE, codes, fix, write
 
-SCALE = "scaler = StandardScaler()\nX = scaler.fit_transform(X)"
-FILL = 'df["a"] = df["a"].fillna(df["a"].mean())'
 PARTS = 'X = df[["a", "b"]]\ny = df["label"]\nSPLIT\nSCORE'
 
 READERS = {

@@ -3,11 +3,9 @@
 import pytest
 
 import leakguard
-from tests.repairs.programs import fix, write
+from tests.repairs.programs import FILL, SCALE, fix, write
 
-SCALE = "scaler = StandardScaler()\nX = scaler.fit_transform(X)"
 SEARCH = f'LOAD\n{SCALE}\nsearch = GridSearchCV(SVC(), {{"C": [1]}}, scoring="f1").fit(X, y)'
-FILL = 'df["a"] = df["a"].fillna(df["a"].mean())'
 PARTS = 'X = df[["a", "b"]]\ny = df["label"]\nSPLIT\nSCORE'
 
 # Each program, after the reason that is given for it.
