@@ -11,6 +11,7 @@ from leakguard.interpreter.dispatch import dispatcher_for
 from leakguard.interpreter.domain.file_refs import FileRef
 from leakguard.interpreter.domain.marks import NO_MARKS
 from leakguard.interpreter.domain.recording import Evaluations
+from leakguard.interpreter.domain.rows import forget_rows
 from leakguard.interpreter.domain.state import BUDGET, PastLimitError, Place
 from leakguard.interpreter.domain.values import Machine, Scope
 from leakguard.interpreter.machine import Interpreter
@@ -46,6 +47,7 @@ def run_program(
 ) -> ProgramRun:
     """A program is run again with its helpers if it turns out to evaluate something. Where the
     arms of a branch cannot be merged, a further run follows the other arm."""
+    forget_rows()
     logs: list[Log] = []
     problems: dict[Span, str] = {}
     machines: list[Interpreter] = []

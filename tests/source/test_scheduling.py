@@ -1,5 +1,6 @@
 """Given some files, the findings that they show or cause are reported, and no others."""
 
+import gc
 import os
 import shutil
 import signal
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from leakguard.interpreter.domain.rows import RowSet
 from leakguard.project.execution import runner
 
 PREPARE = """\
@@ -235,3 +237,15 @@ def test_no_worker_outlives_the_command(folder, interrupt):
         # The workers hold these pipes too, so the pipes close only when all of them are gone.
         assert process.communicate(timeout=60) == (b"", b"")
     assert process.returncode == (130 if interrupt else -signal.SIGKILL)
+
+
+def test_a_process_keeps_no_rows_of_its_earlier_checks(folder):
+    def rows_after(rounds):
+        for seed in range(rounds):
+            folder.write("a.py", folder.leak.replace("(X, y)", f"(X, y, random_state={seed})"))
+            folder.analyse(workers=1)
+        gc.collect()
+        return sum(isinstance(it, RowSet) for it in gc.get_objects())
+
+    few = rows_after(2)
+    assert 0 < rows_after(10) <= few

@@ -310,6 +310,12 @@ NOWHERE = RowSet(())
 _MOST_PATHS = 32
 
 
+def forget_rows() -> None:
+    """Between programs. A key can lead back to its own set through a cut, and so keep it alive."""
+    _INTERNED.clear()
+    _INTERNED[()] = NOWHERE
+
+
 def union(parts: Iterable[RowSet]) -> RowSet:
     """All the rows of `parts`; the two sides of a cut give the whole back."""
     paths: list[Path] = []
