@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from leakguard.model.findings import Edit
-from leakguard.repairs.obstacles import Unsafe
+from leakguard.repairs.obstacles import Unsafe, require
 from leakguard.syntax.document import is_notebook
+from leakguard.syntax.validity import python_accepts
 
 
 def edited(path: str, content: bytes, edits: Sequence[Edit]) -> bytes:
@@ -39,7 +40,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _edited_text(text: str, edits: Sequence[Edit]) -> str:
-    lines = _lines(text)
+    original, lines = text, _lines(text)
     starts = [0]
     for line in lines:
         starts.append(starts[-1] + len(line))
@@ -50,6 +51,8 @@ def _edited_text(text: str, edits: Sequence[Edit]) -> str:
         near = lines[max(span.row - 2, 0)]
         line_end = near[len(near.rstrip("\r\n")) :] or "\n"
         text = text[:start] + edit.content.replace("\n", line_end) + text[end:]
+    # The next check would say so too, but only where LG001 is on.
+    require(python_accepts(text) or not python_accepts(original), "the result would not parse")
     return text
 
 

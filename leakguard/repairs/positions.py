@@ -209,6 +209,6 @@ def _cut(pick: Pick) -> object:
     options = {
         name: it and (it.table.identity() if it.table else it.value.text()) for name, it in given
     }
-    seed = pick.by.argument(None, "random_state")
-    repeatable = "shuffle" in options or (seed and not is_none(seed.value))
+    seed, shuffle = pick.by.argument(None, "random_state"), pick.by.argument(None, "shuffle")
+    repeatable = (shuffle and shuffle.value.truth() is False) or (seed and not is_none(seed.value))
     return (pick.side, options) if repeatable else pick.key

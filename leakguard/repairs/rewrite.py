@@ -16,6 +16,7 @@ from leakguard.syntax import ir
 from leakguard.syntax.lowering.concrete import ConcreteStatement, line_of
 from leakguard.syntax.lowering.libcst_internals import parse_code
 from leakguard.syntax.source import CellSource, Line
+from leakguard.syntax.walking import blocks
 
 _PRIMARIES = (ir.Name, ir.Attribute, ir.Subscript, ir.CallExpr)
 _TIGHT = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
@@ -204,7 +205,8 @@ class Patch:
     def remove(self, statement: ir.Statement, *, with_comments: bool = False) -> None:
         line, start, end = self._rows(statement)
         holder = self.outline.holder[statement]
-        require(not (holder and len(self.outline.within(holder)) == 2), "its block would be empty")
+        alone = holder and any(list(block) == [statement] for block in blocks(holder))
+        require(not alone, "its block would be empty")
         start = self._comments_start(statement) if with_comments else start
         self._splices[line.source].append((start, end + 1, ""))
 

@@ -3,6 +3,7 @@
 import pytest
 
 import leakguard
+from leakguard.repairs.rewrite import Patch
 from tests.repairs.programs import FILL, SCALE, fix, write
 
 SEARCH = f'LOAD\n{SCALE}\nsearch = GridSearchCV(SVC(), {{"C": [1]}}, scoring="f1").fit(X, y)'
@@ -21,6 +22,12 @@ UNSAFE = {
     "it shares a line": (
         "the statement shares its line",
         "LOAD\nn = 1; X = StandardScaler().fit_transform(X)\nSPLIT\nSCORE",
+    ),
+    "it is all of an arm that has an `else`": (
+        "its block would be empty",
+        "LOAD\nSPLIT\nscaler = StandardScaler()\nX_train = scaler.fit_transform(X_train)\n"
+        "if input():\n    scaler.fit(X_test)\nelse:\n    print('kept')\n"
+        "X_test = scaler.transform(X_test)\nSCORE",
     ),
     "an encoder may meet a new category": (
         "OneHotEncoder would fail on a new category",
@@ -242,3 +249,23 @@ def test_a_repair_that_the_next_check_faults_is_not_written(tmp_path, capsys):
     text = script.read_text()
     assert (fix(tmp_path), script.read_text()) == (1, text)
     assert "it would bring LG107" in capsys.readouterr().err
+
+
+def test_code_that_would_not_parse_is_not_written_even_if_lg001_is_off(tmp_path, monkeypatch):
+    script = write(tmp_path, f"LOAD\n{SCALE}\nSPLIT\nSCORE")
+    text = script.read_text()
+    monkeypatch.setattr(Patch, "remove", lambda self, it, **_: self.replace_statement(it, "if"))
+    assert (fix(script, "--ignore", "LG001"), script.read_text()) == (1, text)
+
+
+def test_the_rows_of_another_draw_are_not_taken_for_the_training_rows(tmp_path):
+    program = (
+        f"READ\nrows = train_test_split(np.arange(len(df)), shuffle=True)[0]\n{FILL}\n"
+        + PARTS.replace(
+            "SPLIT", "X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=True)"
+        )
+    )
+    [finding] = leakguard.check(write(tmp_path, program), cache=False)
+    edits = "".join(edit.content for edit in finding.fix.edits)
+    assert "split_seed" in edits
+    assert "iloc[rows]" not in edits

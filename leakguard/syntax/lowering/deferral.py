@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import symtable
-import warnings
-
 from leakguard.syntax.source import Line
 
 
@@ -26,14 +23,3 @@ def cut_bodies(lines: list[Line]) -> tuple[list[Line], dict[Line, list[Line]]]:
         if header := line if opens else None:
             bodies[header] = []
     return outside, bodies
-
-
-def python_accepts(code: str) -> bool:
-    """Python finds a syntax error many times faster than libcst. What it refuses may only be
-    newer than itself, so then libcst decides."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            symtable.symtable(code, "", "exec")
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True

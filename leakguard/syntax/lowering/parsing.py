@@ -14,13 +14,14 @@ from leakguard.syntax import ir
 from leakguard.syntax.diagnosis import diagnose
 from leakguard.syntax.document import Document
 from leakguard.syntax.lines import logical_lines
-from leakguard.syntax.lowering.deferral import cut_bodies, python_accepts, text_of
+from leakguard.syntax.lowering.deferral import cut_bodies, text_of
 from leakguard.syntax.lowering.libcst_internals import parse_code
 from leakguard.syntax.lowering.positions import locate
 from leakguard.syntax.lowering.statements import Deferred, Statements
 from leakguard.syntax.magics import Body, body_of
 from leakguard.syntax.nesting import BrokenCode
 from leakguard.syntax.source import CellSource, Line
+from leakguard.syntax.validity import python_accepts
 
 _PORTION = 200
 _CLAUSES = ("elif", "else", "except", "finally")
