@@ -9,6 +9,7 @@ FRAMEWORKS = ("pytest", "unittest")
 EXPECTING_ERRORS = ("raises", "assertRaises", "assertRaisesRegex", "assert_raises")
 
 _IMPORTS_FRAMEWORK = rf"\n(?:import|from) (?:{'|'.join(FRAMEWORKS)})\b"
+_ASSERTS_IN_A_BLOCK = r"\n(?:[ \t]|def ).*assert"
 
 
 def is_named_as_test(path: str) -> bool:
@@ -27,7 +28,8 @@ def holds_only_tests(code: str) -> bool:
     if "\n<<<<<<< " in code:  # merge markers could hide anything
         return False
     tests = re.findall(r"\ndef (test\w*)", code)
-    if not re.search(_IMPORTS_FRAMEWORK, code) and not ("def test" in code and "assert" in code):
+    asserts = "def test" in code and re.search(_ASSERTS_IN_A_BLOCK, code)
+    if not (asserts or re.search(_IMPORTS_FRAMEWORK, code)):
         return False
     if "__main__" in code and not any(f"{name}.main(" in code for name in FRAMEWORKS):
         return False
