@@ -313,6 +313,15 @@ def test_it_says_when_it_follows_only_some_columns():
         holdout(guard(DummyClassifier()), wide, labels)
 
 
+def test_it_says_when_it_cannot_read_a_table_that_has_a_shape():
+    import pyarrow
+
+    rng = np.random.default_rng(0)
+    table, labels = pyarrow.table({"area": rng.normal(size=200)}), rng.integers(0, 2, 200)
+    with pytest.warns(LeakageWarning, match="`Table` was not checked"):
+        guard(DummyClassifier()).fit(table, labels).score(table, labels)
+
+
 def paths_in(blob):
     return [text for _, text, _ in pickletools.genops(blob) if str(text).startswith("/")]
 

@@ -13,7 +13,14 @@ from leakguard.runtime.detectors.time_and_entities import ContextFinder
 from leakguard.runtime.estimators import EstimatorRoles
 from leakguard.runtime.events.recording import Recording
 from leakguard.runtime.events.records import FitRecord
-from leakguard.runtime.fingerprints.hashing import CELL_LIMIT, Array, Fingerprints, read, read_label
+from leakguard.runtime.fingerprints.hashing import (
+    CELL_LIMIT,
+    Array,
+    Fingerprints,
+    library_of,
+    read,
+    read_label,
+)
 from leakguard.runtime.fingerprints.store import TableStore
 from leakguard.runtime.fingerprints.tables import TrackedTable
 from leakguard.runtime.instrument.calls import WatchedCall
@@ -73,7 +80,8 @@ class RuntimeState:
 
         fingerprints = read(data, self._limit, suspect)
         if fingerprints is None:
-            if data is not None and not hasattr(data, "shape") and not isinstance(data, list):
+            known = isinstance(data, list) or (library_of(data) and hasattr(data, "shape"))
+            if data is not None and not known:
                 self.recording.notes[f"Data passed as `{type(data).__name__}` was not checked."] = (
                     None
                 )
