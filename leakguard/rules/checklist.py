@@ -187,9 +187,12 @@ class _Questions:
         return None
 
     def augmentation(self) -> _Answer:
-        if self._of_kind(Kind.AUGMENTATION) and self._study.scorings:
-            return "passed", "Only the training rows are augmented."
-        return None
+        if not (self._of_kind(Kind.AUGMENTATION) and self._study.scorings):
+            return None
+        held_out = (it.prediction for it in self._study.scorings if not it.seen)
+        if any(use.step.kind is Kind.AUGMENTATION for it in held_out for use in it.lineage):
+            return "undecided", "Held-out rows are augmented, which is sound only if it is meant."
+        return "passed", "Only the training rows are augmented."
 
     def metric_inputs(self) -> _Answer:
         if any(score.metric in (Metric.LABELS, *RANKING) for score in self._study.log.scores):

@@ -128,6 +128,24 @@ def test_a_window_over_events_is_not_listed_as_learning(project):
     assert "event window" not in {step["kind"] for step in audit["steps"]}
 
 
+@pytest.mark.parametrize(("side", "status"), [("train", "passed"), ("test", "undecided")])
+def test_augmentation_is_called_right_on_the_training_side_alone(project, side, status):
+    steps = {"train": "ToTensor()", "test": "ToTensor()", side: "RandomRotation(20), ToTensor()"}
+    source = f"""import torch, torchvision
+from torch.utils.data import DataLoader
+from torchvision.transforms import Compose, RandomRotation, ToTensor
+train = torchvision.datasets.ImageFolder("leaves/train", Compose([{steps["train"]}]))
+test = torchvision.datasets.ImageFolder("leaves/test", Compose([{steps["test"]}]))
+net = torchvision.models.resnet18()
+for images, kinds in DataLoader(train, 32):
+    torch.nn.functional.cross_entropy(net(images), kinds).backward()
+net.eval()
+for images, kinds in DataLoader(test, 32):
+    print(torch.nn.functional.cross_entropy(net(images), kinds))
+"""
+    assert statuses(audit_of(project, source))["training-time effects"] == status
+
+
 def test_nothing_is_called_right_behind_a_gap(project):
     audit = audit_of(project, LOST)
     assert (audit["followed"], audit["checks"]) == (False, [])
