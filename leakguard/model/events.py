@@ -107,6 +107,9 @@ class Gap:
     origin: bool = False  # the call was given no rows, so it is where they come from
     splits: bool = False  # the call seems to split rows, and no split was seen
     evaluates: bool = False  # the call seems to train or score a model out of sight
+    # If either is given, they are all that was lost: steps, and raw columns of the same row.
+    steps: frozenset[Step] = field(default=frozenset(), init=False)
+    columns: frozenset[str] = field(default=frozenset(), init=False)
 
 
 @dataclass(eq=False, slots=True)

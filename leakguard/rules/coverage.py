@@ -50,6 +50,7 @@ class Coverage(Holdouts):
         caveats = train.caveats.union(*(s.prediction.caveats for s in scorings))
         caveats |= {c for s in scorings for c in s.score.caveats if isinstance(c, Assumption)}
         gaps, assumptions = self._in_order(caveats)
+        gaps = tuple(gap for gap in gaps if _may_hide_a_leak(gap, train, holdouts))
         if scorings and all(scoring.seen for scoring in scorings):
             gaps = gaps or self._unseen_splits[:1]
         gaps = gaps or tuple(islice(_undecided(train, holdouts, scorings), 1))
@@ -76,7 +77,7 @@ class Coverage(Holdouts):
 
     def may_hide_a_split(self, train: Train) -> bool:
         """Whether rows that look like its training rows may have been set apart out of sight."""
-        gaps = self._of_model(train, []).gaps
+        gaps = [gap for gap in self._of_model(train, []).gaps if not (gap.steps or gap.columns)]
         # Wherever a table with a named label comes from, scoring all of it holds nothing out.
         whole = any(name.isidentifier() for name in train.label) and all(
             scoring.prediction.rows == train.rows for scoring in self.scorings_of[train]
@@ -95,6 +96,18 @@ class Coverage(Holdouts):
             tuple(caveat for caveat in ordered if isinstance(caveat, Gap)),
             tuple(caveat for caveat in ordered if isinstance(caveat, Assumption)),
         )
+
+
+def _may_hide_a_leak(gap: Gap, train: Train, holdouts: list[Holdout]) -> bool:
+    """A lost statistic of the training rows alone cannot, nor a lost column that is no label."""
+    if not (gap.steps or gap.columns) or not gap.columns.isdisjoint(train.label):
+        return True
+    return any(
+        step.kind is Kind.LOOK_AHEAD or step.rows.overlaps(holdout.rows) is not False
+        for step in gap.steps
+        if step.kind in (*_LEARNING, Kind.LOOK_AHEAD)
+        for holdout in holdouts
+    )
 
 
 def _undecided(train: Train, holdouts: list[Holdout], scorings: list[Scoring]) -> Iterator[Gap]:

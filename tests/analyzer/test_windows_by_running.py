@@ -33,6 +33,10 @@ PANDAS = """
     df.v.cumprod() - df.v
     df.v[::-1].cumsum()[::-1]
     np.cumsum(df.v)
+    np.roll(df.v, 1)
+    np.roll(df.v.to_numpy(), -2)
+    np.diff(df.v, append=0)
+    np.gradient(df.v)
     np.cumsum(df.v) - df.v
     df.groupby("g").v.cumsum()
     df.groupby("g").v.cumsum().sub(df.v)

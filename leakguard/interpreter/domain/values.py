@@ -201,7 +201,7 @@ class SliceValue(Value):
 class Call:
     """The arguments of one call, and where it stands."""
 
-    __slots__ = ("args", "has_unknown_arguments", "kwargs", "m", "name", "site", "subject")
+    __slots__ = ("args", "has_unknown_arguments", "kwargs", "m", "name", "read", "site", "subject")
 
     def __init__(
         self,
@@ -219,11 +219,12 @@ class Call:
         # A `*` or `**` of something unknown may have passed more.
         self.has_unknown_arguments = False
         self.subject: str | None = None  # the variable whose method is called
+        self.read: list[Value] = []  # the arguments that its handler has asked for
 
     def forwarded(self, name: str, *args: Value, **kwargs: Value) -> Call:
         """A call that this one makes on the user's behalf."""
         call = Call(self.m, self.site, name, list(args), kwargs)
-        call.subject = self.subject
+        call.subject, call.read = self.subject, self.read
         return call
 
     def with_names(self, parameters: Sequence[str]) -> Call:
@@ -235,6 +236,15 @@ class Call:
         return call
 
     def arg(self, position: int | None, *names: str) -> Value | None:
+        if value := self._find(position, names):
+            self.read.append(value)
+        return value
+
+    def ignore_unread(self) -> None:
+        """No other argument puts its value into the result, as a shape or a type does not."""
+        self.read += self.values()
+
+    def _find(self, position: int | None, names: tuple[str, ...]) -> Value | None:
         if position is not None and position < len(self.args):
             return self.args[position]
         for name in names:
@@ -248,7 +258,7 @@ class Call:
         return None if is_none(value) else value
 
     def constant(self, position: int | None, *names: str, default: Any = None) -> Any:
-        return constant(self.arg(position, *names), default)
+        return constant(self._find(position, names), default)
 
     def table(self, position: int | None, *names: str) -> Table | None:
         value = self.arg(position, *names)

@@ -10,6 +10,7 @@ from functools import partial
 from leakguard.interpreter.domain.estimators import unknown_class
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Call, Const, Machine, Scope, Value
+from leakguard.interpreter.tables.frames import handled
 from leakguard.model.roles import Role
 from leakguard.syntax import ir
 from leakguard.syntax.document import SUFFIXES
@@ -41,7 +42,7 @@ class Library(Value):
         call = call.with_names(call.m.libraries.signature(self.dotted))
         described = self.dotted in call.m.project.settings.described
         if not described and (handler := call.m.libraries.function(self.dotted)):
-            return handler(call)
+            return handled(call, handler(call))
         if call.m.libraries.is_silent(self.dotted):
             return Library(f"{self.dotted}()")
         if role := self.role(call.m):

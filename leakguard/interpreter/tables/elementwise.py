@@ -66,8 +66,8 @@ def combine(m: Machine, table: Table, other: Value, *, keep_bases: bool = False)
         if isinstance(other, Const) and not other.marks:
             return table.computed()
         if isinstance(other, Noise):
-            noise = {new_symbol()}
-            return table.map(lambda c: c.computed()._replace(bases=c.bases | noise))
+            noise, marks = {new_symbol()}, as_column(m, table, Column(other.marks), None).marks
+            return table.map(lambda c: c.computed(marks)._replace(bases=c.bases | noise))
         marks = other.all_marks()
         if any(isinstance(mark, Prediction) for mark in marks) and table.grain is None:
             return table.computed(marks)
@@ -159,7 +159,7 @@ def choose(m: Machine, mask: Table, then: Value, otherwise: Value) -> Table:
         return result.computed(form=mask.merged().form)
     result = combine(m, combine(m, kept, then, keep_bases=True), otherwise, keep_bases=True)
     test = mask.merged()
-    result = result.computed(test.marks, kept.merged().form)
+    result = result.computed(test.marks, kept.merged().form).with_caveats(*mask.caveats)
     return result.map(lambda column: column._replace(bases=column.bases | test.bases))
 
 

@@ -26,6 +26,7 @@ from leakguard.interpreter.domain.values import (
     SliceValue,
     Value,
 )
+from leakguard.interpreter.events.unread_arguments import unread_gap
 from leakguard.interpreter.tables import (
     arithmetic,
     assignment,
@@ -94,7 +95,7 @@ class Frame(Tabular):
         libraries, name = call.m.libraries, call.name
         own = libraries.method(Frame, name, self._dialect(call.values()))
         if handler := own or libraries.method(Value, name):
-            return handler(self, call)
+            return handled(call, handler(self, call))
         if self.now.grain is not None or self.now.row_scope:
             return Frame(elementwise.combine_all(call.m, self.now, call.values()).uncertain())
         if suggests_modelling(name):  # what an unknown call gave back for some rows was a model
@@ -226,6 +227,13 @@ def _steered(table: Table, marks: Marks) -> Table:
         uses = {Use(use.step, rows, use.site) for use in selections}
         table = table.replace(marks=table.marks | uses)
     return table
+
+
+def handled(call: Call, result: Value) -> Value:
+    """A handler's result, with a gap if the handler passed over an argument that may matter."""
+    if isinstance(result, Frame) and (gap := unread_gap(call, result.now)):
+        call.m.put(result.store, "table", result.now.with_caveats(gap))
+    return result
 
 
 def in_dialect(value: Value, dialect: str) -> Value:

@@ -146,12 +146,16 @@ def _where_missing(table: Table, *, present: bool) -> Table:
     return _with_test(marked, (test.opposite() if present else test,))
 
 
+def _picks_groups(m: Machine, cut: Cut) -> bool:
+    return cut.by is By.POSITION or (cut in m.cuts and bool(m.cuts[cut].table.grain))
+
+
 def membership(m: Machine, table: Table, values: Value) -> Table:
     other = values.known_table()
     if other is None and isinstance(values, Seq) and len(values.items) == 1:
         other = values.items[0].known_table()
-    if other and other.grain and any(cut.by is By.POSITION for cut in other.rows.cuts):
-        # The groups at the top of a ranking tell of its statistic, unless that only counts them.
+    if other and other.grain and any(_picks_groups(m, cut) for cut in other.rows.cuts):
+        # The groups that a statistic picks out tell of it, unless it only counts them.
         ranking = of_kind(other.all_marks(), Kind.STATISTIC) - counts_in(other.all_marks())
         table = table.computed(m.applied(ranking, table.rows))
     test = Cut(By.VALUE, table.name or tick(), "in", values.text())

@@ -2,10 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import MISSING_VALUE, NONE, Call, Value, constant
+from leakguard.interpreter.domain.values import (
+    MISSING_VALUE,
+    NONE,
+    Call,
+    Const,
+    Value,
+    constant,
+    marks_of,
+)
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import ordered, picked, ranked
 from leakguard.interpreter.python.operators import binary, compare
@@ -39,6 +50,7 @@ def data_in(call: Call, place: int = 0) -> Table | None:
 @SPEC.function("sklearn", "check_array column_or_1d")
 def _array(call: Call) -> Value:
     value = call.arg(0, "object", "sequences") or NONE
+    call.ignore_unread()
     if (
         isinstance(value, Seq)
         and all(isinstance(constant(item), str) for item in value.items[:1])
@@ -146,12 +158,49 @@ def _argsort(call: Call) -> Value:
     return Frame(table.computed(marks)) if table else Unknown(call.marks() | marks)
 
 
-@SPEC.function("numpy", "unique bincount histogram")
+@SPEC.function("numpy", "unique")
 def _unique(call: Call) -> Value:
     table = data_in(call)
-    if table and call.name == "unique" and not call.kwargs:
-        return Frame(table).method(call.forwarded("unique"))
-    return Unknown()
+    if table is None:
+        return Unknown(call.marks())
+    values = Frame(table).method(call.forwarded("unique"))
+    extras: dict[str, Callable[[], Value]] = {
+        "return_index": lambda: Frame(filtering.unknown_rows(call.m, splitting.positions(table))),
+        "return_inverse": lambda: Frame(table.computed().replace(array=True)),
+        "return_counts": lambda: _totals(call, table, None),
+    }
+    asked = [make() for name, make in extras.items() if call.constant(None, name)]
+    return Seq([values, *asked], fixed=True) if asked else values
+
+
+def _totals(call: Call, keys: Table, weights: Value | None) -> Value:
+    """For each value of `keys`, the number of its rows or the sum of their `weights`."""
+    summed = weights and weights.row_table()
+    statistic = aggregate("sum" if summed else "value_counts")
+    by = (keys.name or new_symbol(),)
+    totals = aggregation.reduce(call.m, (summed or keys).collapsed(), statistic, by)
+    return Frame(totals.replace(array=True))
+
+
+@SPEC.function("numpy", "bincount")
+def _bincount(call: Call) -> Value:
+    table, weights = data_in(call), call.given(1, "weights")
+    call.ignore_unread()
+    return _totals(call, table, weights) if table else Unknown(call.marks())
+
+
+@SPEC.function("numpy", "histogram histogram_bin_edges")
+def _histogram(call: Call) -> Value:
+    table = data_in(call)
+    if table is None:
+        return Unknown(call.marks())
+    bins, limits = call.given(1, "bins") or NONE, call.given(2, "range")
+    edges: Value = Unknown(marks_of([bins, limits or NONE]))
+    if isinstance(bins, Const | Number) and not limits:  # equal widths between the extremes
+        edges = Frame(aggregation.reduce(call.m, table, aggregate("range")).replace(array=True))
+    if call.name != "histogram":
+        return edges
+    return Seq([_totals(call, table, call.given(4, "weights")), edges], fixed=True)
 
 
 @SPEC.function("numpy scipy", "svd svds cov")
@@ -188,11 +237,9 @@ def _select(call: Call) -> Value:
     if conditions is None:
         return Unknown(call.marks())
     result = aggregation.across(conditions, SOME_AGGREGATE)
-    return Frame(
-        elementwise.combine_all(
-            call.m, result, (call.arg(1, "choicelist") or NONE).elements(call.m)[0]
-        )
-    )
+    choices = (call.arg(1, "choicelist") or NONE).elements(call.m)[0]
+    default = call.arg(2, "default") or NONE
+    return Frame(elementwise.combine_all(call.m, result, [*choices, default]))
 
 
 @SPEC.function(ARRAYS, "where nonzero flatnonzero argwhere")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.journal import Interned
+from leakguard.interpreter.domain.marks import NO_MARKS, Marks, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, Source
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.unknowns import Noise, Unknown
-from leakguard.interpreter.domain.values import Call, Value, constant
+from leakguard.interpreter.domain.values import Call, Value, constant, marks_of
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.facts import SKEWED_DRAWS
 from leakguard.interpreter.python.imports import Library
@@ -17,7 +18,7 @@ from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.numpy import SPEC
 from leakguard.libraries.numpy.arithmetic import data_in
 from leakguard.libraries.numpy.shapes import counted_by
-from leakguard.model.events import Basis, Evidence, next_serial
+from leakguard.model.events import Basis, Evidence, Kind, next_serial
 
 SOURCES_BY_SIZE = Interned[str, Source]()  # made-up columns of one length share their rows
 
@@ -58,9 +59,10 @@ def _noise(call: Call) -> Value:
     call.m.last_draw = next_serial()
     sizes = [call.kwargs["size"]] if "size" in call.kwargs else call.args
     table = next(filter(None, map(counted_by, sizes)), None)
+    call.ignore_unread()
     if table is None:
         if "size" not in call.kwargs and (not sizes or any(v.known_table() for v in call.values())):
-            return Noise()
+            return Noise().marked(_parameters(call))
         size = (
             sizes[-1] if "size" in call.kwargs or call.name not in ("rand", "randn") else sizes[0]
         )
@@ -69,7 +71,8 @@ def _noise(call: Call) -> Value:
             SOURCES_BY_SIZE.setdefault(call.m, key, Source(site=call.site, synthetic=True))
         )
     name = new_symbol()
-    result = Table(table.rows, {name: Column(bases=frozenset({name}), form=Form.NOISE)})
+    marks = call.m.applied(_parameters(call), table.rows)
+    result = Table(table.rows, {name: Column(marks, frozenset({name}), Form.NOISE)})
     result.array = True
     if _skewed(call):
         evidence = Evidence(
@@ -77,6 +80,14 @@ def _noise(call: Call) -> Value:
         )
         SKEWED_DRAWS.setdefault(call.m, name, evidence)
     return Frame(result)
+
+
+def _parameters(call: Call) -> Marks:
+    """The statistics that the numbers are drawn around, as when they fill a column's gaps."""
+    by_shape = call.name in ("rand", "randn", "random", "random_sample", "standard_normal")
+    given = [*call.args[:2], *(value for name, value in call.kwargs.items() if name != "size")]
+    marks = NO_MARKS if by_shape else marks_of(value for value in given if not value.row_table())
+    return of_kind(marks, Kind.STATISTIC)
 
 
 def _skewed(call: Call) -> bool:

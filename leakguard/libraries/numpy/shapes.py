@@ -5,9 +5,9 @@ from __future__ import annotations
 from itertools import pairwise
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.marks import NO_MARKS, of_kind
 from leakguard.interpreter.domain.rows import By
-from leakguard.interpreter.domain.table import Certainty, Column, FileShare, Table
+from leakguard.interpreter.domain.table import Certainty, Column, FileShare, Form, Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import (
     NONE,
@@ -17,14 +17,16 @@ from leakguard.interpreter.domain.values import (
     SliceValue,
     Value,
     constant,
+    marks_of,
 )
 from leakguard.interpreter.events import splitting
-from leakguard.interpreter.tables import combining, filtering, lists, windows
+from leakguard.interpreter.tables import combining, elementwise, filtering, lists, windows
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.interpreter.tables.projection import by_position
 from leakguard.libraries.numpy import SPEC
 from leakguard.libraries.numpy.arithmetic import ARRAYS, data_in
 from leakguard.libraries.python.builtins import length_of
+from leakguard.model.events import Kind
 
 
 @SPEC.function(
@@ -124,19 +126,24 @@ def counted_by(value: Value | None) -> Table | None:
 @SPEC.function(ARRAYS, "zeros ones empty full zeros_like ones_like empty_like full_like")
 def _blank(call: Call) -> Value:
     table = data_in(call) if call.name.endswith("like") else counted_by(call.arg(0, "shape"))
+    fill = (call.arg(1, "fill_value") if call.name.startswith("full") else None) or NONE
+    call.ignore_unread()
     if table is None:
-        return Frame(combining.rowless_values(NO_MARKS).replace(array=True))
-    return Frame(
-        Table(table.rows, {}, Column()).replace(
-            array=True, hints=table.hints, certainty=Certainty.NONE
-        )
+        return Frame(combining.rowless_values(fill.all_marks()).replace(array=True))
+    blank = Table(table.rows, {}, Column()).replace(
+        array=True, hints=table.hints, certainty=Certainty.NONE
     )
+    return Frame(elementwise.combine(call.m, blank, Unknown(fill.all_marks())))
 
 
 @SPEC.function("numpy torch", "arange linspace logspace")
 def _arange(call: Call) -> Value:
     table = counted_by(call.args[-1]) if call.name == "arange" and 0 < len(call.args) < 3 else None
-    return Frame(splitting.positions(table)) if table else Seq([Number(counter=2)], exact=False)
+    if table:
+        return Frame(splitting.positions(table))
+    # Steps between two statistics, such as the edges of bins. A lone bound only counts.
+    ends = marks_of(call.args[:2]) if len(call.args) > 1 else NO_MARKS
+    return Seq([Number(of_kind(ends, Kind.STATISTIC), counter=2)], exact=False)
 
 
 @SPEC.function("numpy", "sliding_window_view as_strided")
@@ -157,7 +164,19 @@ def _along(call: Call) -> Value:
     table = data_in(call)
     if table is None:
         return Unknown(call.marks())
-    return Frame(windows.from_other_rows(table, call.name, own_row_too=False))
+    m, name, site = call.m, call.name, call.site
+    axis = call.constant(None if name == "gradient" else 2, "axis")
+    along_rows = axis == 0 or (table.name is not None and axis in (None, -1))
+    if along_rows and table.grain is None and table.merged().form is not Form.POSITIONS:
+        if name == "roll":  # but for the few rows that come round, it is a shift
+            periods = call.arg(1, "shift")
+            return Frame(windows.lag(m, table, name, site, periods, own_row_too=False))
+        if name == "diff" and call.given(4, "append") and not call.given(3, "prepend"):
+            return Frame(windows.lag(m, table, name, site, Const(-1), own_row_too=True))
+        if name == "gradient" and not table.row_scope:
+            return Frame(windows.window_of_all(m, table, f"`{name}`", site))
+    call.ignore_unread()
+    return Frame(windows.from_other_rows(table, name, own_row_too=False))
 
 
 @SPEC.function("numpy", "cumsum cumprod")
@@ -170,9 +189,10 @@ def _cumulative(call: Call) -> Value:
     )
 
 
-SPEC.method(Frame, "flatten reshape toarray todense tocsr tocsc tocoo getnnz log log1p sqrt exp")(
-    lambda array, call: Frame(array.now)
-)
+@SPEC.method(Frame, "flatten reshape toarray todense tocsr tocsc tocoo getnnz log log1p sqrt exp")
+def _same_values(array: Frame, call: Call) -> Value:
+    call.ignore_unread()
+    return Frame(array.now)
 
 
 def by_columns(call: Call, place: int | None = None) -> bool:

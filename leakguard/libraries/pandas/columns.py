@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from leakguard.interpreter.domain.containers import Dict, Seq, names_in
 from leakguard.interpreter.domain.marks import NO_MARKS, counts_in
 from leakguard.interpreter.domain.rows import NOWHERE, Source
@@ -13,7 +11,6 @@ from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.tables import (
-    aggregation,
     assignment,
     combining,
     elementwise,
@@ -22,12 +19,11 @@ from leakguard.interpreter.tables import (
     projection,
     windows,
 )
-from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
 from leakguard.interpreter.tables.frames import Frame, in_dialect
 from leakguard.libraries.expressions import Expression
 from leakguard.libraries.numpy.shapes import Shape, by_columns
 from leakguard.libraries.pandas import SPEC
-from leakguard.libraries.pandas.conventions import evaluated, result_of
+from leakguard.libraries.pandas.conventions import evaluated, result_of, with_fill_value
 from leakguard.libraries.pandas.windows import filled_by
 
 
@@ -180,22 +176,6 @@ def _assign(frame: Frame, call: Call) -> Value:
     return Frame(table)
 
 
-@SPEC.method(Frame, "eval")
-def _eval(frame: Frame, call: Call) -> Value:
-    table = frame.now
-    formula, target = (call.arg(0, "expr") or NONE).text(), None
-    if found := re.match(r"\s*(\w+)\s*=(?!=)", formula):
-        formula, target = formula[found.end() :], found[1]
-    computed = aggregation.across(
-        table.select(re.findall(r"(?<![@\w.])[^\W\d]\w*\b(?!\()", formula)), SOME_AGGREGATE
-    )
-    if target is None:
-        return Frame(computed)
-    return result_of(
-        frame, call, assignment.assigned(call.m, table, Const(target), Frame(computed))
-    )
-
-
 @SPEC.method(Frame, "insert")
 def _insert(frame: Frame, call: Call) -> Value:
     frame.set_item(call.m, call.arg(1, "column") or Unknown(), call.arg(2, "value") or NONE)
@@ -253,7 +233,7 @@ def _reindex(frame: Frame, call: Call) -> Value:
     rows = call.table(0, "index")
     if rows and rows.hints.shuffled:
         return Frame(frame.now.with_hints(shuffled=True))
-    table = filled_by(call, frame.now, call.constant(None, "method"))
+    table = with_fill_value(call, filled_by(call, frame.now, call.constant(None, "method")))
     if table.hints.order is Order.NEWEST_FIRST:  # the rows now stand as the new index does
         table = table.with_hints(order=Order.UNKNOWN)
     return Frame(table if table.grain is not None else filtering.unknown_rows(call.m, table))

@@ -1,4 +1,4 @@
-"""What many of pandas' methods accept: `inplace`, and arguments computed from the frame."""
+"""What many of pandas' methods accept: `inplace`, `fill_value` and functions of the frame."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.values import Call, Machine, Value
 from leakguard.interpreter.python.objects import Function
+from leakguard.interpreter.tables import elementwise
 from leakguard.interpreter.tables.frames import Frame
 
 
@@ -15,6 +16,11 @@ def result_of(frame: Frame, call: Call, table: Table) -> Value:
         frame.replace_in_place(call.m, table)
         return frame  # since pandas 3; earlier programs cannot have used the None that they got
     return Frame(table)
+
+
+def with_fill_value(call: Call, table: Table) -> Table:
+    value = call.given(None, "fill_value")
+    return elementwise.substituted(call.m, table, value) if value and value.all_marks() else table
 
 
 def evaluated(m: Machine, frame: Frame, value: Value) -> Value:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
-from functools import reduce
+from collections.abc import Iterable
 
 from leakguard.interpreter.domain.containers import Seq, names_in
+from leakguard.interpreter.domain.marks import counts_in
 from leakguard.interpreter.domain.symbols import is_known
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
@@ -17,17 +17,16 @@ from leakguard.interpreter.domain.values import (
     SliceValue,
     Value,
 )
-from leakguard.interpreter.python.operators import binary, compare, unary
-from leakguard.interpreter.tables import filtering, timing, windows
+from leakguard.interpreter.python.operators import binary, unary
+from leakguard.interpreter.tables import elementwise, filtering, timing, windows
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.libraries.expressions import flattened
 from leakguard.libraries.numpy.shapes import by_columns
 from leakguard.libraries.pandas import SPEC
 from leakguard.libraries.pandas.conventions import result_of
 from leakguard.libraries.pandas.times import SAME_TIME, length_in
-from leakguard.syntax import ir
 
-_COMPARISON = re.compile(r"\s*(<=|>=|==|!=|<|>)\s*")
-_OPERAND = re.compile(r"""`[^`]+`|@?[\w.]+|-[\d.]+|'[^']*'|"[^"]*"|\0[^\0]*\0""")
+_PADDING = ("pad", "zfill", "ljust", "rjust", "center")  # a width says nothing of any value
 
 
 def flags(call: Call, name: str, *, default: bool) -> list[bool | None]:
@@ -111,35 +110,6 @@ def _sample(frame: Frame, call: Call) -> Value:
     )
 
 
-@SPEC.method(Frame, "query")
-def _query(frame: Frame, call: Call) -> Value:
-    table = frame.now
-    for clause in re.split(r"\band\b|&", (call.arg(0, "expr") or NONE).text()):
-        parts = _COMPARISON.split(clause.strip().removeprefix("(").removesuffix(")"))
-        if len(parts) < 3 or not all(map(_OPERAND.fullmatch, parts[::2])):
-            return result_of(frame, call, filtering.unknown_rows(call.m, table))
-        for left, operator, right in zip(parts[:-1:2], parts[1::2], parts[2::2], strict=True):
-            sides = (_operand(call.m, table, text) for text in (left, right))
-            table = filtering.pick(call.m, table, compare(call.m, operator, *sides))
-    return result_of(frame, call, table)
-
-
-def _operand(m: Machine, table: Table, text: str) -> Value:
-    if text.startswith("@"):
-        name, *attributes = text[1:].split(".")
-        return reduce(
-            lambda own, each: own.attribute(m, each), attributes, m.evaluate(ir.Name(name))
-        )
-    if text in ("True", "False"):
-        return Const(text == "True")
-    if text.isidentifier() or text.startswith("`"):
-        return Frame(table.select([text.strip("`")]))
-    try:
-        return Const(float(text))
-    except ValueError:
-        return Const(text.strip("'\""))
-
-
 @SPEC.method(Frame, "dropna")
 def _dropna(frame: Frame, call: Call) -> Value:
     return result_of(frame, call, frame.now.uncertain() if by_columns(call, 0) else frame.now)
@@ -184,10 +154,23 @@ class Accessor(Value):
         if call.name == "offset_by":
             offset = Const(length_in(call.arg(0, "by") or NONE, None).text())
             return binary(call.m, "+", Frame(self.of), offset)
-        return self.attribute(call.m, call.name)
+        if call.name in SAME_TIME.split() or call.name in _PADDING:
+            return self.attribute(call.m, call.name)
+        return self._computed_with(call.m, flattened(call.values()))
 
     def item(self, m: Machine, key: Value) -> Value:
-        return self.attribute(m, "")
+        return self._computed_with(m, [key])
+
+    def _computed_with(self, m: Machine, arguments: Iterable[Value]) -> Value:
+        """To name the common categories learns no more than which categories exist."""
+        table = self.of
+        for value in arguments:
+            own, marks = value.row_table(), value.all_marks()
+            if own and own.rows == table.rows and own.hints.unique == table.hints.unique:
+                table = elementwise.combine(m, table, value)
+            elif marks := marks - counts_in(marks):
+                table = elementwise.combine(m, table, Unknown(marks))
+        return Frame(timing.with_time(table.computed(form=Form.PLAIN), None))
 
 
 SPEC.attribute(Frame, "str dt cat")(lambda frame, m: Accessor(frame.now))

@@ -18,7 +18,7 @@ from leakguard.interpreter.tables.frames import ColumnList, Frame
 from leakguard.libraries.aggregates import aggregate
 from leakguard.libraries.numpy.shapes import by_columns
 from leakguard.libraries.pandas import SPEC
-from leakguard.libraries.pandas.conventions import evaluated, result_of
+from leakguard.libraries.pandas.conventions import evaluated, result_of, with_fill_value
 from leakguard.libraries.pandas.times import duration
 from leakguard.libraries.pandas.windows import filled_by
 from leakguard.model.events import Kind
@@ -38,6 +38,7 @@ OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">
     "item tz_localize tz_convert to_period to_timestamp keys set_output",
 )
 def _same(frame: Frame, call: Call) -> Value:
+    call.ignore_unread()
     return result_of(frame, call, frame.now)
 
 
@@ -64,7 +65,7 @@ def _duplicated(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "abs square pow")
 def _size(frame: Frame, call: Call) -> Value:
-    return Frame(elementwise.unsigned(frame.now))
+    return Frame(elementwise.combine_all(call.m, elementwise.unsigned(frame.now), call.args))
 
 
 @SPEC.method(Frame, "round")
@@ -76,7 +77,8 @@ def _round(frame: Frame, call: Call) -> Value:
 @SPEC.method(Frame, " ".join(OPERATORS))
 def _operator(frame: Frame, call: Call) -> Value:
     other = call.arg(0, "other") or NONE
-    return Frame(arithmetic.operate(call.m, frame.now, OPERATORS[call.name], other, swapped=False))
+    table = with_fill_value(call, frame.now)
+    return Frame(arithmetic.operate(call.m, table, OPERATORS[call.name], other, swapped=False))
 
 
 @SPEC.method(Frame, STATISTICS)
@@ -203,6 +205,7 @@ def _update(frame: Frame, call: Call) -> Value:
 
 @SPEC.method(Frame, "pipe")
 def _pipe(frame: Frame, call: Call) -> Value:
+    call.ignore_unread()  # the function decides what becomes of them
     forwarded = call.forwarded("pipe", frame, *call.args[1:])
     forwarded.kwargs = call.kwargs
     return (call.arg(0) or NONE).invoke(forwarded)
@@ -229,6 +232,7 @@ def call_on(call: Call, function: Value, data: Frame) -> Value:
         return (
             data.method(call.forwarded(name)) if call.m.libraries.method(Frame, name) else Unknown()
         )
+    call.ignore_unread()  # the function decides what becomes of them
     extra = call.kwargs.get("args")
     forwarded = call.forwarded("", data, *(extra.items if isinstance(extra, Seq) else ()))
     forwarded.kwargs = {

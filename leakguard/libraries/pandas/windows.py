@@ -5,12 +5,12 @@ from __future__ import annotations
 from leakguard.interpreter.domain.containers import names_in
 from leakguard.interpreter.domain.table import Order, Table
 from leakguard.interpreter.domain.values import Call, Const, Machine, Value
-from leakguard.interpreter.tables import windows
-from leakguard.interpreter.tables.frames import Frame
+from leakguard.interpreter.tables import elementwise, windows
+from leakguard.interpreter.tables.frames import Frame, handled
 from leakguard.interpreter.tables.windows import Reach
 from leakguard.libraries.numpy.shapes import by_columns
 from leakguard.libraries.pandas import SPEC
-from leakguard.libraries.pandas.conventions import result_of
+from leakguard.libraries.pandas.conventions import result_of, with_fill_value
 
 UNDONE_BY = {"sum": "-", "prod": "/"}
 _FILLS = {"ffill": Reach.ABOVE, "pad": Reach.ABOVE, "bfill": Reach.BELOW, "backfill": Reach.BELOW}
@@ -29,7 +29,7 @@ def _lag(frame: Frame, call: Call) -> Value:
     periods, change = call.arg(0, "periods", "n"), call.name != "shift"
     table = in_time_order(frame.now) if call.given(None, "freq") else frame.now
     table = windows.lag(call.m, table, call.name, call.site, periods, own_row_too=change)
-    return Frame(table.with_hints(order=frame.now.hints.order))
+    return Frame(with_fill_value(call, table).with_hints(order=frame.now.hints.order))
 
 
 @SPEC.method(Frame, "cumsum cumprod cummax cummin cumcount")
@@ -100,7 +100,11 @@ class Window(Value):
         reach = self.reach & ~Reach.OWN if call.name == "count" else self.reach
         name, site = self.made_by.name, self.made_by.site
         undone_by = UNDONE_BY.get(call.name, "")
-        return Frame(windows.window(call.m, self.over, name, site, reach, undone_by=undone_by))
+        table = self.over
+        if call.name in ("corr", "cov") and (other := call.given(0, "other")):
+            table = elementwise.combine(call.m, table, other)
+        table = windows.window(call.m, table, name, site, reach, undone_by=undone_by)
+        return handled(call, Frame(table))
 
     def item(self, m: Machine, key: Value) -> Value:
         return Window(self.over.select(names_in(key)[0]), self.made_by, self.reach)

@@ -150,7 +150,9 @@ def _computed(
                 columns[name] = assignment.assigned(m, table, Const(name), value).columns[name]
             continue
         table = table.replace(
-            hints=table.hints.plus(result.hints), dropped=table.dropped | result.dropped
+            hints=table.hints.plus(result.hints),
+            dropped=table.dropped | result.dropped,
+            caveats=table.caveats | result.caveats,
         )
         if not keep_summaries:
             result = aggregation.broadcast(m, table, result)
@@ -162,11 +164,8 @@ def _computed(
 @SPEC.method(Frame, "with_columns with_column")
 def _with_columns(frame: Frame, call: Call) -> Value:
     columns, rest, hinted = _computed(call.m, frame.now, _results(call, frame.now))
-    return Frame(
-        frame.now.assign(columns).replace(
-            rest=rest or frame.now.rest, hints=hinted.hints, dialect=SPEC.name
-        )
-    )
+    table = frame.now.assign(columns).with_caveats(*hinted.caveats)
+    return Frame(table.replace(rest=rest or table.rest, hints=hinted.hints, dialect=SPEC.name))
 
 
 @SPEC.method(Frame, "select")

@@ -82,6 +82,7 @@ def _distinct(table: Table, call: Call) -> Table:
 
 @gives_frame("sample")
 def _sample(table: Table, call: Call) -> Table:
+    call.ignore_unread()
     first = call.constant(0, "withReplacement")
     fraction = call.constant(1 if isinstance(first, bool | None) else 0, "fraction")
     return filtering.draw(
