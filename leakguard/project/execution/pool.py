@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from leakguard.project.execution.runner import Runner
 
 _CODE_PER_WORKER = 100_000  # characters: about what can be checked while a worker starts
+_CODE_PER_FORK = 20_000  # it imports the interpreter in the time that this process would
+_SECONDS_PER_FORK = 0.15  # of work done here, since a short program may go deep into a library
 _MOST_WORKERS = 8  # each may load pandas
 _POLL_SECONDS = 0.05  # how soon a waiting check notices that it was cancelled
 _GRACE_SECONDS = 0.2  # for a cancelled task to end by itself, which spares starting a new worker
@@ -38,6 +41,7 @@ class Pool:
         self._progress: ProgressCallback | None = None
         self._is_cancelled: Callable[[], bool] = lambda: False
         self._submitted = self._done = 0
+        self._seconds_here = 0.0
         self._queues: dict[str, deque[tuple[Task, Receiver]]] = {}  # by project
         self._queued_size = 0
         self._idle: list[Worker] = []
@@ -52,6 +56,7 @@ class Pool:
         self.check_number += 1
         self._progress, self._is_cancelled = progress, is_cancelled
         self._submitted = self._done = 0
+        self._seconds_here = 0.0
         self._keep_idle([worker for worker in self._idle if worker.alive])
         try:
             yield
@@ -110,16 +115,20 @@ class Pool:
     def _wanted(self) -> int:
         if self._fixed is not None:
             return self._fixed
-        if sum(len(queue) for queue in islice(self._queues.values(), 2)) < 2:
-            return 0
-        return min(_cores(), _MOST_WORKERS, self._queued_size // _CODE_PER_WORKER)
+        waiting = sum(map(len, islice(self._queues.values(), _MOST_WORKERS)))
+        earned = self._queued_size // _CODE_PER_WORKER
+        if self._own_process and sys.platform == "linux":
+            by_time = int(self._seconds_here / _SECONDS_PER_FORK)
+            earned = max(self._queued_size // _CODE_PER_FORK, by_time)
+        return min(_cores(), _MOST_WORKERS, waiting + len(self._busy), earned)
 
     def _grow(self, wanted: int) -> None:
         from leakguard.project.execution.processes import Worker, can_fork
 
         while len(others := [*self._idle, *self._busy]) < wanted:
             try:
-                self._idle.insert(0, Worker(others, fork=self._own_process and can_fork()))
+                fork = self._own_process and can_fork()
+                self._idle.insert(0, Worker(others, fork=fork, runner=self._runner))
             except OSError as error:
                 if not (self._own_process or others):
                     raise OSError(f"leakguard cannot start its worker process: {error}") from error
@@ -163,7 +172,10 @@ class Pool:
         assert self._own_process
         self._runner = self._runner or Runner()
         task, receiver = self._take(self._runner.last_root)
-        self._deliver(receiver, self._runner.run(task))
+        start = time.process_time()
+        result = self._runner.run(task)
+        self._seconds_here += time.process_time() - start
+        self._deliver(receiver, result)
 
     def _deliver(self, receiver: Receiver, result: JobResult) -> None:
         receiver(result)

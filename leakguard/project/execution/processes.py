@@ -20,6 +20,8 @@ from leakguard.project.execution.stack import without_collector
 if TYPE_CHECKING:
     from subprocess import Popen
 
+    from leakguard.project.execution.runner import Runner
+
 # The worker must load this very copy of leakguard, but nothing else that lies beside it.
 _BOOTSTRAP = f"""\
 import sys
@@ -37,13 +39,13 @@ def can_fork() -> bool:
 
 
 class Worker:
-    def __init__(self, others: Sequence[Worker], *, fork: bool) -> None:
-        """Raises `OSError` if no process can be started."""
+    def __init__(self, others: Sequence[Worker], *, fork: bool, runner: Runner | None) -> None:
+        """A fork goes on with the modules that `runner` has parsed. Raises `OSError`."""
         self.task: Task | None = None
         self.connection, theirs = multiprocessing.Pipe()
         with theirs:
             self._process = (
-                _ForkedProcess(theirs, [worker.connection for worker in (self, *others)])
+                _ForkedProcess(theirs, [worker.connection for worker in (self, *others)], runner)
                 if fork
                 else _spawn(theirs)
             )
@@ -85,9 +87,12 @@ def _stop(process: _ForkedProcess | Popen[bytes], connection: Connection) -> Non
 class _ForkedProcess:
     """A fork, which starts sooner than a new interpreter, with the methods of a `Popen`."""
 
-    def __init__(self, connection: Connection, inherited: list[Connection]) -> None:
+    def __init__(
+        self, connection: Connection, inherited: list[Connection], runner: Runner | None
+    ) -> None:
         context = multiprocessing.get_context("fork")
-        self._process = context.Process(target=_serve, args=(connection, inherited), daemon=True)
+        arguments = connection, inherited, runner
+        self._process = context.Process(target=_serve, args=arguments, daemon=True)
         # The child inherits the mask, and so prints no traceback for a Ctrl-C while it starts.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
@@ -154,7 +159,9 @@ def serve_handle(handle: int) -> None:
         _serve(Connection(handle), [])
 
 
-def _serve(connection: Connection, inherited: list[Connection]) -> None:
+def _serve(
+    connection: Connection, inherited: list[Connection], runner: Runner | None = None
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     for other in inherited:  # while we hold the parent's ends open, no worker notices its death
         other.close()
@@ -163,7 +170,7 @@ def _serve(connection: Connection, inherited: list[Connection]) -> None:
 
         import_ahead()
         gc.freeze()
-    runner = Runner()
+    runner = runner or Runner()
     with suppress(EOFError, OSError):
         while True:
             connection.send(runner.run(connection.recv()))
