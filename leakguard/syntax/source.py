@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import re
+from bisect import bisect_right
+from itertools import accumulate
 
 from leakguard.model.findings import Span
 from leakguard.syntax.document import Cell
@@ -19,13 +20,12 @@ class CellSource:
         self._starts: list[int] = []
 
     def span(self, start: int, end: int) -> Span:
-        from bisect import bisect_right
-
         text = self.cell.text
         if not self._starts:
-            self._starts = [0, *(end.end() for end in re.finditer("\n", text)), len(text) + 1]
+            self._starts = [0, *accumulate([len(line) + 1 for line in self.cell.lines])]
         starts = self._starts
-        row, end_row = (bisect_right(starts, min(offset, len(text))) for offset in (start, end))
+        row = bisect_right(starts, min(start, len(text)))
+        end_row = bisect_right(starts, min(end, len(text)))
         lines = tuple(text[starts[row - 1] : starts[end_row] - 1].split("\n"))
         column, end_column = start - starts[row - 1] + 1, end - starts[end_row - 1] + 1
         return Span(self.path, self.cell.number, row, column, end_row, end_column, lines)

@@ -25,13 +25,13 @@ def test_a_libcst_that_validates_differently_is_an_error(folder, change):
     assert "LG001 this file was not checked: leakguard does not work with libcst" in done.stdout
 
 
-def test_the_faster_import_leaves_libcst_and_dataclasses_as_they_are():
+def test_the_faster_import_keeps_the_methods_of_nodes_and_restores_dataclasses():
     program = """
 import dataclasses, libcst
 print(dataclasses.dataclass.__module__)
 for name, cls in sorted(vars(libcst).items()):
     if dataclasses.is_dataclass(cls):
-        methods = (cls.__init__, cls.__eq__, cls.__hash__, cls.__repr__, cls.__setattr__)
+        methods = (cls.__init__, cls.__eq__, cls.__hash__, cls.__repr__)
         print(name, [getattr(method, "__qualname__", None) for method in methods])
 """
     plain, ours = (

@@ -1,7 +1,8 @@
-"""Imports libcst faster, which is most of what a small file's first check costs.
+"""Imports libcst with node classes that are quicker to define and to instantiate.
 
 Its node classes bring their own `__eq__`, `__hash__` and `__repr__`. `dataclass` compiles another
-`__eq__` and `__repr__` for each and then throws them away, so it is told not to.
+`__eq__` and `__repr__` for each and then throws them away, so it is told not to. Nor does it
+freeze them: that compiles two more methods a class, and sets each field of each node by a call.
 """
 
 import dataclasses
@@ -16,7 +17,7 @@ def import_libcst() -> None:
         if cls is None:
             return lambda cls: dataclass(cls, **options)
         if all(vars(cls).get(name) for name in ("__eq__", "__hash__", "__repr__")):
-            options |= {"eq": options.get("order", False), "repr": False}
+            options |= {"eq": options.get("order", False), "repr": False, "frozen": False}
         return original(cls, **options)
 
     dataclasses.dataclass = dataclass
