@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from leakguard.config.patterns import compile_patterns
 
@@ -15,15 +16,31 @@ from leakguard.config.patterns import compile_patterns
 _FILE, _FOLDER, _EITHER = "/\0f", "/\0d", "/\0?"
 
 
+class _Pattern(NamedTuple):
+    folder: str  # of its file
+    line: str  # made absolute, so that those of all files can form one list
+    kind: str
+    plain_text: str  # a part of every name that it matches
+
+
 def ignoring(lists: Iterable[tuple[str, str]], start: str = "") -> Callable[[str, bool], bool]:
     """A test of a path and whether it is a folder, which leaves the folders above it aside.
 
     `lists` are the folder and the path of each file of patterns, the weakest first. Patterns from
     above the folder `start` do not count if they cover it.
     """
-    lines = (line for folder, path in lists for line in _lines(folder, _text(path), start))
-    spec = compile_patterns(tuple(lines))
-    return lambda path, is_folder: spec.match_file(_posix(path) + (_FOLDER if is_folder else _FILE))
+    patterns = [pattern for folder, path in lists for pattern in _patterns(folder, _text(path))]
+
+    def is_ignored(path: str, is_folder: bool) -> bool:
+        path = _posix(path)
+        name = path.rpartition("/")[2]
+        # Compiling and trying a pattern takes far longer than ruling it out.
+        near = tuple([pattern for pattern in patterns if pattern.plain_text in name])
+        lines = _lines(near, start)
+        kind = _FOLDER if is_folder else _FILE
+        return bool(lines) and compile_patterns(lines).match_file(path + kind)
+
+    return is_ignored
 
 
 def tracked_files(top: str, *pathspecs: str) -> list[str]:
@@ -66,29 +83,30 @@ def _text(path: str) -> str:
     return ""
 
 
-@lru_cache(maxsize=64)
-def _lines(folder: str, text: str, start: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def _lines(patterns: tuple[_Pattern, ...], start: str) -> tuple[str, ...]:
     lines = []
-    for sign, pattern, kind in _anchored(folder, text):
+    for folder, line, kind, _ in patterns:
         with suppress(ValueError, re.error):
             # Compiling it alone also drops a line that git would pass over.
-            covers_start = compile_patterns((sign + pattern,)).match_file(_posix(start) + "/")
+            covers_start = compile_patterns((line,)).match_file(_posix(start) + "/")
             if not (covers_start and len(folder) < len(start)):
-                lines.append(sign + pattern + ("/*" if pattern.endswith("/**") else "") + kind)
-    return lines
+                lines.append(line + ("/*" if line.endswith("/**") else "") + kind)
+    return tuple(lines)
 
 
-def _anchored(folder: str, text: str) -> Iterator[tuple[str, str, str]]:
-    """Each pattern, made absolute so that those of all files can form one list."""
+@lru_cache(maxsize=64)
+def _patterns(folder: str, text: str) -> list[_Pattern]:
     prefix = re.sub(r"[][*?\\]", r"\\\g<0>", _posix(folder))
+    patterns = []
     for line in text.split("\n"):
         sign, pattern = ("!", line[1:]) if line.startswith("!") else ("", line)
         pattern = re.sub(r"(?<!\\) +$", "", pattern)
         name = pattern.removesuffix("/")
         if name.strip("/") and not line.startswith("#"):
             depth = "/" if "/" in name else "/**/"
-            yield (
-                sign,
-                prefix + depth + name.removeprefix("/"),
-                _EITHER if name == pattern else _FOLDER,
-            )
+            absolute = sign + prefix + depth + name.removeprefix("/")
+            kind = _EITHER if name == pattern else _FOLDER
+            pieces = re.split(r"[*?]|[\[\\].*", name.rpartition("/")[2])
+            patterns.append(_Pattern(folder, absolute, kind, max(pieces, key=len)))
+    return patterns
