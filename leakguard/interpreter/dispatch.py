@@ -17,7 +17,7 @@ from leakguard.interpreter.domain.values import (
     Receiver,
     Value,
 )
-from leakguard.interpreter.role_index import RoleIndex
+from leakguard.interpreter.role_index import RoleIndex, remembered
 from leakguard.interpreter.spec import DuplicateError, LibrarySpec
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.model.roles import Role
@@ -35,6 +35,9 @@ class Dispatcher(RoleIndex):
     def __init__(self, specs: Sequence[LibrarySpec]) -> None:
         super().__init__(specs)
         self._specs = specs
+        self.constant = remembered(self._constant)
+        self.function = remembered(self._function)
+        self.signature = remembered(self._signature)
         loaded = [spec for spec in specs if not spec.loaded_for]
         self._waiting = {module: spec for spec in specs for module in spec.loaded_for}
         self._waiting_modules = tuple(self._waiting)
@@ -63,6 +66,8 @@ class Dispatcher(RoleIndex):
             self._waiting_modules = tuple(self._waiting)
             self._constants = _disjoint_union([self._constants, spec.constants])
             self._functions = _disjoint_union([self._functions, spec.functions])
+            self.constant.cache_clear()
+            self.function.cache_clear()
 
     def _load_for(self, dotted: str) -> None:
         if dotted.startswith(self._waiting_modules):
@@ -90,7 +95,7 @@ class Dispatcher(RoleIndex):
         owner = dotted.rpartition(".")[0].rpartition(".")[2]
         return self.short_name(dotted), owner if owner[:1].isupper() else ""
 
-    def signature(self, dotted: str) -> Sequence[str]:
+    def _signature(self, dotted: str) -> Sequence[str]:
         return self._signatures.get(self._signature_key(dotted), ())
 
     def _methods_of(self, spec: LibrarySpec) -> dict[tuple[type, str], MethodHandler[Any]]:
@@ -109,11 +114,11 @@ class Dispatcher(RoleIndex):
         suffixes = (entry for spec in self._specs for entry in spec.class_suffixes.items())
         return next((role for suffix, role in suffixes if class_name.endswith(suffix)), None)
 
-    def constant(self, dotted: str) -> Value | None:
+    def _constant(self, dotted: str) -> Value | None:
         self._load_for(dotted)
         return self._constants.get(dotted)
 
-    def function(self, dotted: str) -> FunctionHandler | None:
+    def _function(self, dotted: str) -> FunctionHandler | None:
         self._load_for(dotted)
         found = self._functions.get(dotted) or self._functions.get(self.short_name(dotted))
         module, _, name = dotted.rpartition(".")

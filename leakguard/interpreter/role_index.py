@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from leakguard.interpreter.spec import DuplicateError, LibrarySpec
 from leakguard.model.roles import Role
+
+remembered = lru_cache(maxsize=4096)  # a program asks about the same few names at every call
 
 
 class RoleIndex:
     def __init__(self, specs: Sequence[LibrarySpec]) -> None:
         self._renamed = {old: new for spec in specs for old, new in spec.renamed.items()}
+        self.role = remembered(self._role)
         entries = [
             (f"{module}.{name}", role)
             for spec in specs
@@ -29,5 +33,5 @@ class RoleIndex:
         package = dotted.partition(".")[0]
         return f"{self._renamed.get(package, package)}.{dotted.rpartition('.')[2]}"
 
-    def role(self, dotted: str) -> Role | None:
+    def _role(self, dotted: str) -> Role | None:
         return self._roles.get(self.short_name(dotted))

@@ -9,14 +9,18 @@ from leakguard.model.events import Kind, Prediction, Score, Trait, Use
 Mark = Use | Prediction | Score
 Marks = frozenset[Mark]
 NO_MARKS: Marks = frozenset()
+_NO_USES: frozenset[Use] = frozenset()
 
 
 def of_kind(marks: Marks, *kinds: Kind) -> frozenset[Use]:
+    if not marks:  # by far the most common case
+        return _NO_USES
     return frozenset([m for m in marks if isinstance(m, Use) and m.step.kind in kinds])
 
 
 def counts_in(marks: Marks) -> Marks:
-    return frozenset(m for m in marks if isinstance(m, Use) and Trait.COUNT in m.step.traits)
+    count = Trait.COUNT
+    return frozenset([m for m in marks if isinstance(m, Use) and count in m.step.traits])
 
 
 def without_kind(marks: Marks, *kinds: Kind) -> Marks:
@@ -25,7 +29,7 @@ def without_kind(marks: Marks, *kinds: Kind) -> Marks:
 
 def lineage(marks: Marks) -> frozenset[Use]:
     """The steps among `marks` whose results have reached rows."""
-    return frozenset(m for m in marks if isinstance(m, Use) and m.rows is not NOWHERE)
+    return frozenset([m for m in marks if isinstance(m, Use) and m.rows is not NOWHERE])
 
 
 def selections_in(marks: Marks) -> Marks:
@@ -37,5 +41,7 @@ def choices_in(marks: Marks) -> Marks:
 
 
 def predictions_in(marks: Marks) -> tuple[Prediction, ...]:
-    found = (mark for mark in marks if isinstance(mark, Prediction))
+    if not marks:
+        return ()
+    found = [mark for mark in marks if isinstance(mark, Prediction)]
     return tuple(sorted(found, key=lambda prediction: prediction.train.serial))

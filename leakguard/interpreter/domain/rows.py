@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable
 from enum import Enum, auto
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakValueDictionary
 
 from leakguard.evidence.names import words
 from leakguard.interpreter.domain.symbols import is_known, tick
@@ -78,8 +77,12 @@ class By(Enum):
     OPAQUE = auto()
     ANY_PART = auto()  # one of several parts, and perhaps another one each time
 
+    __hash__ = object.__hash__  # cuts are hashed all the time, and `Enum` does it in Python
+
 
 SPLITTING = (By.CHANCE, By.FOLD, By.POSITION)  # such a cut leaves rows on both sides
+_RANDOM = (By.CHANCE, By.FOLD)
+_UNCLEAR = (By.OPAQUE, By.ANY_PART)
 END = 1e12  # places counted from the end lie past all that are counted from the start
 
 
@@ -106,12 +109,9 @@ def side(by: By, axis: Hashable) -> Cut:
 def _meet(one: Cut, other: Cut) -> bool | None:
     """Whether two different cuts leave rows in common."""
     if one.axis != other.axis or one.by is not other.by:
-        ways = {one.by, other.by}
-        return (
-            True
-            if ways.isdisjoint({By.OPAQUE, By.ANY_PART}) and ways & {By.CHANCE, By.FOLD}
-            else None
-        )
+        if one.by in _UNCLEAR or other.by in _UNCLEAR:
+            return None
+        return one.by in _RANDOM or other.by in _RANDOM or None
     if one.opposite() == other:
         return False
     first, second = sorted((one, other), key=lambda cut: cut.operator)
@@ -170,9 +170,12 @@ def is_implied(cut: Cut, cuts: frozenset[Cut]) -> bool:
     return False
 
 
+_opposite = lru_cache(maxsize=4096)(Cut.opposite)
+
+
 def _paths_meet(one: Path, other: Path) -> bool | None:
     (source, cuts), (other_source, other_cuts) = one, other
-    if any(cut.opposite() in other_cuts for cut in cuts):
+    if not other_cuts.isdisjoint(map(_opposite, cuts)):
         return False
     if source is not other_source:
         named_apart = source.side and other_source.side and source.side != other_source.side
@@ -188,15 +191,16 @@ def _paths_meet(one: Path, other: Path) -> bool | None:
     return answer
 
 
-_INTERNED: WeakValueDictionary[tuple[Path, ...], RowSet] = WeakValueDictionary()
+_INTERNED: dict[tuple[Path, ...], RowSet] = {}
 
 
 class RowSet:
     """Equal sets are one object, since every mark hashes and compares its rows."""
 
-    __slots__ = ("__weakref__", "_overlaps", "cuts", "paths")
+    __slots__ = ("_overlaps", "cuts", "paths", "sources")
 
     paths: tuple[Path, ...]
+    sources: list[Source]
     cuts: frozenset[Cut]  # shared by all paths
     _overlaps: dict[RowSet, bool | None]
 
@@ -205,6 +209,7 @@ class RowSet:
         if (self := _INTERNED.get(key)) is None:
             self = _INTERNED[key] = super().__new__(cls)
             each = [cuts for _, cuts in key]
+            self.sources = list(dict(key))
             self.paths, self._overlaps = key, {}
             self.cuts = each[0].intersection(*each[1:]) if each else frozenset()
         return self
@@ -212,10 +217,6 @@ class RowSet:
     @staticmethod
     def of(source: Source) -> RowSet:
         return RowSet([(source, frozenset())])
-
-    @property
-    def sources(self) -> list[Source]:
-        return list(dict.fromkeys(source for source, _ in self.paths))
 
     @property
     def fixed_columns(self) -> frozenset[str]:
@@ -247,7 +248,7 @@ class RowSet:
     def within(self, other: Any) -> bool | None:
         if not (self.paths and other.paths):
             return None
-        if self._covered_by(other):
+        if self is other or self._covered_by(other):
             return True
         if self.overlaps(other) is False:
             return False
@@ -278,7 +279,7 @@ class RowSet:
         return [DataSource(source.name, source.site) for source in self.sources]
 
     def cut(self, *cuts: Cut) -> RowSet:
-        return RowSet((source, own.union(cuts)) for source, own in self.paths)
+        return RowSet([(source, own.union(cuts)) for source, own in self.paths])
 
     def without(self, by: By) -> RowSet:
         return union(
@@ -311,7 +312,8 @@ _MOST_PATHS = 32
 
 
 def forget_rows() -> None:
-    """Between programs. A key can lead back to its own set through a cut, and so keep it alive."""
+    """Between programs, which share no rows."""
+    _opposite.cache_clear()
     _INTERNED.clear()
     _INTERNED[()] = NOWHERE
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from enum import Enum, IntEnum, auto
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple, final
 
 from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks, without_kind
@@ -37,6 +38,7 @@ DUMMIES = "\0dummies\0"  # among the dropped, it stands for columns that dummies
 SOME_TYPES = "\0types\0"  # among the dropped, it stands for columns that their type has left out
 IS_MISSING = "\0missing\0"  # ends the name of a raw column of which only the gaps are read
 _MOST_UNNAMED = 48
+_MARKS = attrgetter("marks")
 
 
 class Form(Enum):
@@ -81,12 +83,9 @@ def merge_columns(columns: Iterable[Column]) -> Column:
     first, *others = [*columns] or [Column()]
     if not others:
         return first
-    same_form = all(other.form is first.form for other in others)
-    return Column(
-        first.marks.union(*(other.marks for other in others)),
-        first.bases.union(*(other.bases for other in others)),
-        first.form if same_form else Form.PLAIN,
-    )
+    marks, bases, forms, *_ = zip(first, *others, strict=True)
+    form = first.form if forms.count(first.form) == len(forms) else Form.PLAIN
+    return Column(NO_MARKS.union(*marks), frozenset().union(*bases), form)
 
 
 class Order(Enum):
@@ -130,10 +129,13 @@ class RowHints(NamedTuple):
     unique: tuple[str, ...] | None = None  # it has one row for each value of these columns
 
     def plus(self, other: RowHints) -> RowHints:
-        if other is self or other.unique != self.unique:
+        if other is self or other.unique != self.unique or not (other.time or other.entities):
             return self
         time, entities = self.time or other.time, self.entities or other.entities
         return self._replace(time=time, entities=entities)
+
+
+_NO_HINTS = RowHints()
 
 
 @final
@@ -178,7 +180,7 @@ class Table:
         self.row_scope = 0
         self.parts: tuple[RowSet, ...] = ()  # what it was stacked from, in order
         self.array = False  # `table[key]` picks rows, not a column
-        self.hints = RowHints()
+        self.hints = _NO_HINTS
         self.caveats: Caveats = frozenset()  # the gaps and assumptions on the way to it
         self.dialect = ""  # the library whose methods it has, if that is known
 
@@ -216,7 +218,8 @@ class Table:
         return merge_columns(self.every_column())
 
     def all_marks(self) -> Marks:
-        return self.marks.union(*(column.marks for column in self.every_column()))
+        marks = self.marks | self.rest.marks if self.rest else self.marks
+        return marks.union(*map(_MARKS, self.columns.values()))
 
     def mention(self, names: Iterable[str]) -> None:
         for name in names:
@@ -380,20 +383,20 @@ def _reading(mark: Mark, column: frozenset[str]) -> Mark:
 def overlay(tables: list[Table], rows: RowSet) -> Table:
     """Tables with like columns, laid over each other: stacked, or left by two arms of a branch."""
     first = tables[0]
-    columns = {}
-    sure = min(table.certainty for table in tables)
-    for name in dict.fromkeys(name for table in tables for name in table.columns):
-        found = [
-            table.columns.get(name) or (table.rest and name not in table.dropped and table.rest)
-            for table in tables
-        ]
-        present = [column for column in found if column]
+    columns: dict[str, Column] = {}
+    for table in tables:
+        columns.update(table.columns)
+    differing = {
+        name
+        for table in tables
+        for name, column in columns.items()
+        if table.columns.get(name, None if name in table.dropped else table.rest) is not column
+    }
+    for name in differing:
+        present = [table.columns.get(name) or table.rest for table in tables if table.has(name)]
         own = [table.columns[name] for table in tables if name in table.columns]
-        if all(column is own[0] for column in found):
-            columns[name] = own[0]
-            continue
         columns[name] = merge_columns(own)._replace(
-            marks=merge_columns(present).marks,
+            marks=merge_columns(filter(None, present)).marks,
             flags=tuple(dict.fromkeys(flag for column in own for flag in column.flags)),
         )
     rests = [table.rest for table in tables if table.rest]
@@ -405,7 +408,7 @@ def overlay(tables: list[Table], rows: RowSet) -> Table:
         columns=columns,
         rest=merge_columns(rests)._replace(bases=rests[0].bases) if rests else None,
         dropped=frozenset().union(*(table.dropped for table in tables)),
-        certainty=sure,
+        certainty=min([table.certainty for table in tables]),
         marks=NO_MARKS.union(*(table.marks for table in tables)),
         hints=hints,
         caveats=first.caveats.union(*(table.caveats for table in tables)),
