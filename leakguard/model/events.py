@@ -112,12 +112,27 @@ class Gap:
     columns: frozenset[str] = field(default=frozenset(), init=False)
 
 
+class Premise(Flag):
+    """What a rule's silence may rest on."""
+
+    NONE = 0
+    ROWS_APART = auto()  # the scored rows are not the training rows
+    STEPS_APART = auto()  # no step learned from the scored rows
+    LABEL_LEFT_OUT = auto()
+    NO_STOPPING = auto()  # no rows steer the training but those that are seen to
+
+
 @dataclass(eq=False, slots=True)
 class Assumption:
     """A guess that the analysis goes on with."""
 
     site: Site
     reason: str
+    premises: Premise = Premise.NONE  # no check that needs one of these has passed
+
+    def granting(self, premises: Premise) -> Assumption:
+        self.premises |= premises
+        return self
 
 
 Caveats = frozenset[Gap | Assumption]
@@ -168,7 +183,7 @@ class Step:
     reads: frozenset[str] = frozenset()  # the columns that a statistic summarises
     keys: tuple[str, ...] = ()  # the columns that it is grouped by
     subject: str | None = None  # the variable that holds it, for the remedy
-    guess: str | None = None  # set if only its name says that it learns
+    guess: str | None = None  # set if it is only assumed, as by its name, that it learns
     serial: int = field(default_factory=next_serial)
 
 
@@ -208,6 +223,7 @@ class Split:
     monitor: bool = False  # its test side is scored only to watch the training
     guess: str | None = None  # set if no split is in sight, and only names suggest one
     names: tuple[str, str] | None = None  # the variables that hold its sides, for the remedy
+    assumption: Assumption | None = None  # by which it cuts as an earlier split did
     serial: int = field(default_factory=next_serial)
 
 
@@ -256,6 +272,7 @@ class Train:
     validated_inside: bool = False  # it is part of an estimator whose own `fit` holds rows out
     wrapped: bool = False  # a method of an estimator that the project offers for reuse fits it
     timing: Timing | None = None
+    stopping_guess: str | None = None  # set if it is only assumed that the `watched` rows steer it
     serial: int = field(default_factory=next_serial)
 
 

@@ -115,6 +115,7 @@ def _audit(
     label = frozenset[str]().union(*(train.label for train in focus.log.trains))
     findings = _own_findings(focus, reported)
     gaps = caveats(gap for each in group for gap in each.gaps)
+    assumptions = [guess for each in group for guess in each.assumptions]
     steps = _steps(focus)
     described = [_step(focus, step, label) for step in steps if step.kind not in LEARN_NOTHING]
     steers = ("tuning", "early stopping")
@@ -131,8 +132,8 @@ def _audit(
         scores=_distinct(_scores(focus)),
         findings=tuple(findings),
         gaps=gaps,
-        assumptions=caveats(guess for each in group for guess in each.assumptions),
-        checks=tuple(checks_of(focus, steps, findings, codes, followed=not gaps)),
+        assumptions=caveats(assumptions),
+        checks=tuple(checks_of(focus, steps, findings, codes, assumptions, followed=not gaps)),
         row_count=_count(first.train.rows) if first.train else None,
     )
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from leakguard.model.audit import AuditedCheck, CheckStatus
-from leakguard.model.events import Guard, Kind, Metric, Step
+from leakguard.model.events import Assumption, Guard, Kind, Metric, Premise, Rows, Step
 from leakguard.model.findings import Finding
 from leakguard.rules.holdouts import steered_by
 from leakguard.rules.study import RANKING, Study, kind_of
@@ -21,6 +21,19 @@ _NEIGHBOURS = {
     "time order": ("LG207",),
     "look-ahead": ("LG305",),
 }
+# What a pass rests on. If the analysis has only assumed that, the check is not decided.
+_PREMISES = {
+    "separate rows": Premise.ROWS_APART,
+    "time order": Premise.ROWS_APART,
+    "repeated entities": Premise.ROWS_APART,
+    "preprocessing": Premise.STEPS_APART,
+    "feature selection": Premise.STEPS_APART,
+    "target encoding": Premise.STEPS_APART,
+    "resampling": Premise.STEPS_APART,
+    "stacking": Premise.ROWS_APART,
+    "tuning and stopping": Premise.NO_STOPPING,
+    "label among features": Premise.LABEL_LEFT_OUT,
+}
 _NO_HOLDOUT: _Answer = "undecided", "No held-out rows are in sight."
 
 
@@ -29,6 +42,7 @@ def checks_of(
     steps: list[Step],
     findings: list[Finding],
     selected: Collection[str],
+    assumptions: list[Assumption],
     *,
     followed: bool,
 ) -> Iterator[AuditedCheck]:
@@ -54,6 +68,12 @@ def checks_of(
         if found := next((it for it in findings if it.code in codes), None):
             yield AuditedCheck(topic, codes, "failed", f"{found.message}.")
         elif followed and broken.isdisjoint(_NEIGHBOURS.get(topic, ())) and (answer := ask()):
+            needed = _PREMISES.get(topic, Premise.NONE)
+            if topic == "tuning and stopping" and questions.steering_rows():
+                needed |= Premise.STEPS_APART
+            guess = next((it for it in assumptions if it.premises & needed), None)
+            if guess and answer[0] == "passed":
+                answer = "undecided", f"Right only on the assumption that {guess.reason}."
             if off := [code for code in codes if code not in selected]:
                 answer = "undecided", f"Not selected: {', '.join(off)}."
             yield AuditedCheck(topic, codes, *answer)
@@ -68,6 +88,7 @@ class _Questions:
         label = frozenset[str]().union(*(train.label for train in self._trains))
         self._steps = [(kind_of(step, label), step) for step in steps]
         self._splits = [holdout.split for holdout in study.holdouts if holdout.split]
+        self._reported = [it for it in study.scorings if it.seen is False and not it.score.internal]
 
     def _of_kind(self, *kinds: Kind) -> list[Step]:
         return [step for kind, step in self._steps if kind in kinds]
@@ -126,23 +147,23 @@ class _Questions:
         scorings = self._study.scorings
         if not any(it.seen is False for it in scorings):
             return "undecided", "No score on held-out rows is in sight."
-        if any(it.prediction.guess for it in scorings):
-            return "undecided", "Only names say that the scored rows are not the training rows."
         return "passed", "The model is scored on rows that it was not trained on."
 
+    def steering_rows(self) -> list[Rows]:
+        return [step.rows for step in self._of_kind(Kind.CHOICE, Kind.CHECKPOINT)] + [
+            step.rows
+            for score, prediction, _ in self._reported
+            for kind in (Kind.CHOICE, Kind.CHECKPOINT)
+            for step in steered_by(kind, score, prediction.train)
+        ]
+
     def steering(self) -> _Answer:
-        reported = [it for it in self._study.scorings if it.seen is False and not it.score.internal]
+        reported = self._reported
         if not reported:
             return None
         if not self._study.log.complete:
             return "undecided", "The program may choose or score out of sight."
-        steering = [step.rows for step in self._of_kind(Kind.CHOICE, Kind.CHECKPOINT)]
-        steering += [
-            step.rows
-            for score, prediction, _ in reported
-            for kind in (Kind.CHOICE, Kind.CHECKPOINT)
-            for step in steered_by(kind, score, prediction.train)
-        ]
+        steering = self.steering_rows()
         if not steering:
             return "passed", "No score in the code steers this model's parameters or stopping."
         for _, prediction, _ in reported:

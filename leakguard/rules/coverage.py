@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from leakguard.model.events import Assumption, Caveats, Gap, Kind, Score, Site, Train
+from leakguard.model.events import Assumption, Caveats, Gap, Kind, Rows, Score, Site, Train
 from leakguard.rules.holdouts import Holdout, Holdouts, Scoring
 
 
@@ -49,6 +49,8 @@ class Coverage(Holdouts):
         scorings = self.scorings_of[train]
         caveats = train.caveats.union(*(s.prediction.caveats for s in scorings))
         caveats |= {c for s in scorings for c in s.score.caveats if isinstance(c, Assumption)}
+        for holdout in holdouts if self._assumed_cuts else ():
+            caveats |= {guess for rows, guess in self._assumed_cuts if holdout.rows.within(rows)}
         gaps, assumptions = self._in_order(caveats)
         gaps = tuple(gap for gap in gaps if _may_hide_a_leak(gap, train, holdouts))
         if scorings and all(scoring.seen for scoring in scorings):
@@ -70,6 +72,10 @@ class Coverage(Holdouts):
                 )
                 found.setdefault(score.rows or score.site, lost)
         return list(found.values())
+
+    @cached_property
+    def _assumed_cuts(self) -> set[tuple[Rows, Assumption]]:
+        return {(split.test, split.assumption) for split in self.log.splits if split.assumption}
 
     @cached_property
     def _unseen_splits(self) -> tuple[Gap, ...]:

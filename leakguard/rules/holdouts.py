@@ -60,7 +60,11 @@ def steered_by(kind: Kind, score: Score, train: Train | None) -> list[Step]:
     uses = score.lineage.union(*(model.lineage for model in models))
     steps = sorted({use.step for use in uses if use.step.kind is kind}, key=lambda s: s.serial)
     if kind is Kind.CHECKPOINT:
-        steps[:0] = [Step(kind, m.name, m.site, rows) for m in models for rows in m.watched]
+        steps[:0] = [
+            Step(kind, m.name, m.site, rows, guess=m.stopping_guess)
+            for m in models
+            for rows in m.watched
+        ]
     return steps
 
 

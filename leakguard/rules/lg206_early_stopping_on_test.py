@@ -17,7 +17,7 @@ def check(study: Study) -> Iterator[Violation]:
             "Cut a validation part from the training rows for early stopping, "
             "and score rows that it never watched.",
             [
-                TraceStep("train", step.site, "these rows decide when training stops"),
+                TraceStep("train", step.site, "these rows decide when training stops", step.guess),
                 messages.score_step(score, "the same rows are scored here"),
             ],
             provisional=True,

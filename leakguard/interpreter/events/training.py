@@ -16,6 +16,7 @@ from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import new_symbol
 from leakguard.interpreter.domain.table import Certainty, Column, Form, Table
 from leakguard.interpreter.domain.values import Machine
+from leakguard.interpreter.events import premises
 from leakguard.interpreter.events.cutoffs import TimeFacts
 from leakguard.interpreter.events.facts import LabelFacts, RowFacts
 from leakguard.interpreter.events.inputs import InputFacts
@@ -55,6 +56,8 @@ def train(
         labels and LabelFacts(m, labels),
         features.caveats | (labels.caveats if labels else frozenset()),
     )
+    if labels and not event.label_leak:
+        event.caveats = event.caveats.union(premises.about_label(m, site, features, labels))
     event.wrapped = m.estimator_depth is not None
     event.inputs = labels and InputFacts(m, features, labels)
     event.timing = TimeFacts(m, features, labels)
@@ -121,10 +124,10 @@ def predict(
     marks = features.all_marks()
     prediction = Prediction(site, event, features.rows, lineage(marks))
     prediction.guess = symbolic(event.rows).named_apart(features.rows)
-    prediction.caveats = features.caveats
-    if prediction.guess:
-        prediction.caveats |= {m.assume(prediction.guess, site)}
-    elif features.rows.overlaps(event.rows) is None:
+    prediction.caveats = features.caveats.union(
+        premises.about_rows(m, site, event, features.rows, prediction.lineage)
+    )
+    if not prediction.guess and features.rows.overlaps(event.rows) is None:
         prediction.caveats |= _unknown_picks(m, features.rows, symbolic(event.rows))
     m.log.predictions.append(prediction)
     name = new_symbol()

@@ -15,7 +15,7 @@ from leakguard.interpreter.domain.values import UNSET, Machine, SliceValue, Valu
 from leakguard.interpreter.events.time_splits import note_made
 from leakguard.interpreter.events.training import UNKNOWN_PICKS
 from leakguard.interpreter.tables.masks import AMONG, test_of
-from leakguard.model.events import Assumption, Basis, Evidence, Kind, Trait
+from leakguard.model.events import Assumption, Basis, Evidence, Kind, Premise, Trait
 
 _SMALLEST_PART = 50  # a smaller bound takes a few rows, and is no border between two files
 _TRIM = 2  # dropping this few rows at an end aligns series; it holds nothing out
@@ -226,7 +226,8 @@ def _stacked_parts(
         unseen = value is UNSET and not isinstance(bound, Number)
         if not (two_files and (literal or unseen)):
             return None
-        guesses.append(m.assume("the slice cuts the stacked tables where they meet"))
+        guess = m.assume("the slice cuts the stacked tables where they meet")
+        guesses.append(guess.granting(Premise.ROWS_APART | Premise.STEPS_APART))
         return 1
 
     start, end = border(key.lower, 0), border(key.upper, len(parts))

@@ -9,7 +9,17 @@ from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.estimators import TRAINED, Estimator
 from leakguard.interpreter.domain.merging import options_of
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
+from leakguard.interpreter.domain.values import (
+    NONE,
+    TRUE,
+    UNSET,
+    Call,
+    Const,
+    Machine,
+    Value,
+    constant,
+    is_none,
+)
 from leakguard.libraries.boosting import BOOSTING_TYPE, NAMES, PATIENCE, SPEC
 from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.sklearn.bundles import Bundle, bundle_of
@@ -19,6 +29,9 @@ from leakguard.libraries.sklearn.protocol import note_imbalance
 from leakguard.libraries.sklearn.state import MONITORED
 from leakguard.libraries.sklearn.validation import fold_scores, one_fold
 from leakguard.model.roles import Role
+
+NO_HIDDEN_STOPPING = "no setting or callback that cannot be seen stops the training early"
+_LOGGING = ("lightgbm.log_evaluation", "lightgbm.record_evaluation", "lightgbm.reset_parameter")
 
 
 @SPEC.function("xgboost lightgbm catboost", "DMatrix QuantileDMatrix Dataset Pool")
@@ -42,6 +55,16 @@ def callbacks(*lists: Value | None) -> list[Estimator]:
     ]
 
 
+def are_unseen(listed: Value | None) -> bool:
+    """Whether a list of callbacks may hold some that are not known."""
+    items = listed.items if isinstance(listed, Seq) else [listed or NONE]
+    return any(
+        isinstance(option, Unknown) and not (option.origin and option.origin.name in _LOGGING)
+        for item in items
+        for option in options_of(item)
+    )
+
+
 def _evaluation_sets(m: Machine, value: Value) -> list[Bundle]:
     entries: Sequence[Value] = [value]
     if isinstance(value, Seq) and (
@@ -62,8 +85,9 @@ def _watched(model: Estimator, call: Call) -> Validation:
     settings = model.parameters() | call.kwargs
     if validation := call.given(None, "X_val", "X_valid"):
         sets = _evaluation_sets(call.m, validation)
-        off = constant(settings.get("early_stopping")) is False
-        return Validation(logged=sets) if off else Validation(sets)
+        asked = constant(settings.get("early_stopping"))
+        guess = _taken_to_stop("early_stopping") if asked is UNSET else None
+        return Validation(logged=sets) if asked is False else Validation(sets, guess=guess)
     given = call.given(None, "eval_set", "evals", "valid_sets", "eval_X")
     if given is None:
         return Validation()
@@ -73,25 +97,40 @@ def _watched(model: Estimator, call: Call) -> Validation:
     if metric := settings.get("eval_metric") or settings.get("metric"):
         MONITORED.put(call.m, model, metrics_in(call.m, metric))
     stoppers = [c for c in callbacks(settings.get("callbacks")) if c.name == "EarlyStopping"]
-    stops = bool(stoppers) or any(
-        constant(settings.get(name)) not in (None, 0, False) for name in PATIENCE
-    )
+    switches = {name: settings.get(name) or NONE for name in PATIENCE}
     if model.package == "catboost":
-        stops = stops or constant(settings.get("use_best_model")) is not False
+        switches["use_best_model"] = _on_by_default(settings.get("use_best_model"))
     elif model.package == "pytorch_tabnet":
-        stops = constant(settings.get("patience")) != 0
-    dart = any(constant(settings.get(name)) == "dart" for name in BOOSTING_TYPE)
-    if not stops or dart:  # LightGBM ignores early stopping when it drops trees
-        return Validation(logged=sets)
+        switches = {"patience": _on_by_default(settings.get("patience"))}
+    # A value that one arm of a branch sets counts, as any arm does.
+    states = [(name, it.truth()) for name, value in switches.items() for it in options_of(value)]
+    surely = bool(stoppers) or any(state for _, state in states)
+    unknown = [name for name, state in states if state is None]
+    if any(constant(settings.get(name)) == "dart" for name in BOOSTING_TYPE):
+        return Validation(logged=sets)  # LightGBM ignores early stopping when it drops trees
+    if not (surely or unknown):
+        hidden = model.has_unknown_arguments or are_unseen(settings.get("callbacks"))
+        return Validation(logged=sets, guess=NO_HIDDEN_STOPPING if hidden else None)
+    guess = None if surely else _taken_to_stop(unknown[0])
     if model.package == "lightgbm":
-        return Validation(sets)
+        return Validation(sets, guess=guess)
     place = _place_of(
         stoppers[0].parameter(None, "data_name") if stoppers else None, given, len(sets)
     )
     return Validation(
         [bundle for at, bundle in enumerate(sets) if at == place],
         [bundle for at, bundle in enumerate(sets) if at != place],
+        guess=guess,
     )
+
+
+def _on_by_default(value: Value | None) -> Value:
+    return TRUE if value is None or is_none(value) else value
+
+
+def _taken_to_stop(setting: str) -> str:
+    """Such a setting is seldom passed only to be off, so the finding is made, as a warning."""
+    return f"`{setting}`, whose value cannot be seen, turns early stopping on"
 
 
 def _place_of(data_name: Value | None, given: Value, count: int) -> int | None:
@@ -121,6 +160,9 @@ def _booster(call: Call, package: str) -> Estimator:
     )
     model = Estimator(NAMES[package], Role.MODEL, parameters)
     model.package = package
+    model.has_unknown_arguments = not (
+        is_none(given) or (isinstance(given, Dict) and given.complete)
+    )
     note_imbalance(model, call, parameters)
     model.marks = given.all_marks() | (call.arg(2, "num_boost_round") or NONE).all_marks()
     return model
@@ -129,6 +171,7 @@ def _booster(call: Call, package: str) -> Estimator:
 def _train(call: Call, package: str) -> Value:
     model = _booster(call, package)
     fit = call.forwarded("fit", _data(call, package) or NONE, **call.kwargs)
+    fit.has_unknown_arguments = call.has_unknown_arguments
     if package == "xgboost" and (watched := call.given(3)):  # before release 2
         fit.kwargs["evals"] = watched
     return model.method(fit)

@@ -9,14 +9,15 @@ from leakguard.interpreter.domain.estimators import (
     TRAINED,
     Estimator,
 )
-from leakguard.interpreter.domain.marks import NO_MARKS
+from leakguard.interpreter.domain.marks import NO_MARKS, of_kind
+from leakguard.interpreter.domain.merging import options_of
 from leakguard.interpreter.domain.rows import Source
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, UNSET, Call, Machine, Value, constant
+from leakguard.interpreter.domain.values import NONE, UNSET, Call, Const, Machine, Value, constant
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import ranked
-from leakguard.libraries.boosting.training import callbacks
+from leakguard.libraries.boosting.training import NO_HIDDEN_STOPPING, are_unseen, callbacks
 from leakguard.libraries.keras import SPEC
 from leakguard.libraries.keras.pipelines import note_random_layers
 from leakguard.libraries.python.builtins import snapshot
@@ -87,22 +88,38 @@ def _watched(network: Estimator, call: Call) -> Validation:
         )
     if validation is None:
         return Validation()
-    stops = False
+    stoppers: list[str | None] = []  # for each, what it takes to go by the validation data
+    hidden = are_unseen(call.given(None, "callbacks"))
     for callback in callbacks(call.given(None, "callbacks")):
-        monitor = constant(
-            callback.parameter(0 if callback.name == "EarlyStopping" else 1, "monitor"), "val_loss"
+        monitor = callback.parameter(0 if callback.name == "EarlyStopping" else 1, "monitor")
+        names = [option.text() for option in options_of(monitor or Const("val_loss"))]
+        surely = any(name.startswith("val") for name in names)
+        if not (surely or any(name.startswith("\0") for name in names)):
+            continue
+        guess = (
+            None if surely else "`monitor`, whose value cannot be seen, names a validation score"
         )
-        if monitor is UNSET or str(monitor).startswith("val"):
-            stops = stops or callback.name == "EarlyStopping"
-            if (
-                callback.name == "ModelCheckpoint"
-                and constant(callback.parameter(None, "save_best_only")) is True
-            ):
-                path = (callback.parameter(0, "filepath") or Value()).text()
-                best = steered_on(call, Kind.CHECKPOINT, callback.name, validation.features.rows)
-                SAVED_CHECKPOINTS.put(m, network, best)
-                m.files.write(m, path, _Checkpoint(network))
-    return Validation([validation], (), rest) if stops else Validation((), [validation], rest)
+        if callback.name == "EarlyStopping":
+            stoppers.append(guess)
+        elif callback.name == "ModelCheckpoint":
+            best_only = constant(callback.parameter(None, "save_best_only"))
+            hidden = hidden or best_only is UNSET
+            if best_only is True:
+                _save_best(network, call, callback, validation, guess)
+    if stoppers:
+        return Validation([validation], (), rest, stoppers[0] if all(stoppers) else None)
+    return Validation((), [validation], rest, NO_HIDDEN_STOPPING if hidden else None)
+
+
+def _save_best(
+    network: Estimator, call: Call, callback: Estimator, validation: Bundle, guess: str | None
+) -> None:
+    best = steered_on(call, Kind.CHECKPOINT, callback.name, validation.features.rows)
+    for use in of_kind(best, Kind.CHECKPOINT):
+        use.step.guess = guess and f"it is assumed that {guess}"
+    SAVED_CHECKPOINTS.put(call.m, network, best)
+    path = (callback.parameter(0, "filepath") or Value()).text()
+    call.m.files.write(call.m, path, _Checkpoint(network))
 
 
 WATCHERS.append(_watched)

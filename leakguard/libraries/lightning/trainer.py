@@ -16,7 +16,7 @@ from leakguard.interpreter.domain.marks import NO_MARKS, Marks
 from leakguard.interpreter.domain.merging import options_of
 from leakguard.interpreter.domain.rows import side_named
 from leakguard.interpreter.domain.unknowns import Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, constant
+from leakguard.interpreter.domain.values import NONE, UNSET, Call, Const, Machine, Value, constant
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Class, Function, Instance
 from leakguard.libraries.boosting.training import callbacks
@@ -90,6 +90,8 @@ def _fit(trainer: LightningTrainer, call: Call) -> None:
     stops = "EarlyStopping" in watchers
     MONITORED.put(m, network, [Metric.OTHER])
     validation = models.Validation(held_out) if stops else models.Validation((), held_out)
+    if held_out and not stops and any(constant(_monitor(it)) is UNSET for it in trainer.callbacks):
+        validation = validation._replace(guess="the callbacks' `monitor` names no validation score")
     models.train(network, call.forwarded("fit"), training[0], validation)
     for module in modules_in(m, network):
         if module.role is Role.NETWORK:
@@ -205,9 +207,13 @@ def _loaders(call: Call, given: Value | None, hooks: list[Value], prefix: str) -
     return [data for loader in each if (data := bundle_of(call.m, loader))]
 
 
+def _monitor(callback: Estimator) -> Value | None:
+    return callback.parameter(0 if callback.name == "EarlyStopping" else 2, "monitor")
+
+
 def _watches_validation(callback: Estimator, model: Value) -> bool:
     """Whether it goes by a value that is logged while validating."""
-    monitor = constant(callback.parameter(0 if callback.name == "EarlyStopping" else 2, "monitor"))
+    monitor = constant(_monitor(callback))
     if not isinstance(monitor, str) or constant(callback.parameter(None, "save_top_k")) == 0:
         return False
     if side := side_named(monitor.replace("/", "_")):

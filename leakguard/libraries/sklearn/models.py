@@ -43,7 +43,7 @@ from leakguard.libraries.sklearn.transformers import (
     step_of,
     transform,
 )
-from leakguard.model.events import Kind, Metric, Trait
+from leakguard.model.events import Kind, Metric, Premise, Train, Trait
 from leakguard.model.role_events import STEP_KINDS
 from leakguard.model.roles import MODELS, Role
 
@@ -54,6 +54,7 @@ class Validation(NamedTuple):
     steering: Sequence[Bundle] = ()  # they decide when it stops
     logged: Sequence[Bundle] = ()  # they are only reported on
     rest: Bundle | None = None  # what is left to train on, if it cut them out itself
+    guess: str | None = None  # what an unknown setting is taken for, so that they steer or do not
 
 
 # Each library reads its own arguments. Any may apply, since a model's class is often unknown.
@@ -96,7 +97,8 @@ def train(estimator: Estimator, call: Call, data: Bundle, *given: Validation) ->
     note_imbalance(estimator, call, call.kwargs)
     steering: list[Bundle] = []
     logged: list[Bundle] = []
-    for validation in given or [watcher(estimator, call) for watcher in WATCHERS]:
+    validations = given or [watcher(estimator, call) for watcher in WATCHERS]
+    for validation in validations:
         steering += validation.steering
         logged += validation.logged
         data = validation.rest or data
@@ -114,6 +116,7 @@ def train(estimator: Estimator, call: Call, data: Bundle, *given: Validation) ->
     event = training.train(
         m, estimator.name, call.site, features, data.labels, estimator.settings(), watched
     )
+    _assume_settings(call, event, validations)
     TRAINED.put(m, estimator, event)
     TRAINED_AT.put(m, estimator, tick())
     CHECKPOINTS.put(m, estimator, NO_MARKS)
@@ -139,6 +142,21 @@ def train(estimator: Estimator, call: Call, data: Bundle, *given: Validation) ->
         scoring.score(
             m, estimator.name, call.site, Metric.LOSS, unseen.merged(), None, internal=True
         )
+
+
+def _assume_settings(call: Call, event: Train, validations: Sequence[Validation]) -> None:
+    """A finding that rests on such a guess names it, and a pass that does is none."""
+    if call.has_unknown_arguments and not event.watched:
+        guess = "the arguments that cannot be seen give the fit no rows to stop by"
+        validations = [*validations, Validation(guess=guess)]
+    for validation in validations:
+        if validation.guess:
+            assumption = call.m.assume(validation.guess, call.site)
+            event.caveats |= {assumption}
+            if validation.steering:
+                event.stopping_guess = f"it is assumed that {validation.guess}"
+            else:
+                assumption.granting(Premise.NO_STOPPING)
 
 
 def _lists_names(value: Value) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 
 from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.rows import NOWHERE, RowSet, Source, symbolic, union
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import Table
@@ -17,7 +18,7 @@ from leakguard.interpreter.tables import filtering
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.sklearn import SPEC
 from leakguard.libraries.sklearn.state import FOLDS_MADE_AT
-from leakguard.model.events import Guard, Split
+from leakguard.model.events import Guard, Premise, Split
 from leakguard.model.roles import Role
 
 GUARDS = {
@@ -27,12 +28,24 @@ GUARDS = {
     Role.GROUP_TIME_SPLITTER: Guard.TIME | Guard.ENTITY,
     Role.SPLITTER: Guard.UNKNOWN,
 }
+_FIRST_CUT_BY = Interned[RowSet, Split]()
 
 
 def _seed(settings: dict[str, Value], *, random: bool) -> Hashable | None:
     if random and is_none(settings.get("random_state")):
         return None
     return tuple(sorted((k, "" if v.known_table() else v.text()) for k, v in settings.items()))
+
+
+def _assume_a_seed(call: Call, event: Split, seed: Value | None) -> None:
+    """Two splits with one seed cut alike, unless it is None or a generator that has moved on."""
+    if seed is None or isinstance(seed, Number) or constant(seed) is not UNSET:
+        return
+    if _FIRST_CUT_BY.setdefault(call.m, symbolic(event.test), event) is not event:
+        guess = call.m.assume(
+            "the seed is a number, so this split repeats an earlier one", call.site
+        )
+        event.assumption = guess.granting(Premise.ROWS_APART | Premise.STEPS_APART)
 
 
 def _splitter(library: Library, role: Role, call: Call) -> Value:
@@ -54,6 +67,8 @@ def _splitter(library: Library, role: Role, call: Call) -> Value:
         call.m, library.name, call.site, tables[0], labels, guard=guard, folds=False, seed=seed
     )
     event.gap = 0 if role is Role.RANDOM_SPLITTER else None
+    if guard is not Guard.TIME:
+        _assume_a_seed(call, event, call.given(None, "random_state"))
     return Seq(
         (Frame(side_of(table, rows, guard)) for table in tables for rows in sides(event)),
         fixed=True,
@@ -117,6 +132,8 @@ def folds_of(call: Call, cv: Value | None, features: Table, labels: Table | None
     event = splitting.split(
         m, name, call.site, features, labels, guard=guard, folds=True, seed=seed
     )
+    if isinstance(cv, Estimator):
+        _assume_a_seed(call, event, cv.parameter(None, "random_state"))
     if isinstance(cv, Estimator) and cv.name in ("TimeSeriesSplit", "GroupTimeSeriesSplit"):
         gap = constant(cv.parameter(None, "gap"), 0)
         event.gap = gap if isinstance(gap, int) else None
