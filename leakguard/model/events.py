@@ -165,6 +165,7 @@ class Trait(Flag):
     OWN_COLUMN = auto()  # a statistic that is put back into the column that it was taken of
     COUNT = auto()  # how often each value occurs
     PER_ENTITY = auto()  # a statistic of each entity's own rows
+    BY_UNIQUE_ID = auto()  # a statistic by an id that no two of the model's rows are known to share
     BOOTSTRAP = auto()  # a resampling that leaves the class ratio alone
     SEARCH = auto()  # a choice made by a search's own folds
     IN_METRIC = auto()  # taken by a function that is named as a metric, or kept among them

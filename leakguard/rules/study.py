@@ -256,10 +256,13 @@ def is_prior(step: Step) -> bool:
 def _kept_apart(use: Use, kind: Kind, holdout: Holdout) -> bool:
     """A statistic by group crosses no border if the split keeps each group on one side."""
     split, step = holdout.split, use.step
-    if split is None or kind is not Kind.STATISTIC:
+    if kind is not Kind.STATISTIC:
         return False
-    return split.column in step.keys or (
-        Guard.ENTITY in split.guard and Trait.PER_ENTITY in step.traits
+    if Trait.BY_UNIQUE_ID in step.traits:
+        return True
+    return split is not None and (
+        split.column in step.keys
+        or (Guard.ENTITY in split.guard and Trait.PER_ENTITY in step.traits)
     )
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from leakguard.evidence.names import words
+from collections.abc import Iterator
+
+from leakguard.evidence.names import names_an_occasion, says_id, words
 from leakguard.interpreter.domain.marks import NO_MARKS, lineage, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, RowSet
 from leakguard.interpreter.domain.state import Place
-from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables import elementwise, filtering, timing, windows
 from leakguard.interpreter.tables.combining import widened
-from leakguard.model.events import Basis, Evidence, Kind
+from leakguard.model.events import Assumption, Basis, Evidence, Kind, Premise, Trait
 
 
 def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_many: bool) -> Table:
@@ -34,6 +36,8 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
         statistics = of_kind(right.all_marks(), Kind.STATISTIC)
         own = {use for use in statistics if use.rows is NOWHERE and use.step.keys}
         right = right.map(lambda column: column._replace(marks=column.marks - own))
+    elif len(keys) == 1 and keys[0] in (right.grain or ()):
+        left = left.with_caveats(*_unique_id(m, left, right, keys[0]))
     if len(keys) > 1 and not apart and right.grain is None and right.rest is None:
         # Joined to itself by several keys, of which one was moved on, a table gets its lags.
         by_period = {use for use in lineage(right.all_marks()) if set(use.step.keys) & set(keys)}
@@ -54,6 +58,17 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
         )
         result = grouped.replace(group=result.group)
     return result
+
+
+def _unique_id(m: Machine, table: Table, summary: Table, key: str) -> Iterator[Assumption]:
+    """An id may well be unique if it names one event, or if its groups were made by a join."""
+    fanned_out = summary.hints.joined > table.hints.joined
+    if not (is_known(key) and says_id(key) and (fanned_out or names_an_occasion(key))):
+        return
+    for use in of_kind(summary.all_marks(), Kind.STATISTIC):
+        if key in use.step.keys:
+            use.step.traits |= Trait.BY_UNIQUE_ID
+    yield m.assume(f"no two rows share a `{key}`", m.here).granting(Premise.STEPS_APART)
 
 
 def _fitted_for(m: Machine, lookup: Table, table: Table) -> Table:

@@ -45,9 +45,10 @@ def data_in(call: Call, place: int = 0) -> Table | None:
     "array asarray asanyarray ascontiguousarray matrix copy reshape ravel squeeze expand_dims "
     "atleast_2d transpose float32 float64 int32 int64 tensor Tensor FloatTensor LongTensor "
     "from_numpy as_tensor convert_to_tensor constant csr_matrix csc_matrix coo_matrix csr_array "
-    "pad_sequences to_categorical Variable unsqueeze flatten cast sort flip flipud",
+    "pad_sequences to_categorical Variable unsqueeze flatten cast sort flip flipud "
+    "atleast_1d atleast_3d asfortranarray asmatrix astype swapaxes moveaxis",
 )
-@SPEC.function("sklearn", "check_array column_or_1d")
+@SPEC.function("sklearn", "check_array column_or_1d as_float_array")
 def _array(call: Call) -> Value:
     value = call.arg(0, "object", "sequences") or NONE
     call.ignore_unread()
@@ -70,8 +71,12 @@ def _array(call: Call) -> Value:
     "log log1p log2 log10 exp expm1 sqrt cbrt square power abs absolute fabs sign sin cos tan tanh "
     "arctan arctan2 arcsin arcsinh radians floor ceil clip maximum minimum nan_to_num digitize "
     "searchsorted boxcox1p inv_boxcox expit logit sigmoid softmax dot matmul isfinite isinf "
-    "interp take reciprocal logical_not",
+    "interp take reciprocal logical_not logical_xor arccos arccosh arctanh acos acosh asin asinh "
+    "atan atan2 atanh sinh cosh deg2rad rad2deg degrees hypot exp2 logaddexp logaddexp2 pow "
+    "float_power fmod mod remainder floor_divide negative positive trunc heaviside "
+    "copysign signbit isclose isnat real imag conj conjugate angle erf",
 )
+@SPEC.function("numpy torch", "fmax fmin")  # scipy's `fmin` is an optimiser
 def _elementwise(call: Call) -> Value:
     if call.args and isinstance(lazy := call.args[0], Expression):
         return lazy.derived(lambda table: _elementwise(with_values(call, table)))
@@ -97,7 +102,8 @@ def _elementwise(call: Call) -> Value:
 
 
 _OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "true_divide": "/"}
-_OPERATORS |= {"logical_and": "&", "logical_or": "|", "equal": "==", "eq": "==", "greater": ">"}
+_OPERATORS |= {"logical_and": "&", "logical_or": "|", "equal": "==", "eq": "==", "not_equal": "!="}
+_OPERATORS |= {"greater": ">", "greater_equal": ">=", "less": "<", "less_equal": "<="}
 
 
 @SPEC.function(ARRAYS, " ".join(_OPERATORS))
@@ -121,7 +127,8 @@ def _round(call: Call) -> Value:
     ARRAYS + " statistics",
     "mean average median std var sum min max amin amax percentile quantile argmax argmin ptp "
     "nanmean nanmedian nanstd nanvar nansum nanmin nanmax nanpercentile nanquantile nanargmax "
-    "mode skew kurtosis iqr gmean hmean stdev count_nonzero norm any all reduce_mean",
+    "mode skew kurtosis iqr gmean hmean stdev count_nonzero norm any all reduce_mean prod nanprod "
+    "nanargmin",
 )
 def _reduce(call: Call) -> Value:
     value = call.arg(0, "a") or NONE
@@ -258,6 +265,31 @@ def _where(call: Call) -> Value:
         return Frame(mask)
     picked = Frame(filtering.pick(call.m, splitting.positions(mask), Frame(mask)))
     return picked if call.name in ("flatnonzero", "argwhere") else Seq([picked], fixed=True)
+
+
+@SPEC.function("numpy", "apply_along_axis")
+def _apply_along_axis(call: Call) -> Value:
+    table, axis = data_in(call, 2), call.constant(1, "axis")
+    if table is None or len(call.args) != 3 or axis not in (0, 1, -1):
+        return call.unknown(name="numpy.apply_along_axis")
+    return Frame(table).method(call.forwarded("apply", call.args[0], axis=Const(abs(axis))))
+
+
+@SPEC.function("scipy", "cdist")
+@SPEC.function(
+    "sklearn",
+    "pairwise_distances pairwise_kernels cosine_similarity cosine_distances euclidean_distances "
+    "manhattan_distances haversine_distances linear_kernel rbf_kernel polynomial_kernel",
+)
+def _distances(call: Call) -> Value:
+    """Distances to fixed points. Those to other rows are not followed."""
+    rows, points = data_in(call), call.given(1, "Y", "XB")
+    if rows is None or points is None or not (points.all_marks() or isinstance(points, Seq)):
+        return call.unknown(name=call.name)
+    if points.row_table():
+        return call.unknown(name=call.name)
+    distances = aggregation.across(rows, SOME_AGGREGATE)
+    return Frame(elementwise.combine(call.m, distances, Unknown(points.all_marks())))
 
 
 class Vectorized(Value):

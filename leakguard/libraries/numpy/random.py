@@ -52,7 +52,9 @@ def _choice(call: Call) -> Value:
 @SPEC.function(
     "numpy torch",
     "rand randn random random_sample uniform normal standard_normal randint integers binomial "
-    "poisson lognormal exponential gamma beta multivariate_normal",
+    "poisson lognormal exponential gamma beta multivariate_normal chisquare dirichlet geometric "
+    "gumbel laplace logistic multinomial negative_binomial pareto rayleigh standard_t triangular "
+    "weibull zipf",
 )
 def _noise(call: Call) -> Value:
     """Random numbers: for some table's rows, or the rows of a made-up data set."""

@@ -61,11 +61,14 @@ def _merge(frame: Frame, call: Call) -> Value:
     return Frame(table)
 
 
-@SPEC.function("pandas", "merge merge_asof merge_ordered")
-def _merge_function(call: Call) -> Value:
-    left = call.table(0, "left")
+@SPEC.function("pandas", "merge merge_asof merge_ordered melt pivot")
+def _as_method(call: Call) -> Value:
+    table, method = (
+        call.table(0, "left", "frame", "data"),
+        _merge if "merge" in call.name else _reshape,
+    )
     call.args = call.args[1:]
-    return _merge(Frame(left), call) if left else Unknown()
+    return method(Frame(table), call) if table else Unknown()
 
 
 @SPEC.method(
@@ -81,6 +84,8 @@ def _reshape(frame: Frame, call: Call) -> Value:
         reshaped = opaque_result(table, table.all_marks()).replace(rows=table.rows)
         return Frame(reshaped.with_hints(unique=()) if call.name == "pivot" else reshaped)
     grain = table.grain[:-1] if call.name == "unstack" and len(table.grain) > 1 else table.grain
+    if call.name == "pivot" and (index := call.given(None, "index")):
+        grain = tuple(names_in(index)[0]) or grain
     rest = Column(table.merged().marks, form=Form.PLAIN)
     return Frame(
         table.replace(

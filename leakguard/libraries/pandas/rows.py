@@ -18,7 +18,7 @@ from leakguard.interpreter.domain.values import (
     Value,
 )
 from leakguard.interpreter.python.operators import binary, unary
-from leakguard.interpreter.tables import elementwise, filtering, timing, windows
+from leakguard.interpreter.tables import elementwise, filtering, indexing, timing, windows
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.expressions import flattened
 from leakguard.libraries.numpy.shapes import by_columns
@@ -76,6 +76,14 @@ def _end(frame: Frame, call: Call) -> Value:
     return Frame(
         filtering.pick(call.m, frame.now, SliceValue(unary(call.m, "-", count), NONE, NONE))
     )
+
+
+@SPEC.method(Frame, "truncate")
+def _truncate(frame: Frame, call: Call) -> Value:
+    if by_columns(call, 2):
+        return Frame(frame.now.uncertain())
+    bounds = SliceValue(call.arg(0, "before") or NONE, call.arg(1, "after") or NONE, NONE)
+    return Frame(indexing.at(call.m, frame.now, bounds, by_label=True))
 
 
 @SPEC.method(Frame, "take xs")

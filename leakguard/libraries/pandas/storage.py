@@ -24,7 +24,7 @@ def _plain(value: Value) -> object:
 
 @SPEC.function("pandas dask cudf modin", "read_csv read_table read_parquet")
 @SPEC.function("pandas", "read_excel read_json read_feather read_hdf read_stata read_sas")
-@SPEC.function("pandas", "read_pickle read_fwf read_spss read_orc")
+@SPEC.function("pandas", "read_pickle read_fwf read_spss read_orc read_xml")
 def _read(call: Call) -> Value:
     return in_dialect(read_frame(call), SPEC.name)
 

@@ -47,12 +47,12 @@ def _list(frame: Frame, call: Call) -> Value:
     return ColumnList(frame.now.replace(array=True)) if frame.now.grain is None else frame
 
 
-@SPEC.method(Frame, "to_numpy as_matrix numpy values")
+@SPEC.method(Frame, "to_numpy to_records as_matrix numpy values")
 def _array(frame: Frame, call: Call) -> Value:
     return Frame(frame.now.replace(array=True))
 
 
-@SPEC.method(Frame, "info hist plot boxplot to_string to_markdown to_html memory_usage")
+@SPEC.method(Frame, "info hist plot boxplot to_string to_markdown to_html to_latex memory_usage")
 def _shown(frame: Frame, call: Call) -> Value:
     return Unknown()
 
@@ -75,10 +75,12 @@ def _round(frame: Frame, call: Call) -> Value:
 
 
 @SPEC.method(Frame, " ".join(OPERATORS))
+@SPEC.method(Frame, "radd rsub rmul rdiv rtruediv rfloordiv rmod")
 def _operator(frame: Frame, call: Call) -> Value:
     other = call.arg(0, "other") or NONE
     table = with_fill_value(call, frame.now)
-    return Frame(arithmetic.operate(call.m, table, OPERATORS[call.name], other, swapped=False))
+    operator, swapped = OPERATORS[call.name.removeprefix("r")], call.name.startswith("r")
+    return Frame(arithmetic.operate(call.m, table, operator, other, swapped=swapped))
 
 
 @SPEC.method(Frame, STATISTICS)
@@ -193,6 +195,15 @@ def _where(frame: Frame, call: Call) -> Value:
     other = evaluated(call.m, frame, call.arg(1, "other") or NONE)
     mask = condition.table(call.m) or frame.now
     return result_of(frame, call, elementwise.choose(call.m, mask, frame, other))
+
+
+@SPEC.method(Frame, "case_when")
+def _case_when(frame: Frame, call: Call) -> Value:
+    m, result = call.m, frame
+    for case in reversed((call.arg(0, "caselist") or NONE).elements(m)[0]):
+        condition, value = (evaluated(m, frame, part) for part in case.unpack(m, 2))
+        result = Frame(elementwise.choose(m, condition.table(m) or frame.now, value, result))
+    return result
 
 
 @SPEC.method(Frame, "update")

@@ -161,14 +161,14 @@ def _computed(
     return columns, rest, table
 
 
-@SPEC.method(Frame, "with_columns with_column")
+@SPEC.method(Frame, "with_columns with_columns_seq with_column")
 def _with_columns(frame: Frame, call: Call) -> Value:
     columns, rest, hinted = _computed(call.m, frame.now, _results(call, frame.now))
     table = frame.now.assign(columns).with_caveats(*hinted.caveats)
     return Frame(table.replace(rest=rest or table.rest, hints=hinted.hints, dialect=SPEC.name))
 
 
-@SPEC.method(Frame, "select")
+@SPEC.method(Frame, "select select_seq")
 def _select(frame: Frame, call: Call) -> Value:
     given = _results(call, frame.now)
     results = [value.known_table() for _, value in given]

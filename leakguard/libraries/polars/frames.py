@@ -46,6 +46,12 @@ SPEC.share(
 SPEC.method(Frame, "clone cast lazy collect set_sorted shrink_dtype rechunk drop_nulls")(
     lambda frame, call: Frame(frame.now)
 )
+SPEC.method(Frame, "drop_nans shrink_to_fit to_arrow to_torch to_jax")(
+    lambda frame, call: Frame(frame.now)
+)
+SPEC.method(Frame, "unnest")(lambda frame, call: Frame(frame.now.uncertain()))
+SPEC.method(Frame, "unpivot")(pandas.SPEC.methods[Frame, "melt"])
+SPEC.method(Frame, "gather")(pandas.SPEC.methods[Frame, "take"])
 SPEC.function("polars", "duration")(duration)
 SPEC.function("polars", "date datetime")(moment)
 SPEC.method(Frame, "not_")(lambda frame, call: operators.unary(call.m, "~", frame))

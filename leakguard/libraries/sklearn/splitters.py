@@ -11,7 +11,7 @@ from leakguard.interpreter.domain.rows import NOWHERE, RowSet, Source, symbolic,
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import UNSET, Call, Machine, Value, constant, is_none
+from leakguard.interpreter.domain.values import NONE, UNSET, Call, Machine, Value, constant, is_none
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.tables import filtering
@@ -208,3 +208,14 @@ def _iterate(splitter: Estimator, call: Call) -> Value:
     given = splitter.parameter(0, "n", "y")
     table = given.counted_in if isinstance(given, Number) else given and given.known_table()
     return fold_positions(call, splitter, table, None) if table else Unknown()
+
+
+@SPEC.function("sklearn", "_safe_indexing")
+def _safe_indexing(call: Call) -> Value:
+    table, indices = call.table(0, "X"), call.arg(1, "indices") or NONE
+    if table is None:
+        return Unknown(call.marks())
+    return Frame(table).method(call.forwarded("take", indices, axis=call.arg(None, "axis") or NONE))
+
+
+SPEC.function("sklearn", "indexable")(lambda call: Seq(call.args, fixed=True))
