@@ -11,7 +11,9 @@ class Behaviour(Flag):
     KEEPS_ROWS_BY_COLUMNS = auto()  # the same, if it is told to work along the columns
     SIDE_BY_SIDE = auto()  # it joins a list of tables, row by row
     STACKS = auto()  # it puts tables below one another, unless told to work along the columns
+    STACKS_VECTORS = auto()  # it puts single columns end to end, though tables side by side
     LOOKS_UP = auto()  # it keeps rows in a left join with one row for each key
+    JOINS_BY_INDEX = auto()  # it puts another table's columns beside its own
     SPLITS_IN_PAIRS = auto()  # two parts for each argument; equal options cut equal lengths alike
     BY_POSITION = auto()  # an indexer that takes positions, not labels
     RESHAPES = auto()
@@ -25,10 +27,12 @@ class Behaviour(Flag):
     GIVES_OTHER = auto()  # something whose rows cannot be picked by position
     NEW_INDEX = auto()  # the rows are numbered from 0
     OTHER_INDEX = auto()
+    READS = auto()  # the rows are numbered from 0, unless a column is named as the index
 
     # What becomes of the values.
     KEEPS_VALUES = auto()
     FILLS = auto()
+    TESTS = auto()  # it gives true or false for each value
     SUMMARISES = auto()  # a statistic that a part of the rows estimates, unlike a sum
     CENTRAL = auto()  # one that filling gaps with it leaves much as it was
     COUNTS = auto()  # one that is 0 for a group without rows

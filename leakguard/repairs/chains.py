@@ -87,11 +87,8 @@ def _link(program: Program, seen: Observation) -> Link:
     made = Moment.before(seen, binding).time if binding else 0
     if changes := program.timeline.changed(seen.value, made, seen.time):
         return _in_place(program, seen, changes[-1])
-    require(
-        isinstance(binding, ir.Assign) and len(binding.targets) == 1,
-        f"`{name}` does not come from the step on every path",
-    )
-    assert isinstance(binding, ir.Assign)
+    if not (isinstance(binding, ir.Assign) and len(binding.targets) == 1):
+        raise Unsafe(f"`{name}` does not come from the step on every path")
     value = known(seen.of(binding.value), "the step is not in sight")
     match binding.targets[0]:
         case ir.Name():
@@ -122,8 +119,7 @@ def _applied(program: Program, call: Observation, statement: ir.Statement | None
     )
     require(fits and fits[-1].does(Behaviour.FITS), "the step's fit is not in sight")
     fit = fits[-1]
-    assert isinstance(fit.node, ir.CallExpr)
-    plain = len(fit.arguments) == 1 + bool(fit.argument(1, "y")) and not walking.unpacks(fit.node)
+    plain = len(fit.arguments) == 1 + bool(fit.argument(1, "y")) and not fit.unpacks
     require(plain and fit.scope is call.scope, "the step's fit is not plain")
     return Link(call, fit, source, statement, conversion=conversion)
 
@@ -131,22 +127,14 @@ def _applied(program: Program, call: Observation, statement: ir.Statement | None
 def _in_place(program: Program, seen: Observation, change: Observation) -> Link:
     """`X[columns] = step.fit_transform(X[columns])`."""
     statement, frame = change.statement, change.receiver
-    whole = isinstance(statement, ir.Assign) and statement.targets == (change.node,)
-    if not (
-        whole
-        and frame
-        and frame.variable == seen.variable
-        and isinstance(change.node, ir.Subscript)
-    ):
+    own = frame and frame.variable == seen.variable and isinstance(change.node, ir.Subscript)
+    if not (own and isinstance(statement, ir.Assign) and statement.targets == (change.node,)):
         raise Unsafe(f"`{seen.variable}` is changed between the step and the split")
-    assert isinstance(statement, ir.Assign)
-    require(
-        seen.outline.dominates(statement, seen.statement), "the step runs in a branch or a loop"
-    )
-    link = _applied(
-        program, known(change.of(statement.value), "the step is not in sight"), statement
-    )
-    source, key = link.source.receiver, change.of(change.node.index)
+    surely = seen.outline.dominates(statement, seen.statement)
+    require(surely, "the step runs in a branch or a loop")
+    value = known(change.of(statement.value), "the step is not in sight")
+    link = _applied(program, value, statement)
+    source, key = link.source.receiver, change.of(walking.children(change.node)[-1])
     if not (source and key and same_expression(link.source.node, change.node)):
         raise Unsafe("the step's result goes into other columns than it read")
     require(
@@ -169,8 +157,12 @@ def same_expression(one: ir.Expr, other: ir.Expr) -> bool:
     return spelled(one) == spelled(other)
 
 
-def require_refittable(program: Program, link: Link, steps: Iterable[Step]) -> None:
-    """The link's fit and its transform are of the same rows, and can be of fewer."""
+def require_refittable(
+    program: Program, link: Link, steps: Iterable[Step], split: Observation
+) -> None:
+    """The link's fit and its transform are of the same rows, and can be of fewer at the split."""
+    same_columns = not link.columns or is_stable(link.columns, Moment.before(split))
+    require(same_columns, "the columns change on the way")
     fitted = known(link.fit.argument(0, "X"), "the step's fit is not plain")
     applied = known(link.call.argument(0, "X"), "the step is not plain")
     if link.fit.node is not link.call.node:
@@ -383,11 +375,17 @@ class Detour:
         return patch.operand(named.node)
 
 
-def has_labels(link: Link, sampler: Link | None, given: Observation) -> bool:
+def sampler_among(links: Iterable[Link]) -> Link | None:
+    samplers = [it for it in links if it.resamples]
+    require(len(samplers) < 2, "the rows are resampled twice")
+    return next(iter(samplers), None)
+
+
+def has_labels(link: Link, sampler: Link | None, given: Observation | None) -> bool:
     """Whether the labels that a split is `given` are those that a link was fitted with."""
     own = link.labels
-    if own is None:
-        return True
+    if own is None or given is None:
+        return own is None
     if sampler and link.call.time <= sampler.call.time:
         made_there = given.variable and given.outline.binding(given.variable, given.statement)
         if made_there is not sampler.statement or sampler.labels is None:

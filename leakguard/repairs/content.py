@@ -11,7 +11,8 @@ from itertools import groupby
 
 from leakguard.model.findings import Edit
 from leakguard.repairs.obstacles import Unsafe, require
-from leakguard.syntax.document import is_notebook
+from leakguard.syntax.document import Cell, is_notebook
+from leakguard.syntax.lowering.parsing import parses
 from leakguard.syntax.validity import python_accepts
 
 
@@ -52,7 +53,9 @@ def _edited_text(text: str, edits: Sequence[Edit]) -> str:
         line_end = near[len(near.rstrip("\r\n")) :] or "\n"
         text = text[:start] + edit.content.replace("\n", line_end) + text[end:]
     # The next check would say so too, but only where LG001 is on.
-    require(python_accepts(text) or not python_accepts(original), "the result would not parse")
+    cell = Cell(edits[0].span.cell, text.replace("\r\n", "\n").replace("\r", "\n"))
+    valid = python_accepts(text) or (not python_accepts(original) and parses(cell))
+    require(valid, "the result would not parse")
     return text
 
 

@@ -40,11 +40,7 @@ class Planner:
         match asked[0]:
             case requests.LearnFromTraining():
                 alike = [it for it in asked if isinstance(it, requests.LearnFromTraining)]
-                uses = dict.fromkeys(use for it in alike for use in it.uses)
-                splits = dict.fromkeys(split for it in alike for split in it.splits)
-                return _learn_from_training(
-                    program, requests.LearnFromTraining(tuple(uses), tuple(splits))
-                )
+                return _learn_from_training(program, alike)
             case requests.ReuseTrainingFit():
                 refits = [it for it in asked if isinstance(it, requests.ReuseTrainingFit)]
                 return refitting.reuse_training_fit(program, refits)
@@ -60,10 +56,12 @@ class Planner:
                 return metrics.swap_arguments(program, score)
 
 
-def _learn_from_training(program: Program, request: requests.LearnFromTraining) -> Fix:
+def _learn_from_training(program: Program, asked: Sequence[requests.LearnFromTraining]) -> Fix:
     """Moving a step reads best. Where something else needs it in place, its fit is narrowed."""
-    steps = list(dict.fromkeys(use.step for use in request.uses))
-    splits = [known(split, "the split is not in sight") for split in request.splits]
+    uses = list(dict.fromkeys(use for it in asked for use in it.uses))
+    steps = list(dict.fromkeys(use.step for use in uses))
+    sighted = (known(split, "the split is not in sight") for it in asked for split in it.splits)
+    splits = list(dict.fromkeys(sighted))
     kind = steps[0].kind
     resamples = kind in (Kind.OVERSAMPLING, Kind.UNDERSAMPLING)
     if resamples and all(steps[0].rows.within(split.test) for split in splits):
@@ -78,4 +76,4 @@ def _learn_from_training(program: Program, request: requests.LearnFromTraining) 
         except Unsafe:
             if not narrows:
                 raise
-    return narrowing.narrow(program, request.uses, splits)
+    return narrowing.narrow(program, uses, splits)

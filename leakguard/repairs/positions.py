@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from leakguard.interpreter.domain.symbols import may_equal
 from leakguard.interpreter.domain.table import Form
 from leakguard.interpreter.domain.values import constant, is_none
 from leakguard.interpreter.python.imports import Library
-from leakguard.interpreter.trace.layouts import Container, Pick, Rewrite, RowLayout, RowOrder
+from leakguard.interpreter.trace.layouts import Container, Pick, RowOrder
 from leakguard.interpreter.trace.timeline import Moment, Observation
 from leakguard.model.behaviours import Behaviour
 from leakguard.repairs.obstacles import Unsafe, known, require
 from leakguard.repairs.program import Program
 from leakguard.repairs.rewrite import Patch
 from leakguard.syntax import ir, walking
+
+_MOST_HELD_OUT = 0.6  # by several splits together, so the rest is sure to be left to learn from
 
 
 def taken(code: str, container: Container | None, rows: str) -> str:
@@ -36,17 +37,6 @@ def rows_of(program: Program, patch: Patch, seen: Observation, rows: str) -> str
         code = rows_of(program, patch, inner, rows)
         return code if added else patch.code(seen.node, {inner.node: code})
     return taken(patch.operand(seen.node), container, rows)
-
-
-def rewrites_of(layout: RowLayout, columns: Sequence[str] | None) -> list[Rewrite]:
-    """What was done to some columns, or with None to any."""
-    return [
-        it
-        for it in layout.history
-        if it.columns is None
-        or columns is None
-        or any(may_equal(one, other) for one in it.columns for other in columns)
-    ]
 
 
 def hoisted(program: Program, patch: Patch, seen: Observation, moment: Moment) -> str:
@@ -91,14 +81,14 @@ def _is_primary(node: ir.Expr) -> bool:
 def _is_same_column(program: Program, seen: Observation, moment: Moment) -> bool:
     """`df["label"]` stays what it is while other columns of `df` change."""
     frame, name = seen.receiver, seen.table and seen.table.name
-    spelled = isinstance(seen.node, ir.Attribute) or isinstance(
-        getattr(seen.node, "index", None), ir.Constant
-    )
+    key = seen.of(getattr(seen.node, "index", None))
+    fixed = key and (type(key.node) is ir.Constant or (key.variable and moment.still_holds(key)))
+    spelled = fixed or isinstance(seen.node, ir.Attribute)
     held = moment.variable(frame.variable) if frame and frame.variable and spelled else None
     if not (frame and held and name and held.has_rows and frame.has_rows and held.table):
         return False
     then, now = program.layout(frame), program.layout(held, moment.time)
-    same = then.order == now.order and rewrites_of(then, [name]) == rewrites_of(now, [name])
+    same = then.order == now.order and then.rewrites([name]) == now.rewrites([name])
     return same and held.table.has(name) and then.container is now.container is Container.PANDAS
 
 
@@ -117,14 +107,38 @@ def count_of(program: Program, order: RowOrder, moment: Moment) -> str:
 
 
 def training_positions(
-    program: Program, patch: Patch, whole: RowOrder, training: RowOrder, moment: Moment
+    program: Program, patch: Patch, whole: RowOrder, parts: Iterable[RowOrder], moment: Moment
 ) -> str:
-    """A variable with the places that the rows `training` have among the rows `whole`."""
-    head = None if whole.picks else whole.base.head
-    picks = whole.picks_to(training)
-    if picks is None and head:
-        whole, picks = head, head.picks_to(training)
-    picks = known(picks, "rows are dropped, added or reordered between the step and the split")
+    """Code for the places, among the rows `whole`, of those that are in all of `parts`."""
+    paths: list[Sequence[Pick]] = []
+    for part in parts:
+        if part.base is not whole.base and not whole.picks and not paths:
+            whole = whole.base.head or whole
+        obstacle = "rows are dropped, added or reordered between the step and the split"
+        picks = known(whole.picks_to(part), obstacle)
+        if not any(_cut_alike(picks, it) for it in paths):
+            paths.append(picks)
+    if len(paths) > 1:
+        forks = all(it and _cut_alike(it[:-1], paths[0][:-1]) for it in paths)
+        enough = forks and sum(_held_out_share(it[-1]) for it in paths) <= _MOST_HELD_OUT
+        require(enough, "the splits may have few training rows in common")
+    code, *others = (_variable_for(program, patch, whole, it, moment) for it in paths)
+    for other in others:
+        code = f"{patch.imported('numpy', moment.statement, 'np')}.intersect1d({code}, {other})"
+    return code
+
+
+def _held_out_share(pick: Pick) -> float:
+    """At most; all rows if it is not known."""
+    size = pick.by.argument(None, "test_size")
+    share = constant(size.value) if size else 0.25
+    plain = pick.side == 0 and not pick.by.argument(None, "train_size")
+    return share if plain and isinstance(share, float) else 1
+
+
+def _variable_for(
+    program: Program, patch: Patch, whole: RowOrder, picks: Sequence[Pick], moment: Moment
+) -> str:
     if name := _existing_positions(program, whole, picks, moment):
         return name
     numpy = patch.imported("numpy", moment.statement, "np")
@@ -141,7 +155,11 @@ def training_positions(
             )
             chosen = any(isinstance(it, ir.Conditional) for it in walking.nodes_in(statement))
             require(plain and not chosen, "the rows are cut in a branch or a loop")
-            code += f"[{hoisted(program, patch, pick.by, moment)}]"
+            key = hoisted(program, patch, pick.by, moment)
+            if program.layouts.is_indexed_mask(pick.by):  # it may have gaps, which numpy refuses
+                key = key if _is_primary(pick.by.node) else f"({key})"
+                key += ".to_numpy(bool, na_value=False)"
+            code += f"[{key}]"
         else:
             options = _split_options(program, patch, pick.by, moment, lines)
             split = patch.imported(pick.by.dotted, moment.statement)
@@ -155,7 +173,7 @@ def _split_options(
 ) -> list[str]:
     """With equal options, `train_test_split` cuts any tables of one length alike."""
     assert isinstance(call.node, ir.CallExpr)
-    require(not walking.unpacks(call.node), "the split's arguments are not in sight")
+    require(not call.unpacks, "the split's arguments are not in sight")
     options = {}
     for name, node in call.node.keywords:
         given = known(call.of(node), "the split's arguments are not in sight")
@@ -191,14 +209,13 @@ def _existing_positions(
             continue
         own, start = program.layout(held, moment.time).order, program.layout(made).order
         counted = len(made.arguments) == 1 and program.layouts.counted(made.argument(0)) == whole
-        own_picks = start.picks_to(own)
-        if (
-            counted
-            and own_picks is not None
-            and list(map(_cut, own_picks)) == list(map(_cut, picks))
-        ):
+        if counted and own.base is start.base and _cut_alike(own.picks, picks):
             return bound[0]
     return None
+
+
+def _cut_alike(one: Sequence[Pick], other: Sequence[Pick]) -> bool:
+    return list(map(_cut, one)) == list(map(_cut, other))
 
 
 def _cut(pick: Pick) -> object:

@@ -182,7 +182,8 @@ class Program:
                 operands = [*filter(None, [call.receiver]), *call.arguments]
                 if call.does(Behaviour.CASTS):
                     kind = call.argument(0, "dtype")
-                    if not (kind and "float" in kind.value.text()):
+                    of_truths = call.receiver and isinstance(call.receiver.node, ir.Compare)
+                    if not (of_truths or (kind and "float" in kind.value.text())):
                         yield name, operands
                 elif call.does(Behaviour.NEEDS_RANGE) or call.argument(None, "dtype"):
                     yield name, operands

@@ -12,7 +12,6 @@ from leakguard.interpreter.trace.timeline import Observation
 from leakguard.model.behaviours import Behaviour
 from leakguard.model.events import Step, Use
 from leakguard.repairs.obstacles import Unsafe, known, require
-from leakguard.repairs.positions import rewrites_of
 from leakguard.repairs.program import Program, is_known_to, place_of
 from leakguard.repairs.rewrite import Patch
 from leakguard.syntax import ir
@@ -34,6 +33,8 @@ def find(program: Program, uses: Sequence[Use]) -> list[Statistic]:
         runs = (run for call in calls for run in program.timeline.runs(call.node))
         own = [it for run in runs if (it := _statistic(run, step))]
         require(own, f"{step.name} is computed in a way that is not repaired")
+        edges = (it for call in program.calls.get("cut", ()) for it in call.arguments[1:])
+        require(not any(it.carries(step) for it in edges), "held-out rows may fall in no bin")
         for statistic in own:
             program.require_free_range(step, statistic.name)
             found.setdefault(statistic.call.node, statistic)
@@ -42,9 +43,11 @@ def find(program: Program, uses: Sequence[Use]) -> list[Statistic]:
 
 def _statistic(call: Observation, step: Step) -> Statistic | None:
     function = call.argument(0) if call.name == "transform" else None
-    name = constant(function.value) if function else call.name
+    name = (_filled_with(function.node) or constant(function.value)) if function else call.name
     kinds = Behaviour.SUMMARISES | (Behaviour.COUNTS if step.keys else Behaviour.UNKNOWN)
     table = call.subject
+    if name == "idxmax" and table and table.name == "value_counts":
+        name, table = "mode", table.receiver
     if not (table and isinstance(name, str) and is_known_to(name, kinds) and call.carries(step)):
         return None
     if step.keys and name != "value_counts":
@@ -57,6 +60,21 @@ def _statistic(call: Observation, step: Step) -> Statistic | None:
     return Statistic(step, call, name, table, None) if whole else None
 
 
+def _filled_with(function: ir.Expr) -> str | None:
+    """The `median` of `lambda group: group.fillna(group.median())`."""
+    match function:
+        case ir.Lambda(
+            parameters=[group],
+            value=ir.CallExpr(
+                function=ir.Attribute(value=ir.Name(id=filled), name="fillna"),
+                args=[ir.CallExpr(function=ir.Attribute() as summary, args=[], keywords=[])],
+                keywords=[],
+            ),
+        ) if group.name == filled == getattr(summary.value, "id", None):
+            return summary.name
+    return None
+
+
 def take_from(program: Program, patch: Patch, statistic: Statistic, source: str) -> None:
     """`source` is code for a table like the statistic's own."""
     call, table = statistic.call, statistic.table
@@ -67,12 +85,16 @@ def take_from(program: Program, patch: Patch, statistic: Statistic, source: str)
         return
     layout = program.layout(table)
     require(layout.container is Container.PANDAS, "the table's type is not in sight")
-    recoded = rewrites_of(layout, statistic.step.keys)
+    recoded = layout.rewrites(statistic.step.keys)
     # A categorical key gives a categorical result, which takes no new value for its gaps.
     numbers = ".astype(float)" if recoded else ""
     gaps = f"{numbers}.fillna({_for_unseen_groups(patch, statistic, source)})"
     if call.name == "transform":
-        patch.replace(call.node, _looked_up(patch, statistic, source) + gaps)
+        code = _looked_up(patch, statistic, source) + gaps
+        if call.receiver and statistic.grouping and _filled_with(call.arguments[0].node):
+            column = {statistic.grouping.node: patch.operand(table.node)}
+            code = f"{patch.code(call.receiver.node, column)}.fillna({code})"
+        patch.replace(call.node, code)
         return
     lookups = _lookups(program, call, call.node)
     inline = [it for it in lookups if call.outline.statement_of[it] is call.statement]

@@ -112,9 +112,11 @@ class _Verifier:
         elif len(trial.findings) > 1:
             self._one_by_one.add(path)
         else:
-            # A step that is moved behind a hold-out split may still stand before the folds.
+            # A step that is moved behind a hold-out split may still stand before another split.
             own = (it for it in result.findings if it.fix and it.span.filename == path)
-            brought = (it for it in own if _key(it) in new or _is_same(it, trial.findings[0]))
+            others = [it for it in known.findings if it is not trial.findings[0]]
+            left = (it for it in own if _key(it) in new + remaining)
+            brought = (it for it in left if not any(_is_same(it, other) for other in others))
             fix = next((it.fix for it in brought), None) if trial.steps < _MOST_STEPS else None
             if fix:
                 with suppress(Unsafe):
@@ -186,9 +188,10 @@ def _batches(files: dict[str, Repaired], size: int = 50) -> list[list[str]]:
 
 
 def _is_local(finding: Finding) -> bool:
-    """Repairs that each rewrite just their own statement can be tried together."""
+    """Repairs that each rewrite just their own statement, and add none, can be tried together."""
     edits = finding.fix.edits if finding.fix and finding.code not in _SPLIT_CODES else ()
-    return [edit.span[:6] for edit in edits] == [finding.statement[:6]]
+    in_place = [edit.span[:6] for edit in edits] == [finding.statement[:6]]
+    return in_place and edits[0].content.count("\n") < len(finding.statement.lines)
 
 
 def _key(finding: Finding) -> Key:

@@ -1,13 +1,16 @@
 """Where a repair could change what a program means, the finding keeps its remedy in words."""
 
+import json
+
 import pytest
 
 import leakguard
 from leakguard.repairs.rewrite import Patch
-from tests.repairs.programs import FILL, SCALE, fix, write
+from tests.repairs.programs import FILL, SCALE, fix, source, write
 
 SEARCH = f'LOAD\n{SCALE}\nsearch = GridSearchCV(SVC(), {{"C": [1]}}, scoring="f1").fit(X, y)'
 PARTS = 'X = df[["a", "b"]]\ny = df["label"]\nSPLIT\nSCORE'
+WORDS = 'X = words.transform(df["title"])\ny = df["label"]\nSPLIT\nSCORE'
 
 # Each program, after the reason that is given for it.
 UNSAFE = {
@@ -39,6 +42,46 @@ UNSAFE = {
     "gaps decide which rows stay": (
         "rows are dropped, added or reordered between the step and the split",
         f"READ\n{FILL}\ndf = df.dropna()\n{PARTS}",
+    ),
+    "the filled column decides which rows stay": (
+        "`df` changes between the step and the split",
+        f'READ\n{FILL}\ndf = df[df["a"] > 3]\n{PARTS}',
+    ),
+    "a test of the whole frame is no filter": (
+        "rows are dropped, added or reordered between the step and the split",
+        f'READ\ndf = df[["a", "b", "label"]]\n{FILL}\ndf = df[df >= 0]\n{PARTS}',
+    ),
+    "a second split has the seed but not the order": (
+        "rows are dropped, added or reordered between the step and the split",
+        f'READ\n{FILL}\n{PARTS}\ndf = df.sort_values("b")\n{PARTS}',
+    ),
+    "two splits hold out most rows": (
+        "the splits may have few training rows in common",
+        f"READ\n{FILL}\n{PARTS}\nX_train, X_test, y_train, y_test = "
+        "train_test_split(X, y, test_size=0.7, random_state=1)\nSCORE",
+    ),
+    "the frame has an index of its own": (
+        "rows are dropped, added or reordered between the step and the split",
+        'df = pd.read_csv("data.csv", index_col=0)\n'
+        'made = pd.DataFrame(StandardScaler().fit_transform(df[["b"]]))\n'
+        'X = pd.concat([df[["c"]], made], axis=1)\ny = df["label"]\nSPLIT\nSCORE',
+    ),
+    "the statistic is the edge of a bin": (
+        "held-out rows may fall in no bin",
+        f'READ\ndf["a"] = pd.cut(df["c"], [0, 5, max(df["c"])], labels=False)\n{PARTS}',
+    ),
+    "two columns of text are put end to end": (
+        "rows are dropped, added or reordered between the step and the split",
+        f'READ\nwords = TfidfVectorizer().fit(np.hstack([df["title"], df["body"]]))\n{WORDS}',
+    ),
+    "two lists of text are added up": (
+        "rows are dropped, added or reordered between the step and the split",
+        f'READ\nwords = TfidfVectorizer().fit(list(df["title"]) + list(df["body"]))\n{WORDS}',
+    ),
+    "a function that cleans both sides is also handed on": (
+        "`clean` is also used out of sight",
+        "def clean(rows):\n    return rows.fillna(rows.mean())\nLOAD\nSPLIT\n"
+        "X_train = clean(X_train)\nX_test = clean(X_test)\nSCORE\nsteps = [clean]",
     ),
     "a third array is not resampled": (
         "a third table is split with the resampled rows",
@@ -256,6 +299,18 @@ def test_code_that_would_not_parse_is_not_written_even_if_lg001_is_off(tmp_path,
     text = script.read_text()
     monkeypatch.setattr(Patch, "remove", lambda self, it, **_: self.replace_statement(it, "if"))
     assert (fix(script, "--ignore", "LG001"), script.read_text()) == (1, text)
+
+
+@pytest.mark.parametrize("magic", ["%%time", "%%unheard_of", "%matplotlib inline"])
+def test_nor_is_a_cell_with_a_magic(tmp_path, monkeypatch, capsys, magic):
+    code = source(f"LOAD\n{SCALE}\nSPLIT\nSCORE")
+    text = json.dumps(
+        {"nbformat": 4, "cells": [{"cell_type": "code", "source": f"{magic}\n{code}"}]}
+    )
+    (notebook := write(tmp_path, "", "train.ipynb")).write_text(text)
+    monkeypatch.setattr(Patch, "remove", lambda self, it, **_: self.replace_statement(it, "if"))
+    assert (fix(notebook, "--ignore", "LG001"), notebook.read_text()) == (1, text)
+    assert "the result would not parse" in capsys.readouterr().err
 
 
 def test_the_rows_of_another_draw_are_not_taken_for_the_training_rows(tmp_path):

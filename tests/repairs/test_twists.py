@@ -140,3 +140,75 @@ def test_a_repair_keeps_each_row_with_its_label_and_ends_the_leak():
 
     check()
     assert sum(outcomes) > len(outcomes) / 2
+
+
+# What is done to a frame whose `a` is filled, or beside which a step's result is put.
+FRAME_STEPS = {
+    "fill": 'df["a"] = df["a"].fillna(df["a"].median())',
+    "commonest": 'df["a"] = df["a"].fillna(df["c"].round().value_counts().idxmax())',
+    "fill by group": 'df["a"] = df.groupby("kind")["a"].transform(lambda v: v.fillna(v.mean()))',
+    "z-score": 'df["a"] = ((df["a"] - df["a"].mean()) / df["a"].std()).fillna(0)',
+    "min-max": 'df["a"] = (df["c"] - df["c"].min()) / (df["c"].max() - df["c"].min())',
+    "clipping": 'df["a"] = df["c"].clip(upper=df["c"].quantile(0.8))',
+    "beside": 'made = pd.DataFrame(SimpleImputer().fit_transform(df[["a"]]), columns=["a"])\n'
+    'df = pd.concat([df.drop(columns="a"), made], axis=1)',
+    "joined": 'made = pd.DataFrame(SimpleImputer().fit_transform(df[["a"]]), columns=["a"])\n'
+    'df = df.drop(columns="a").join(made)',
+}
+FILTERS = [
+    "",
+    'df = df[df["kind"] != 2]',
+    'df = df.loc[(df["b"] > 2) & ~df["kind"].isin([1])]',
+    "wanted = df.d.between(2, 8)\ndf = df[wanted]",
+    'df = df[df["a"] < df["a"].max()]',
+    'df["kind"] = df["row"] % 3\ndf = df[df["kind"] != 2]',
+    'df = df.sort_values("b")\ndf = df[df["kind"] != 2]',
+]
+PAIR = "train, test = train_test_split(df, {})"
+# Each is trained on and scored in turn.
+CUTS = [
+    [PAIR.format("random_state=0")],
+    [PAIR.format("random_state=1, stratify=df[target]")],
+    ['train, test = df[df["row"] < 80], df[df["row"] >= 80]'],
+    [PAIR.format("random_state=0"), PAIR.format("test_size=0.2, random_state=4")],
+    [PAIR.format("random_state=0"), 'df = df.sort_values("d")\n' + PAIR.format("random_state=0")],
+]
+JUDGE = """
+model = LogisticRegression().fit(train[["a", "b"]], train[target])
+print(f1_score(test[target], model.predict(test[["a", "b"]])))
+sides.append((list(train["row"]), list(train[target]), list(test["row"])))
+"""
+
+
+def test_filters_and_further_splits_keep_their_rows_and_get_no_leak():
+    frame = table().assign(row=lambda it: it.index, kind=lambda it: it.index % 4)
+    outcomes = []
+    choices = (INDEXES.values(), FRAME_STEPS.values(), FILTERS, CUTS)
+
+    @settings(max_examples=80, derandomize=True, deadline=None, database=None)
+    @given(*(st.sampled_from(list(it)) for it in choices))
+    def check(index, step, row_filter, cuts):
+        lines = ['target, sides = "label", []\nREAD', index, step, row_filter]
+        original = source("\n".join([*lines, *(cut + JUDGE for cut in cuts)]))
+        with tempfile.TemporaryDirectory() as name:
+            (Path(name) / "pyproject.toml").touch()
+            (script := Path(name) / "train.py").write_text(original)
+            fix(script, "--select", "LG101,LG102")
+            text = script.read_text()
+            outcomes.append(text != original)
+            if text == original:
+                return
+            after = run(script, frame)
+            sides = after.variables["sides"]
+            held_out = sorted({row for _, _, test in sides for row in test})
+            other = frame.copy()
+            other.loc[held_out, ["a", "c"]] += 30
+            other = run(script, other)
+            for place, (rows, _, _) in enumerate(sides):
+                kept = ~np.isin(rows, held_out)
+                assert alike(other.trained[place][kept], after.trained[place][kept]), text
+            script.write_text(original)
+            assert run(script, frame).variables["sides"] == sides, text
+
+    check()
+    assert sum(outcomes) > len(outcomes) / 5

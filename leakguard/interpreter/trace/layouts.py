@@ -8,6 +8,7 @@ library's spec says that it does.
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from typing import NamedTuple
 from leakguard.interpreter.domain.containers import OtherColumns, Seq, names_in
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import selections_in
+from leakguard.interpreter.domain.symbols import is_known, may_equal
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import Const, SliceValue, Value, constant, is_none
 from leakguard.interpreter.trace.timeline import Observation, Timeline, identity
@@ -78,6 +80,16 @@ class RowLayout(NamedTuple):
     container: Container | None
     history: tuple[Rewrite, ...] = ()
 
+    def rewrites(self, columns: Sequence[str] | None) -> list[Rewrite]:
+        """What was done to some columns, or with None to any."""
+        return [
+            it
+            for it in self.history
+            if it.columns is None
+            or columns is None
+            or any(may_equal(one, other) for one in it.columns for other in columns)
+        ]
+
 
 _NUMBERED = "numbered from 0"
 
@@ -111,6 +123,9 @@ class Layouts:
         table = counting.subject if counting and counting.does(Behaviour.COUNTS_ROWS) else None
         return self.of(table).order if table else None
 
+    def is_indexed_mask(self, seen: Observation) -> bool:
+        return bool(self._test(seen)) and self.of(seen).container is Container.PANDAS
+
     def _made(self, seen: Observation, place: int | None) -> RowLayout:
         node = seen.node
         if place is not None:
@@ -140,16 +155,20 @@ class Layouts:
         layouts = [self.of(it) for it in operands if it and it.has_rows]
         indexed = [it for it in layouts if it.container is not Container.ARRAY]
         if layouts and all(it.container is Container.LIST for it in layouts):
-            return self._stacked(seen, layouts[0])._replace(container=Container.LIST)
+            return self._stacked(seen, [it for it in operands if it and it.has_rows])
         if len({it.order for it in layouts}) != 1 or len({it.labels for it in indexed}) > 1:
             return _unrelated(seen)
         first = (indexed or layouts)[0]
         return first._replace(history=(*first.history, Rewrite(None, seen)))
 
-    def _stacked(self, seen: Observation, first: RowLayout) -> RowLayout:
-        return RowLayout(
-            RowOrder(Arrangement(first.order, seen)), object(), first.container, first.history
-        )
+    def _stacked(self, seen: Observation, parts: Sequence[Observation | None]) -> RowLayout:
+        """The first part is no head if its rows come again, as with two columns of one frame."""
+        first, *others = (it for it in parts if it and it.table)
+        rows = first.table and first.table.rows
+        again = any(it.table and it.table.rows.overlaps(rows) for it in others)
+        layout = self.of(first)
+        order = RowOrder(Arrangement(None if again else layout.order, seen))
+        return layout._replace(order=order, labels=object())
 
     def _indexed(self, seen: Observation, node: ir.Subscript) -> RowLayout:
         whole, key = seen.receiver, seen.of(node.index)
@@ -172,12 +191,50 @@ class Layouts:
             head = None if layout.order.picks else layout.order.base.head
             from_start = constant(bounds.lower) in (None, 0) and is_none(bounds.step)
             if head and from_start and self.counted(seen.of(key.node.upper)) == head:
-                return layout._replace(order=head, labels=(layout.labels, "head"))
+                numbered = layout.labels == _NUMBERED
+                labels = _NUMBERED if numbered else (layout.labels, "head")
+                return layout._replace(order=head, labels=labels)
             ends = tuple(end.text() for end in (bounds.lower, bounds.upper, bounds.step))
             return _picked(layout, Pick(ends, key))
+        test = self._test(key) if key.has_rows else None
         if key.has_rows and (by_position or is_array):
-            return _picked(layout, Pick(identity(key.value), key))
+            changes = len(self._timeline.changed(key.value, 0, key.time))
+            return _picked(layout, Pick(test or (identity(key.value), changes), key))
+        if test and self.of(key)[:3] == (layout.order, layout.labels, Container.PANDAS):
+            return _picked(layout, Pick(test, key))
         return layout._replace(order=RowOrder(Arrangement(made_by=seen)), labels=object())
+
+    def _test(self, seen: Observation | None) -> Hashable | None:
+        """If it is one truth value for each row, a key that is equal for equal masks."""
+        if seen is None or self._timeline.changes(seen.value):
+            return None
+        seen = seen.settled()
+        operands = [seen.of(it) for it in walking.children(seen.node)]
+        if seen.does(Behaviour.GIVES_ARRAY) and seen.does(Behaviour.KEEPS_ROWS) and not seen.dotted:
+            return self._test(seen.receiver)
+        if isinstance(seen.node, ir.Binary | ir.Unary):
+            parts = tuple(map(self._test, operands))
+            logical = seen.node.operator in ("&", "|", "~") and all(parts)
+            return (seen.node.operator, parts) if logical else None
+        if seen.does(Behaviour.TESTS):
+            operands = [seen.receiver, *seen.arguments]
+        elif not isinstance(seen.node, ir.Compare):
+            return None
+        parts = tuple(map(self._operand, operands))
+        return (getattr(seen.node, "operator", seen.name), parts) if all(parts) else None
+
+    def _operand(self, seen: Observation | None) -> Hashable | None:
+        """None for a whole frame, since a test of one blanks cells out and keeps the rows."""
+        if seen is None:
+            return None
+        if seen.table and seen.has_rows:
+            layout, name = self.of(seen), seen.table.name
+            rewrites = tuple(it.by.time for it in layout.rewrites([name or ""]))
+            return name and (name if is_known(name) else seen.time, layout.order, rewrites)
+        items = seen.value.items if isinstance(seen.value, Seq) and seen.value.exact else None
+        values = [seen.value] if items is None else items
+        plain = all(isinstance(it, Const) and is_known(it.text()) for it in values)
+        return repr(list(map(constant, values))) if plain else ("at", seen.time)
 
     def _called(self, seen: Observation) -> RowLayout:
         source = seen.subject
@@ -193,9 +250,15 @@ class Layouts:
         column = isinstance(seen.node, ir.Attribute) and seen.table and seen.table.name == seen.name
         if column:
             return layout._replace(container=layout.container or _container_of(source))
+        if seen.does(Behaviour.JOINS_BY_INDEX) and layout.labels == _NUMBERED:  # so none repeats
+            others = seen.arguments
+            if len(others) == 1 and others[0].has_rows:
+                return self._combined(seen, [source, *others])
         if not (accessed or _keeps_rows(seen, source)):
             stacks = seen.does(Behaviour.STACKS) and not _by_columns(seen)
-            base = Arrangement(layout.order if stacks else None, seen)
+            base = Arrangement(made_by=seen)
+            if stacks:
+                base = self._stacked(seen, [source, *seen.arguments]).order.base
             known = stacks or seen.does(Behaviour.KEEPS_VALUES | Behaviour.KEEPS_ROWS_BY_COLUMNS)
             container = layout.container if known else None
             layout = RowLayout(RowOrder(base), object(), container, layout.history)
@@ -219,7 +282,7 @@ class Layouts:
             layout = layout._replace(labels=self.of(frame).labels if frame and same else object())
         elif seen.does(Behaviour.OTHER_INDEX):
             layout = layout._replace(labels=object())
-        elif seen.does(Behaviour.NEW_INDEX) or (
+        elif _numbers_rows(seen) or (
             container is Container.PANDAS and layout.container in (Container.ARRAY, Container.LIST)
         ):
             layout = layout._replace(labels=_NUMBERED)
@@ -230,8 +293,11 @@ class Layouts:
         if not (isinstance(listed.node, ir.Sequence) and parts and parts[0] and parts[0].has_rows):
             return _unrelated(seen)
         if seen.does(Behaviour.STACKS) and not _by_columns(seen):
-            return self._stacked(seen, self.of(parts[0]))
+            return self._stacked(seen, parts)
         if not all(it and it.has_rows for it in parts):
+            return _unrelated(seen)
+        columns = all(it and it.table and it.table.name for it in parts)
+        if columns and seen.does(Behaviour.STACKS_VECTORS) and not seen.dotted.startswith("scipy."):
             return _unrelated(seen)
         if seen.does(Behaviour.GIVES_PANDAS):
             return self._combined(seen, parts)
@@ -281,6 +347,17 @@ def _unrelated(seen: Observation) -> RowLayout:
 def _picked(layout: RowLayout, pick: Pick) -> RowLayout:
     order = RowOrder(layout.order.base, (*layout.order.picks, pick))
     return layout._replace(order=order, labels=(layout.labels, pick))
+
+
+def _numbers_rows(call: Observation) -> bool:
+    """Whether the result's index counts from 0."""
+    if call.does(Behaviour.READS):
+        plain = len(call.positional) < 2 and not call.unpacks
+        return plain and not call.argument(None, "index_col")
+    if call.does(Behaviour.STACKS) and not _by_columns(call):
+        anew = call.argument(None, "ignore_index")
+        return anew is not None and constant(anew.value) is True
+    return call.does(Behaviour.NEW_INDEX)
 
 
 def _container_of(frame: Observation) -> Container | None:

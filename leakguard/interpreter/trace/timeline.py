@@ -16,6 +16,7 @@ from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import Scope, Value
 from leakguard.interpreter.python.imports import Library
+from leakguard.interpreter.python.objects import Function
 from leakguard.interpreter.trace.outline import Outline
 from leakguard.model.behaviours import Behaviour
 from leakguard.model.events import Rows, Step, Use
@@ -75,6 +76,15 @@ class Observation(NamedTuple):
     def arguments(self) -> list[Observation]:
         nodes = walking.children(self.node)[1:] if isinstance(self.node, ir.CallExpr) else []
         return [found for node in nodes if (found := self.of(node))]
+
+    @property
+    def unpacks(self) -> bool:
+        """Whether it is a call with `*` or `**`, whose arguments cannot be told apart."""
+        return isinstance(self.node, ir.CallExpr) and walking.unpacks(self.node)
+
+    @property
+    def positional(self) -> list[Observation]:
+        return self.arguments[: len(getattr(self.node, "args", ()))]
 
     @property
     def dotted(self) -> str:
@@ -248,12 +258,9 @@ class Timeline:
         frame = change.of(walking.root(change.node))
         return frame.table if frame and identity(frame.value) == identity(seen.value) else None
 
-    def tables_of(self, rows: Rows) -> list[Observation]:
-        """The first sighting of each table that has just these rows."""
-        return self._by_rows.get(rows, [])
-
     @cached_property
-    def _by_rows(self) -> dict[Rows, list[Observation]]:
+    def tables_by_rows(self) -> dict[Rows, list[Observation]]:
+        """The first sighting of each table."""
         found: dict[Rows, list[Observation]] = defaultdict(list)
         for time, place in self.origins.values():
             seen = self[time]
@@ -316,6 +323,20 @@ class Moment(NamedTuple):
             if times := [found.time for node in nodes if (found := seen.of(node))]:
                 return Moment(seen.timeline, min(times), statement, seen.scope)
         return Moment(seen.timeline, seen.time, statement, seen.scope)
+
+    @staticmethod
+    def before_call_of(seen: Observation) -> Moment | None:
+        """The start of the module's own statement that called the function `seen` is in."""
+        timeline, outline = seen.timeline, seen.outline
+        function = outline.owner[seen.statement]
+        for place in range(bisect_right(timeline.calls, seen.time), len(timeline.calls)):
+            call = timeline[timeline.calls[place]]
+            if call.scope is seen.scope.top and isinstance(call.node, ir.CallExpr):
+                callee = call.of(call.node.function)
+                called = callee.value if callee else None
+                direct = isinstance(called, Function) and called.node is function
+                return Moment.before(call) if direct else None
+        return None
 
     def variable(self, name: str) -> Observation | None:
         """A sighting of the object that the variable surely holds now."""

@@ -13,6 +13,7 @@ SPEC.behaves(
     Behaviour.RESHAPES | Behaviour.KEEPS_VALUES | Behaviour.GIVES_ARRAY, "reshape ravel flatten"
 )
 SPEC.behaves(Behaviour.SIDE_BY_SIDE | Behaviour.GIVES_ARRAY, "hstack column_stack")
+SPEC.behaves(Behaviour.STACKS_VECTORS, "hstack")
 SPEC.behaves(Behaviour.STACKS | Behaviour.GIVES_ARRAY, "concatenate vstack")
 SPEC.behaves(Behaviour.GIVES_ARRAY, "arange loadtxt genfromtxt standard_normal")
 SPEC.behaves(Behaviour.COUNTS_ROWS, "shape")

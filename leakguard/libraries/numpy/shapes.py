@@ -86,6 +86,15 @@ def _setdiff(call: Call) -> Value:
     return (call.arg(0) or NONE).method(call.forwarded("difference", *call.args[1:2]))
 
 
+@SPEC.function("numpy", "intersect1d")
+def _intersect(call: Call) -> Value:
+    table, other = data_in(call), data_in(call, 1)
+    both = table and other and table.merged().form is other.merged().form is Form.POSITIONS
+    if table and other and both and len(call.args) == 2 and not call.given(None, "return_indices"):
+        return Frame(table.narrowed(table.rows.at(other.rows)))
+    return Unknown(call.marks())
+
+
 class Chunks(Value):
     """Equal parts. Which of them the program takes each time cannot be told."""
 

@@ -26,6 +26,7 @@ SPEC.behaves(
 SPEC.behaves(Behaviour.STACKS, "concat append")
 SPEC.behaves(Behaviour.BY_POSITION, "iloc")
 SPEC.behaves(Behaviour.LOOKS_UP, "merge")
+SPEC.behaves(Behaviour.JOINS_BY_INDEX, "join")
 SPEC.behaves(Behaviour.IN_PLACE, "insert pop update")
 SPEC.behaves(
     Behaviour.GIVES_PANDAS,
@@ -38,7 +39,9 @@ SPEC.behaves(Behaviour.GIVES_ARRAY, "values to_numpy as_matrix")
 SPEC.behaves(Behaviour.GIVES_LIST, "tolist to_list")
 SPEC.behaves(Behaviour.NEW_INDEX, "reset_index merge")
 SPEC.behaves(Behaviour.OTHER_INDEX, "set_index")
+SPEC.behaves(Behaviour.READS, "read_csv read_table read_excel")
 SPEC.behaves(Behaviour.FILLS, "fillna")
+SPEC.behaves(Behaviour.TESTS, "isna isnull notna notnull isin between")
 SPEC.behaves(Behaviour.SUMMARISES, "mean median mode std var min max quantile")
 SPEC.behaves(Behaviour.CENTRAL, "mean median mode")
 SPEC.behaves(Behaviour.COUNTS, "count size nunique value_counts sum")

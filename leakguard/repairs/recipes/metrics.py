@@ -29,8 +29,7 @@ _PROBABILITIES, _MARGINS = "predict_proba", "decision_function"
 
 def _arguments(call: Observation) -> tuple[Observation, Observation]:
     truth, given = call.argument(0, "y_true"), call.argument(1, *_PREDICTED)
-    assert isinstance(call.node, ir.CallExpr)
-    if not (truth and given and call.dotted) or walking.unpacks(call.node):
+    if not (truth and given and call.dotted) or call.unpacks:
         raise Unsafe("the metric's arguments are not in sight")
     return truth, given
 

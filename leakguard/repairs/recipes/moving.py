@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from leakguard.interpreter.domain.values import constant, is_none
 from leakguard.interpreter.trace.layouts import Container
-from leakguard.interpreter.trace.timeline import Moment, Observation
+from leakguard.interpreter.trace.timeline import Observation
 from leakguard.model.behaviours import Behaviour
 from leakguard.model.events import Split, Step
 from leakguard.model.findings import Fix
@@ -20,10 +20,10 @@ from leakguard.repairs.chains import (
     Link,
     chain_to,
     has_labels,
-    is_stable,
     name_for,
     only_displays,
     require_refittable,
+    sampler_among,
 )
 from leakguard.repairs.obstacles import Unsafe, require
 from leakguard.repairs.positions import taken
@@ -52,7 +52,8 @@ def move(program: Program, steps: Sequence[Step], splits: Sequence[Split]) -> Fi
     fit = program.runs_at(steps[0].site)[0]
     patch = Patch(fit.outline)
     detour = Detour(program, patch)
-    calls = {place_of(it.site).call: program.runs_at(it.site)[0] for it in _outermost(splits)}
+    outer = _outermost(splits, resamples=fit.does(Behaviour.RESAMPLES))
+    calls = {place_of(it.site).call: program.runs_at(it.site)[0] for it in outer}
     holdouts, folds = [], []
     for call in calls.values():
         if call.name in ("train_test_split", "split"):
@@ -79,19 +80,19 @@ def move(program: Program, steps: Sequence[Step], splits: Sequence[Split]) -> Fi
     return patch.fix(message + ("; the old line stays for what else reads it" if stays else ""))
 
 
-def _outermost(splits: Sequence[Split]) -> list[Split]:
-    """Folds of a training part are left for the next repair; a second hold-out needs narrowing."""
+def _outermost(splits: Sequence[Split], *, resamples: bool) -> list[Split]:
+    """Splits of a training part are left for the next repair, unless narrowing mends them all."""
     outer: list[Split] = []
     for split in sorted(splits, key=lambda it: it.serial):
         if any(split.test.within(it.train) and not it.folds for it in outer):
-            require(split.folds, "the training part is split again")
+            require(split.folds or resamples, "the training part is split again")
         else:
             outer.append(split)
     return outer
 
 
 def _by_function(call: Observation) -> HoldoutCut:
-    given = call.arguments[: len(getattr(call.node, "args", ()))]
+    given = call.positional
     names = assigned_parts(call, 2 * len(given))
     tables = [Sides([it], *names[2 * place : 2 * place + 2]) for place, it in enumerate(given)]
     return HoldoutCut(call, call.statement, tables)
@@ -121,17 +122,11 @@ def _by_loop(program: Program, call: Observation) -> HoldoutCut:
     require(len(keys) == 2 and tables, "the parts of each fold are not taken plainly")
     for sides in tables:
         for given, name in zip(sides.given, (sides.train, sides.test), strict=True):
-            uses = map(
-                given.outline.statement_of.__getitem__,
-                program.readers(name, given, given.statement),
-            )
-            require(
-                all(
-                    given.outline.dominates(last, it) or it not in given.outline.within(loop)
-                    for it in uses
-                ),
-                f"`{name}` is used too early",
-            )
+            outline = given.outline
+            for reader in program.readers(name, given, given.statement):
+                use = outline.statement_of[reader]
+                late = outline.dominates(last, use) or use not in outline.within(loop)
+                require(late, f"`{name}` is used too early")
     return HoldoutCut(call, last, tables)
 
 
@@ -164,18 +159,14 @@ class _Move:
         require(carrying, "the step's result is not what is split")
         self._features = carrying[0]
         self.links = chain_to(program, self._features.given[0], place_of(steps[0].site).call)
-        self._sampler = next((it for it in self.links if it.resamples), None)
+        self._sampler = sampler_among(self.links)
         self._labels = self._labels_among([it for it in cut.tables if it is not self._features])
         require(
             all(it in (self._features, self._labels) for it in carrying),
             "the step's result is split twice",
         )
         for link in self.links:
-            require_refittable(program, link, steps)
-            require(
-                not link.columns or is_stable(link.columns, Moment.before(cut.call)),
-                "the columns change on the way",
-            )
+            require_refittable(program, link, steps, cut.call)
         self._features_read = [*self._features.given, *self._also_given(self._features)]
         self._labels_read: list[Observation] = []
         if self._sampler and self._labels:
@@ -194,7 +185,6 @@ class _Move:
 
     def _labels_among(self, others: list[Sides]) -> Sides | None:
         supervised = [link for link in self.links if link.labels]
-        require(sum(it.resamples for it in self.links) < 2, "the rows are resampled twice")
         if not supervised:
             return None
         for sides in others:
@@ -210,10 +200,8 @@ class _Move:
         for option in call.arguments:
             mine = option.variable in [it.given[0].variable for it in self._cut.tables]
             require(mine or not option.table, "the split reads the resampled rows in another way")
-        for size in filter(
-            None, (call.argument(None, name) for name in ("train_size", "test_size"))
-        ):
-            share = isinstance(constant(size.value), float) or is_none(size.value)
+        for size in (call.argument(None, "train_size"), call.argument(None, "test_size")):
+            share = not size or isinstance(constant(size.value), float) or is_none(size.value)
             require(share, "the split may count resampled rows")
 
     def require_no_other_use(

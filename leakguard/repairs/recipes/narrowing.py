@@ -8,8 +8,10 @@ the split, and the split can be repeated.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 
 from leakguard.interpreter.domain.containers import Seq
+from leakguard.interpreter.trace.layouts import RowOrder
 from leakguard.interpreter.trace.timeline import Moment, Observation
 from leakguard.libraries.sklearn.behaviours import CLASS_OF_FUNCTION
 from leakguard.model.behaviours import Behaviour
@@ -17,7 +19,7 @@ from leakguard.model.events import Kind, Split, Step, Use
 from leakguard.model.findings import Fix
 from leakguard.model.roles import MODELS, Role
 from leakguard.repairs import statistics
-from leakguard.repairs.obstacles import known, require
+from leakguard.repairs.obstacles import Unsafe, known, require
 from leakguard.repairs.positions import rows_of, training_positions
 from leakguard.repairs.program import Program, estimators_in, place_of
 from leakguard.repairs.rewrite import Patch
@@ -26,23 +28,17 @@ from leakguard.syntax import ir, walking
 
 def narrow(program: Program, uses: Sequence[Use], splits: Sequence[Split]) -> Fix:
     steps = list(dict.fromkeys(use.step for use in uses))
-    innermost = next((it for it in splits if all(it.train.within(o.train) for o in splits)), None)
-    split = known(innermost, "the rows are split in several ways")
     patch = Patch(program.timeline.outline(place_of(steps[0].site).module))
     if steps[0].kind is Kind.STATISTIC:
         found = statistics.find(program, uses)
-        tables = [run for it in found for run in program.timeline.runs(it.table.node)]
-        rows = _positions(program, patch, tables, steps, split)
+        rows = _positions(program, patch, [it.table for it in found], steps, splits)
         for it in found:
-            source = rows_of(program, patch, it.table, rows)
-            statistics.take_from(program, patch, it, source)
+            statistics.take_from(program, patch, it, rows_of(program, patch, it.table, rows))
     else:
         fits = {place_of(step.site).call: step for step in steps}
         calls = [_fit(program, step) for step in fits.values()]
-        tables = [
-            run for call in calls for it in _tables(call) for run in program.timeline.runs(it.node)
-        ]
-        rows = _positions(program, patch, tables, steps, split)
+        tables = [it for call in calls for it in _tables(call)]
+        rows = _positions(program, patch, tables, steps, splits)
         for call in calls:
             _narrow_fit(program, patch, call, rows)
     return patch.fix("Learn from the rows that the split will train on, and apply that to all")
@@ -55,8 +51,7 @@ def _tables(fit: Observation) -> list[Observation]:
 def _fit(program: Program, step: Step) -> Observation:
     runs = program.runs_at(step.site)
     call = runs[0]
-    assert isinstance(call.node, ir.CallExpr)
-    require(not walking.unpacks(call.node), "the fit's arguments are not in sight")
+    require(not call.unpacks, "the fit's arguments are not in sight")
     if call.dotted in CLASS_OF_FUNCTION:
         require(len(call.arguments) == 1, f"`{call.name}` has options")
         program.require_free_range(step, call.name)
@@ -98,23 +93,59 @@ def _narrow_fit(program: Program, patch: Patch, call: Observation, rows: str) ->
 
 
 def _positions(
-    program: Program, patch: Patch, tables: list[Observation], steps: list[Step], split: Split
+    program: Program,
+    patch: Patch,
+    tables: list[Observation],
+    steps: list[Step],
+    splits: Sequence[Split],
 ) -> str:
-    orders = {program.layout(it).order for it in tables}
-    require(len(orders) == 1, "the step is given different rows each time")
-    first = min(tables, key=lambda it: it.time)
-    sides = (it for it in program.timeline.tables_of(split.train) if any(map(it.carries, steps)))
-    side = known(next(sides, None), "the training rows are picked out of sight")
-    outline, later = first.outline, side.statement
-    together = side.scope is first.scope
+    runs = [run for it in tables for run in program.timeline.runs(it.node)]
+    require(runs, "the step is given no rows that are in sight")
+    whole, *others = {program.layout(it).order for it in runs}
+    require(not others, "the step is given different rows each time")
+    first = min(runs, key=lambda it: it.time)
+    innermost = [
+        split
+        for split in splits
+        if not any(it.train != split.train and it.train.within(split.train) for it in splits)
+    ]
+    parts: dict[RowOrder, Observation] = {}
+    for split in innermost or splits:
+        parts |= _training_parts(program, steps, split, whole)
+    outline = first.outline
+    later = [it.statement for it in parts.values() if it.scope is first.scope]
+    together = len(later) == len(parts)
     require(
         together or not outline.owner[first.statement],
         "the step and the split are in different functions",
     )
-    # The positions are worked out once, ahead of any loop or branch that the split is not in.
+    # The positions are worked out once, ahead of any loop or branch that a split is not in.
     around = list(outline.around(first.statement))
-    start = next((it for it in around if together and outline.dominates(it, later)), around[-1])
-    skipped = together and program.timeline.skipped_change(outline, start, later)
-    require(not skipped, f"a branch that was not followed changes `{skipped}`")
-    training = program.layout(side).order
-    return training_positions(program, patch, orders.pop(), training, Moment.before(first, start))
+    ahead = (it for it in around if together and all(outline.dominates(it, to) for to in later))
+    start = next(ahead, around[-1])
+    for statement in later:
+        skipped = program.timeline.skipped_change(outline, start, statement)
+        require(not skipped, f"a branch that was not followed changes `{skipped}`")
+    return training_positions(program, patch, whole, parts, Moment.before(first, start))
+
+
+def _training_parts(
+    program: Program, steps: list[Step], split: Split, whole: RowOrder
+) -> dict[RowOrder, Observation]:
+    """Each way in which the training rows are picked, or the rows that their windows are made of.
+
+    To the analyzer, two splits with one seed give the same rows even if a sort stands between them.
+    """
+    tables = program.timeline.tables_by_rows
+    wider = (it for it in tables if split.train.within(it) and it.overlaps(split.test) is False)
+    for rows in chain([split.train], wider):
+        found: dict[RowOrder, Observation] = {}
+        for table in tables.get(rows, ()):
+            order = program.layout(table).order
+            is_part = order.picks or order == whole.base.head
+            is_new = is_part and all(it.picks_to(order) is None for it in found)
+            if is_new and any(map(table.carries, steps)):
+                found[order] = table
+        if found:
+            return found
+    raise Unsafe("the training rows are picked out of sight")

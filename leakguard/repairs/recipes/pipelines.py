@@ -22,6 +22,7 @@ from leakguard.repairs.chains import (
     is_stable,
     name_for,
     require_refittable,
+    sampler_among,
 )
 from leakguard.repairs.obstacles import Unsafe, known, require
 from leakguard.repairs.program import Program, estimators_in, parts_of
@@ -64,9 +65,10 @@ class Folding:
             )
             require(not extra, "the search's fit has more arguments")
         self._model = known(given[0], "the model is not in sight")
-        self.links = chain_to(program, known(given[1], "the rows are not in sight"), fit.node)
-        self._require_plain(holder, call)
-        self._feed(self.links, given[1], given[2])
+        features = known(given[1], "the rows are not in sight")
+        self.links = chain_to(program, features, fit.node)
+        self._require_plain(holder)
+        self._feed(self.links, features, given[2])
         if self._search:
             self._follow(call, call.node, best=False)
             for name in (
@@ -111,16 +113,12 @@ class Folding:
     def _constructor(self, call: Observation) -> Observation:
         search = call.receiver.settled() if call.name == "fit" and call.receiver else None
         made = estimators_in(search.value)[:1] if search and search.dotted else []
-        require(
-            made and made[0].role is Role.SEARCH,
-            "the folds are cut by something that takes no Pipeline",
-        )
-        assert search
+        if not (search and made and made[0].role is Role.SEARCH):
+            raise Unsafe("the folds are cut by something that takes no Pipeline")
         return search
 
-    def _require_plain(self, holder: Observation, call: Observation) -> None:
-        assert isinstance(holder.node, ir.CallExpr)
-        require(not walking.unpacks(holder.node), "the call's arguments are not in sight")
+    def _require_plain(self, holder: Observation) -> None:
+        require(not holder.unpacks, "the call's arguments are not in sight")
         require(
             not holder.argument(None, "params", "fit_params", "return_estimator"),
             "the call hands more to the model, or gives it back",
@@ -132,58 +130,36 @@ class Folding:
                 wrapped or not isinstance(part, Function), "a scoring function is handed the model"
             )
         for link in self.links:
-            require_refittable(self._program, link, self._steps)
-            require(
-                not link.conversion, "the step's result is converted, which a Pipeline would not do"
-            )
-            require(
-                not (link.resamples and holder.name == "cross_val_predict"),
-                "the predictions are matched with resampled labels",
-            )
-            parts = estimators_in(link.owner.value) if link.owner else []
-            require(
-                not (link.resamples and len(parts) > 1 and parts[0].role is Role.PIPELINE),
-                "a pipeline of samplers cannot be a step",
-            )
-            require(
-                not parts or parts[0].package not in ("", "keras"),
-                "the step may not be one that scikit-learn can copy",
-            )
-            own = (it for it in parts_of(parts[0]) if isinstance(it, Instance)) if parts else ()
-            require(all(it.cls.foreign for it in own), "a class of the project cannot be cloned")
-            in_sample = (
-                self._steps[0].kind is Kind.TARGET_ENCODING
-                and parts
-                and parts[0].package != "sklearn"
-            )
-            require(not in_sample, "the encoder would see each row's own label")
-            require(
-                not link.columns or is_stable(link.columns, Moment.before(self._at)),
-                "the columns change on the way",
-            )
-        require(
-            not any(it.columns for it in self.links[:-1]),
-            "the columns would lose their names on the way",
-        )
-        if self.links[-1].columns:
-            inner = estimators_in(self._model.value)
-            require(
-                not any(it.role is Role.UNION for it in inner), "the model takes columns by name"
-            )
+            self._require_step(link)
+        resamples = any(it.resamples for it in self.links)
+        predicts = holder.name == "cross_val_predict"
+        require(not (resamples and predicts), "the predictions are matched with resampled labels")
+        *earlier, last = (link.columns for link in self.links)
+        require(not any(earlier), "the columns would lose their names on the way")
+        by_name = any(it.role is Role.UNION for it in estimators_in(self._model.value))
+        require(not (last and by_name), "the model takes columns by name")
 
-    def _feed(
-        self, links: list[Link], features: Observation | None, labels: Observation | None
-    ) -> None:
+    def _require_step(self, link: Link) -> None:
+        """It must work as a step of a Pipeline, which copies it for each fold."""
+        require_refittable(self._program, link, self._steps, self._at)
+        require(not link.conversion, "a Pipeline would not convert the step's result")
+        if link.owner is None:
+            return
+        step, *inner = estimators_in(link.owner.value)
+        nested = link.resamples and inner and step.role is Role.PIPELINE
+        require(not nested, "a pipeline of samplers cannot be a step")
+        foreign = step.package in ("", "keras")
+        require(not foreign, "the step may not be one that scikit-learn can copy")
+        own = (it for it in parts_of(step) if isinstance(it, Instance))
+        require(all(it.cls.foreign for it in own), "a class of the project cannot be cloned")
+        in_sample = self._steps[0].kind is Kind.TARGET_ENCODING and step.package != "sklearn"
+        require(not in_sample, "the encoder would see each row's own label")
+
+    def _feed(self, links: list[Link], features: Observation, labels: Observation | None) -> None:
         """Give a fit, or a cross-validation, the rows and labels as they were before `links`."""
-        assert features
-        sampler = next((it for it in links if it.resamples), None)
-        require(sum(it.resamples for it in links) < 2, "the rows are resampled twice")
-        if any(it.labels for it in links):
-            given = known(labels, "the step's labels are not split with its rows")
-            require(
-                all(has_labels(it, sampler, given) for it in links),
-                "the step's labels are not split with its rows",
-            )
+        sampler = sampler_among(links)
+        split_too = all(has_labels(it, sampler, labels) for it in links)
+        require(split_too, "the step's labels are not split with its rows")
         self._redirect(links, links[0], links[0].source, features)
         if sampler and sampler.labels and labels:
             self._redirect(links, sampler, sampler.labels, labels)

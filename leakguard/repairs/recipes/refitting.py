@@ -20,7 +20,6 @@ from leakguard.model.requests import ReuseTrainingFit
 from leakguard.repairs import statistics
 from leakguard.repairs.chains import fitted_object, name_for
 from leakguard.repairs.obstacles import Unsafe, known, require
-from leakguard.repairs.positions import rewrites_of
 from leakguard.repairs.program import Program, estimators_in, is_known_to, place_of
 from leakguard.repairs.rewrite import Patch
 from leakguard.repairs.statistics import Statistic
@@ -177,7 +176,8 @@ def _reuse_statistic(program: Program, patch: Patch, statistic: Statistic, rows:
     require(frame.variable and frame.has_rows, "the statistic is not taken of a variable")
     mentions = [it for it in walking.walk(table.node) if getattr(it, "id", "") == frame.variable]
     written = [walking.root(it) for it in getattr(table.statement, "targets", ())]
-    if names := _training_variables(program, statistic, frame, rows):
+    names = _training_variables(program, statistic, frame, rows, outside=False)
+    if names := names or _module_variables(program, patch, statistic, frame, rows):
         name = names[0]
         circular = any(getattr(it, "id", "") == name for it in written)
         require(not circular, f"the held-out rows' statistic is meant for `{name}`")
@@ -187,9 +187,8 @@ def _reuse_statistic(program: Program, patch: Patch, statistic: Statistic, rows:
     twin = _twin_statistic(program, statistic, rows)
     if statistic.step.keys:
         name = patch.fresh(f"train_{frame.variable}")
-        patch.insert_before(
-            twin.statement, f"{name} = {patch.operand(_taken_of(twin).node)}.copy()"
-        )
+        taken_of = known(twin.subject, "the table is not in sight")
+        patch.insert_before(twin.statement, f"{name} = {patch.operand(taken_of.node)}.copy()")
         statistics.take_from(program, patch, statistic, name)
     else:
         name = patch.fresh(f"train_{statistic.name}")
@@ -198,24 +197,38 @@ def _reuse_statistic(program: Program, patch: Patch, statistic: Statistic, rows:
         patch.replace(statistic.call.node, name)
 
 
-def _taken_of(call: Observation) -> Observation:
-    return known(call.subject, "the table is not in sight")
-
-
 def _training_variables(
-    program: Program, statistic: Statistic, frame: Observation, rows: Rows
+    program: Program, statistic: Statistic, frame: Observation, rows: Rows, *, outside: bool
 ) -> list[str]:
-    """Those that can stand in for the held-out frame each time that the statistic is taken."""
-    timeline = program.timeline
-    names = sorted(
-        timeline.variables(frame.scope), key=lambda it: -len(timeline.uses(frame.scope, it))
-    )
+    """Those that can stand in for the held-out frame each time that the statistic is taken.
+
+    With `outside`, they are the module's, and are read from the function that takes it.
+    """
+    timeline, outline = program.timeline, frame.outline
+    scope, function = frame.scope.top if outside else frame.scope, outline.owner[frame.statement]
+    names = sorted(timeline.variables(scope), key=lambda it: -len(timeline.uses(scope, it)))
+    names = [it for it in names if not (outside and outline.bindings.get((function, it)))]
     for own in timeline.runs(frame.node):
-        moment = Moment.before(own)
-        held = {name: moment.variable(name) for name in names if name != frame.variable}
+        moment = Moment.before_call_of(own) if outside else Moment.before(own)
+        held = {name: moment.variable(name) for name in names if moment and name != frame.variable}
         names = [
             n for n, it in held.items() if it and _can_stand_in(program, statistic, it, own, rows)
         ]
+    return names
+
+
+def _module_variables(
+    program: Program, patch: Patch, statistic: Statistic, frame: Observation, rows: Rows
+) -> list[str]:
+    """A function may come to read one only if every use of it is a call that was followed."""
+    outline, function = frame.outline, frame.outline.owner[frame.statement]
+    if not isinstance(function, ir.FunctionDef) or outline.owner[function] or function.decorators:
+        return []
+    names = _training_variables(program, statistic, frame, rows, outside=True)
+    for use in program.readers(function.name, frame, function) if names else ():
+        called = getattr(outline.parent.get(use), "function", None) is use
+        require(called and program.timeline.runs(use), f"`{use.id}` is also used out of sight")
+        patch.changed_variables.add(function.name)
     return names
 
 
@@ -228,7 +241,9 @@ def _can_stand_in(
     summarised = own.next(statistic.table.node)
     if not (table and own.table and summarised and summarised.table):
         return False
-    columns: list[str] | None = list(summarised.table.columns)
+    parts = [own.next(it) for it in walking.walk(statistic.table.node)]
+    filters = [it.table.name for it in parts if it and it.table and it.table.name]
+    columns: list[str] | None = [*summarised.table.columns, *filters]
     if statistic.grouping:
         columns = sorted({*statistic.step.reads, *statistic.step.keys})
     elif summarised.table.rest:
@@ -240,10 +255,11 @@ def _can_stand_in(
         alike = (
             certain and all(map(table.has, columns)) and bool(table.name) == bool(own.table.name)
         )
-    if not (alike and _is_training(other._replace(table=table), rows, statistic.step.rows)):
+    whole = rows.within(table.rows)  # a part, such as one class, has other statistics
+    if not (alike and whole and table.rows.overlaps(statistic.step.rows) is False):
         return False
     mine, theirs = program.layout(own), program.layout(other, own.time)
-    histories = [_history(statistic, rewrites_of(it, columns)) for it in (mine, theirs)]
+    histories = [_history(statistic, it.rewrites(columns)) for it in (mine, theirs)]
     return mine.container is theirs.container and histories[0] == histories[1]
 
 
@@ -266,21 +282,21 @@ def _twin_statistic(program: Program, statistic: Statistic, rows: Rows) -> Obser
     """The same call on the training rows, from before they were changed."""
     call, outline = statistic.call, statistic.call.outline
 
-    def state(seen: Observation) -> object:
-        table = _taken_of(seen).table
+    def state(seen: Observation, subject: Observation) -> object:
+        table = subject.table
         columns = list(table.columns) if table and not table.rest else None
-        rewrites = rewrites_of(program.layout(_taken_of(seen)), columns)
+        rewrites = program.layout(subject).rewrites(columns)
         return _shape(seen, seen.node), _history(statistic, rewrites)
 
     for twin in reversed(program.calls[call.name]):
-        tables = [it.subject and it.subject.table for it in (twin, call)]
+        theirs, own = twin.subject, call.subject
         if (
-            twin.scope is call.scope
-            and _is_training(twin.subject, rows, statistic.step.rows)
+            (theirs and own and theirs.table and own.table and twin.scope is call.scope)
+            and _is_training(theirs, rows, statistic.step.rows)
             and outline.dominates(twin.statement, call.statement)
             and not outline.loops_between(twin.statement, call.statement)
-            and (tables[0] and tables[1] and _same_columns(tables[0], tables[1], frozenset()))
-            and state(twin) == state(call)
+            and _same_columns(theirs.table, own.table, frozenset())
+            and state(twin, theirs) == state(call, own)
         ):
             return twin
     raise Unsafe("no variable holds the training rows in the same state")

@@ -17,7 +17,7 @@ from leakguard.model.requests import Resplit
 from leakguard.model.roles import Role
 from leakguard.repairs.chains import is_stable
 from leakguard.repairs.obstacles import Unsafe, known, require
-from leakguard.repairs.positions import rewrites_of, rows_of
+from leakguard.repairs.positions import rows_of
 from leakguard.repairs.program import Program, assigned_parts, estimators_in
 from leakguard.repairs.rewrite import Patch
 from leakguard.syntax import ir, walking
@@ -62,14 +62,13 @@ def resplit(program: Program, request: Resplit) -> Fix:
 
 
 def _tables(call: Observation) -> list[Observation]:
-    assert isinstance(call.node, ir.CallExpr)
-    require(not walking.unpacks(call.node), "the call's arguments are not in sight")
+    require(not call.unpacks, "the call's arguments are not in sight")
     require(
         not call.argument(None, "params", "fit_params", "sample_weight"),
         "the call passes more rows to the model",
     )
     if call.name == "train_test_split":
-        return call.arguments[: len(call.node.args)]
+        return call.positional
     searches = call.name == "fit" and call.receiver and estimators_in(call.receiver.value)[:1]
     known_kind = (
         call.does(Behaviour.CROSS_VALIDATES)
@@ -106,7 +105,7 @@ def _keeps_columns(layout: RowLayout) -> bool:
 
 
 def _sorts_in_time(layout: RowLayout, evidence: Evidence) -> bool:
-    if rewrites := rewrites_of(layout, [evidence.column or ""]):
+    if rewrites := layout.rewrites([evidence.column or ""]):
         last = rewrites[-1].by
         value = last.of(getattr(last.statement, "value", None))
         return bool(
@@ -128,7 +127,7 @@ def _is_sorted(layout: RowLayout, column: str) -> bool:
     return (
         plain
         and keys[:1] == [column]
-        and all(it.by.time < sort.time for it in rewrites_of(layout, [column]))
+        and all(it.by.time < sort.time for it in layout.rewrites([column]))
     )
 
 
@@ -214,8 +213,7 @@ def _replace_folds(program: Program, patch: Patch, call: Observation, kind: str)
     if holder is not call:
         fits = {program.timeline[it].node for it in program.timeline.changes(holder.value)}
         require(holder.dotted and fits == {call.node}, "the search is fitted elsewhere too")
-    assert isinstance(holder.node, ir.CallExpr)
-    require(len(holder.node.args) < 4, "`cv` may be given by position")
+    require(len(holder.positional) < 4, "`cv` may be given by position")
     old = call.receiver if call.name == "split" else holder.argument(None, "cv")
     made, count = old and old.settled(), old
     if made and isinstance(made.node, ir.CallExpr):

@@ -12,7 +12,7 @@ import libcst as cst
 from leakguard.model.findings import Span
 from leakguard.syntax import ir
 from leakguard.syntax.diagnosis import diagnose
-from leakguard.syntax.document import Document
+from leakguard.syntax.document import Cell, Document
 from leakguard.syntax.lines import logical_lines
 from leakguard.syntax.lowering.deferral import cut_bodies, text_of
 from leakguard.syntax.lowering.libcst_internals import parse_code
@@ -48,6 +48,15 @@ def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
     return ir.Module(
         document.path, tuple(body), document.notebook, locate, bool(problems)
     ), problems
+
+
+def parses(cell: Cell) -> bool:
+    """Whether a script or a cell is valid, with its magics and with the newest syntax."""
+    try:
+        _lower_cell(logical_lines(CellSource("", cell)), None)
+    except BrokenCode:
+        return False
+    return True
 
 
 def _lower_cell(lines: list[Line], problems: list[tuple[Span, str]] | None) -> ir.Block:
