@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,15 +11,18 @@ if TYPE_CHECKING:
 
 
 def is_triggered(specs: tuple[LibrarySpec, ...], text: str) -> bool:
-    for spec in specs:
-        for trigger in spec.triggers:
-            patterns = (trigger,) if isinstance(trigger, str) else trigger
-            if all(_occurs(pattern, text) for pattern in patterns):
-                return True
+    for word, patterns in _triggers(specs):
+        if word in text and all(re.search(pattern, text) for pattern in patterns):
+            return True
     return False
 
 
-def _occurs(pattern: str, text: str) -> bool:
-    """Compiling costs more than searching, so the word that every match starts with goes first."""
-    word = pattern.partition("(")[0].partition("\\")[0]
-    return (word in text or not word.isidentifier()) and bool(re.search(pattern, text))
+@cache
+def _triggers(specs: tuple[LibrarySpec, ...]) -> list[tuple[str, tuple[str, ...]]]:
+    """Compiling costs more than searching, so each comes with the word that a match starts with."""
+    found = []
+    for trigger in (trigger for spec in specs for trigger in spec.triggers):
+        patterns = (trigger,) if isinstance(trigger, str) else trigger
+        word = patterns[0].partition("(")[0].partition("\\")[0]
+        found.append((word if word.isidentifier() else "", patterns))
+    return found

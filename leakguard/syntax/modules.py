@@ -37,10 +37,11 @@ class Project:
         self.settings = settings
         self.disk = disk
         self._layout = Layout(self.root, settings.src, lambda *place: self._ask("module", *place))
+        self._found: dict[object, tuple[str | None, dict[DiskQuery, str]]] = {}
 
     def module(self, path: str) -> ir.Module | None:
         """None for a namespace package's folder, and for a file that cannot be read or parsed."""
-        if os.path.isdir(path):
+        if path not in self._modules and os.path.isdir(path):
             return None
         digest = self._ask("code", path)
         if self._digests.get(path) != digest:
@@ -51,8 +52,14 @@ class Project:
 
     def find_module(self, dotted: str, level: int, importer_path: str) -> str | None:
         """A module's file, a package's `__init__.py` or a namespace package's folder."""
-        added = self._added_paths.get(importer_path, ())
-        return self._layout.find(dotted, level, importer_path, added)
+        key = dotted, level, importer_path, self._added_paths.get(importer_path, ())
+        if key not in self._found:  # every program that loads a module meets the same imports
+            outer, self.queries = self.queries, {}
+            self._found[key] = self._layout.find(*key), self.queries
+            self.queries = outer
+        path, queries = self._found[key]
+        self.queries |= queries
+        return path
 
     def read_text(self, path: str) -> str | None:
         """The text of a settings file inside the project."""

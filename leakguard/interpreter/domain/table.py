@@ -80,12 +80,12 @@ class Column(NamedTuple):
 
 def merge_columns(columns: Iterable[Column]) -> Column:
     """One column that depends on all of these."""
-    first, *others = [*columns] or [Column()]
-    if not others:
-        return first
-    marks, bases, forms, *_ = zip(first, *others, strict=True)
-    form = first.form if forms.count(first.form) == len(forms) else Form.PLAIN
-    return Column(NO_MARKS.union(*marks), frozenset().union(*bases), form)
+    given = [*columns]
+    if len(given) < 2:
+        return given[0] if given else Column()
+    marks, bases, forms, *_ = zip(*given, strict=True)
+    form = forms[0] if forms.count(forms[0]) == len(forms) else Form.PLAIN
+    return Column(NO_MARKS.union(*set(marks)), frozenset().union(*bases), form)
 
 
 class Order(Enum):
@@ -219,7 +219,7 @@ class Table:
 
     def all_marks(self) -> Marks:
         marks = self.marks | self.rest.marks if self.rest else self.marks
-        return marks.union(*map(_MARKS, self.columns.values()))
+        return marks.union(*set(map(_MARKS, self.columns.values())))
 
     def mention(self, names: Iterable[str]) -> None:
         for name in names:
@@ -236,6 +236,8 @@ class Table:
         elif not is_known(name):
             return own
         others = self.unnamed if is_known(name) else self.columns
+        if not others:
+            return own
         maybe = [self.columns[other].marks for other in others if may_equal(name, other)]
         if not any(maybe):
             return own
@@ -318,11 +320,12 @@ class Table:
         narrow: dict[Marks, Marks] = {NO_MARKS: NO_MARKS}
 
         def narrow_column(column: Column) -> Column:
-            if column.marks not in narrow:
-                narrow[column.marks] = _marks_in(column.marks, rows)
-            if not column.test and narrow[column.marks] is column.marks:
+            marks = column.marks
+            if marks not in narrow:
+                narrow[marks] = _marks_in(marks, rows)
+            if not column.test and narrow[marks] is marks:
                 return column
-            return column._replace(marks=narrow[column.marks], test=())
+            return Column(narrow[marks], column.bases, column.form, (), column.flags, column.time)
 
         table = self.map(narrow_column)
         table.rows, table.marks = rows, _marks_in(self.marks, rows)

@@ -58,6 +58,8 @@ def lists_events(source: Source) -> bool:
 
 
 def window_steps(marks: Marks) -> list[WindowStep]:
+    if not marks:
+        return []
     steps = {use.step for use in of_kind(marks, Kind.EVENT_WINDOW)}
     return sorted((s for s in steps if isinstance(s, WindowStep)), key=lambda step: step.serial)
 

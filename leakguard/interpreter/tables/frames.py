@@ -65,11 +65,17 @@ class Frame(Tabular):
 
     def _dialect(self, arguments: Iterable[Value] = ()) -> str:
         """Arrays share one set of methods. An expression shows the library of an unseen frame."""
-        own = "" if self.now.array else self.now.dialect
-        return own or next((value.dialect for value in arguments if value.is_lazy), "")
+        table = self.now
+        if table.dialect and not table.array:
+            return table.dialect
+        for value in arguments:
+            if value.is_lazy:
+                return value.dialect
+        return ""
 
     def known_table(self) -> Table:
-        return self.now
+        table: Table = self.store["table"]  # `now` would be a second call for every expression
+        return table
 
     def all_marks(self) -> Marks:
         return self.now.all_marks()

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from leakguard.project.execution.runner import Runner
 
 _CODE_PER_WORKER = 100_000  # characters: about what can be checked while a worker starts
-_CODE_PER_FORK = 20_000  # it imports the interpreter in the time that this process would
-_SECONDS_PER_FORK = 0.15  # of work done here, since a short program may go deep into a library
+_CODE_PER_FORK = 20_000  # where its start adds little to what the check waits for anyway
+_SECONDS_PER_FORK = 0.2  # of work so far, since a short program may go deep into a library
 _MOST_WORKERS = 8  # each may load pandas
 _POLL_SECONDS = 0.05  # how soon a waiting check notices that it was cancelled
 _GRACE_SECONDS = 0.2  # for a cancelled task to end by itself, which spares starting a new worker
@@ -41,7 +41,7 @@ class Pool:
         self._progress: ProgressCallback | None = None
         self._is_cancelled: Callable[[], bool] = lambda: False
         self._submitted = self._done = 0
-        self._seconds_here = 0.0
+        self._started: float | None = None  # when the check's first task did
         self._queues: dict[str, deque[tuple[Task, Receiver]]] = {}  # by project
         self._queued_size = 0
         self._idle: list[Worker] = []
@@ -56,7 +56,7 @@ class Pool:
         self.check_number += 1
         self._progress, self._is_cancelled = progress, is_cancelled
         self._submitted = self._done = 0
-        self._seconds_here = 0.0
+        self._started = None
         self._keep_idle([worker for worker in self._idle if worker.alive])
         try:
             yield
@@ -116,11 +116,17 @@ class Pool:
         if self._fixed is not None:
             return self._fixed
         waiting = sum(map(len, islice(self._queues.values(), _MOST_WORKERS)))
-        earned = self._queued_size // _CODE_PER_WORKER
-        if self._own_process and sys.platform == "linux":
-            by_time = int(self._seconds_here / _SECONDS_PER_FORK)
-            earned = max(self._queued_size // _CODE_PER_FORK, by_time)
-        return min(_cores(), _MOST_WORKERS, waiting + len(self._busy), earned)
+        return min(_cores(), _MOST_WORKERS, waiting + len(self._busy), self._worthwhile())
+
+    def _worthwhile(self) -> int:
+        """The number of workers that would make up for their start."""
+        if not (self._own_process and sys.platform == "linux"):
+            return self._queued_size // _CODE_PER_WORKER
+        # A fork inherits the interpreter, or imports it in the time that this process would.
+        is_cheap = self._runner or not (self._idle or self._busy)
+        by_size = self._queued_size // (_CODE_PER_FORK if is_cheap else _CODE_PER_WORKER)
+        seconds = time.monotonic() - self._started if self._started else 0
+        return max(by_size, int(seconds / _SECONDS_PER_FORK))
 
     def _grow(self, wanted: int) -> None:
         from leakguard.project.execution.processes import Worker, can_fork
@@ -152,6 +158,7 @@ class Pool:
         if not self._queues[last_root]:
             del self._queues[last_root]
         self._queued_size -= task.size
+        self._started = self._started or time.monotonic()
         return task, receiver
 
     def _collect(self, timeout: float) -> None:
@@ -172,10 +179,7 @@ class Pool:
         assert self._own_process
         self._runner = self._runner or Runner()
         task, receiver = self._take(self._runner.last_root)
-        start = time.process_time()
-        result = self._runner.run(task)
-        self._seconds_here += time.process_time() - start
-        self._deliver(receiver, result)
+        self._deliver(receiver, self._runner.run(task))
 
     def _deliver(self, receiver: Receiver, result: JobResult) -> None:
         receiver(result)
