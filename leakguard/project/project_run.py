@@ -35,6 +35,7 @@ class ProjectTarget(NamedTuple):
     cache: Cache
     files: set[str]  # every file of the project
     given: set[str]  # those that were asked for
+    named: set[str]  # of those, the ones that were asked for by their own name
     inputs: set[str]  # settings and data files that were asked for
     problems: list[Finding]  # folders that could not be read
     notes: list[str]
@@ -182,6 +183,8 @@ class ProjectRun:
         for path in self._target.given:
             if is_notebook(path) and not self._index.fact(path, "size"):
                 reason = "empty, or not in Python"
+            elif path in self._target.named and path in self._scheduler.unit_tests:
+                reason = "unit tests, which the pytest plugin judges"
             elif not (_is_named_as_code(path) or any(path in it.modules() for it in results)):
                 reason = "not a script or notebook"
             else:

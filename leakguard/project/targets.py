@@ -50,6 +50,7 @@ class TargetCollector:
                 target.inputs.add(path)
             else:
                 target.given.add(path)
+                target.named.add(path)
         for path in unsaved:
             if path.endswith(SUFFIXES) and not os.path.lexists(path):
                 self._add_new_file(path)
@@ -66,7 +67,7 @@ class TargetCollector:
             settings = self._configuration.settings_for(root)
             cache = self._open_cache(root, settings)
             self._by_root[root] = ProjectTarget(
-                root, settings, cache, set(), set(), set(), [], [], []
+                root, settings, cache, set(), set(), set(), set(), [], [], []
             )
         return self._by_root[root]
 

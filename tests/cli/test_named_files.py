@@ -102,6 +102,15 @@ def test_a_notebook_with_no_python_is_not_counted(project):
     assert "Skipped empty.ipynb, r.ipynb: empty, or not in Python." in done.out
 
 
+def test_a_named_file_of_unit_tests_is_listed_as_skipped(project):
+    project.write("train.py", CLEAN)
+    project.write("test_train.py", "def test_sum():\n    assert 1 + 1 == 2\n")
+    done = project.run("check", "train.py", "test_train.py")
+    assert (done.status, done.out.startswith("Followed 1 of 1 evaluation in 1 file:")) == (0, True)
+    assert "Skipped test_train.py: unit tests, which the pytest plugin judges." in done.out
+    assert "Skipped" not in project.run("check").out
+
+
 @pytest.mark.parametrize("name", ["prices.py", "prices.ipynb.txt", "prices"])
 def test_a_notebook_under_another_name_does_not_pass(project, name):
     project.write(name, NOTEBOOK)

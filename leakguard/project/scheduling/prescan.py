@@ -36,6 +36,13 @@ _READ_TABLE = (
     + _NAMED
 )
 _IMPORTED = r"import\b[ \t]*(\((?:[^)#]++|#.*)*+|(?:[^\n;#\\]++|\\\n)*+)"
+_EVERYDAY_VERB = r"(?:\.fit|\.learn|train)\w* ?\("
+_OF_LEARNING = (
+    r"numpy|pandas|polars|torch|keras|tensorflow|jax|spark|fastai|predict|transform|classif|regress"
+    r"|estimator|forecast|accuracy|epoch|learner|trainer|dataset|dataloader|dataframe|csv|parquet"
+    r"|_train|train_|\b(?:pd|np|df|clf)\b"
+)
+_BESIDE_THE_VERB = r"\bX|\by\b|(?i:model|data|feature|label|batch|net|agent|pipe|scaler)"
 _BEFORE_IMPORT = r"(?:^|[;:])\s*(?:%\w+\s+)?(?:from\s*(\.*)\s*([\w.]*)[\s\\]*)?\Z"
 
 
@@ -46,7 +53,23 @@ def matters(code: str, described: Collection[str]) -> bool:
     if not may_model(code, described):
         return False
     import_lines = " ".join(re.findall(r"\n(?:from|import) .*", code))
-    return may_model(import_lines, described) or may_model(_without_prose(code), described)
+    return may_model(import_lines, described) or may_model(
+        _without_everyday_verbs(_without_prose(code)), described
+    )
+
+
+def _without_everyday_verbs(code: str) -> str:
+    """Pictures are fitted and players learn too, in files with no other word of the field."""
+    if re.search(_OF_LEARNING, code.lower()):
+        return code
+    around = (
+        code[code.rfind("\n", 0, verb.start()) + 1 : verb.end()]
+        + code[verb.end() : verb.end() + 200].partition(")")[0]
+        for verb in re.finditer(_EVERYDAY_VERB, code)
+    )
+    if any(re.search(_BESIDE_THE_VERB, text) for text in around):
+        return code
+    return re.sub(_EVERYDAY_VERB, "(", code)
 
 
 def _without_prose(code: str) -> str:

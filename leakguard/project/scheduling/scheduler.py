@@ -30,6 +30,7 @@ class Scheduler:
         self._index = index
         self._files = files
         self._entries = files  # without the unit tests, once they are known
+        self.unit_tests: set[str] = set()
         self._given = given
         self._inputs = inputs
         self.unused_inputs = set(inputs)
@@ -41,7 +42,8 @@ class Scheduler:
     def findings(self) -> Steps[list[Finding]]:
         index, given = self._index, self._given
         tests = (path for path in self._files if is_named_as_test(path))
-        entries = self._entries = self._files - {it for it in tests if index.fact(it, "only_tests")}
+        self.unit_tests = {path for path in tests if index.fact(path, "only_tests")}
+        entries = self._entries = self._files - self.unit_tests
         index.follow_imports(entries)
         modelling = (path for path in index.imports if index.fact(path, "matters"))
         relevant = index.with_importers(modelling) & entries if self._skip else entries
