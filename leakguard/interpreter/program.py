@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +14,7 @@ from leakguard.interpreter.domain.recording import Evaluations
 from leakguard.interpreter.domain.rows import forget_rows
 from leakguard.interpreter.domain.state import BUDGET, PastLimitError, Place
 from leakguard.interpreter.domain.values import Machine, Scope
+from leakguard.interpreter.exploration import Exploration
 from leakguard.interpreter.machine import Interpreter
 from leakguard.interpreter.python.effort import Effort
 from leakguard.interpreter.python.leads import Leads, Trigger
@@ -39,6 +40,15 @@ class ProgramRun(NamedTuple):
     recordings: list[Evaluations]  # of the run that wrote each log
 
 
+class _Pass(NamedTuple):
+    machine: Machine
+    logs: list[tuple[str, Log]]  # each with the key of its uncalled definition, if it has one
+    steps: int
+
+    def logs_without(self, called: Container[str]) -> list[tuple[str, Log]]:
+        return [(key, log) for key, log in self.logs if key not in called]
+
+
 def run_program(
     specs: tuple[LibrarySpec, ...],
     project: Project,
@@ -46,34 +56,62 @@ def run_program(
     called_elsewhere: frozenset[str],
 ) -> ProgramRun:
     """A program is run again with its helpers if it turns out to evaluate something. Where the
-    arms of a branch cannot be merged, a further run follows the other arm."""
+    arms of a branch cannot be merged, further runs follow the other arms."""
     forget_rows()
-    logs: list[Log] = []
     problems: dict[Span, str] = {}
-    machines: list[Interpreter] = []
-    recordings: list[Evaluations] = []
-    thorough = len(entries) > 1
-    while len(machines) < 2:
-        m = Interpreter(project, dispatcher_for(specs), reverse_arms=bool(machines))
+    runs: list[_Pass] = []
+    exploration = Exploration(entries)
+    thorough, evaluates = len(entries) > 1, False
+    while True:
+        m = Interpreter(project, dispatcher_for(specs), exploration.plan)
         effort = Effort(m, _trigger_for(specs), thorough=thorough)
-        found = _run_entries(m, effort.leads, entries, called_elsewhere, problems)
-        evaluates = any(log.splits or log.predictions or log.scores for log in found)
+        run = _run_entries(m, effort.leads, entries, called_elsewhere, problems)
+        found = [log for _, log in run.logs_without(m.called)]
+        evaluates |= any(log.splits or log.predictions or log.scores for log in found)
         if effort.left_out_helpers and (evaluates or _writes_rows(m) or _prepares(m, found)):
             thorough = True
             problems.clear()
             continue
-        machines.append(m)
-        logs += [log.amended() for log in found]
-        recordings += [m.recording] * len(found)
-        if problems or not (m.arm_order_matters and evaluates):
+        if evaluates and not problems and exploration.keeps_more_apart(m.paths, run.steps):
+            continue
+        runs.append(run)
+        # An arm that an earlier condition ruled out may be the one that evaluates.
+        if problems or not (evaluates or m.paths.steering):
             break
+        if not exploration.goes_on(m.paths, run.steps):
+            for site in exploration.unexplored() if evaluates else ():
+                assert isinstance(site, Place)
+                m.gap("this branch has more arms than can be followed", site, evaluates=True)
+            break
+    return _combined(runs, problems)
+
+
+def _combined(runs: list[_Pass], problems: dict[Span, str]) -> ProgramRun:
+    machines = [run.machine for run in runs]
+    called = frozenset(key for m in machines for key in m.called)
+    logs = [
+        (key, log.amended(), run.machine.recording)
+        for run in runs
+        for key, log in run.logs_without(called)
+    ]
+    for key, log, _ in logs if len(runs) > 1 else ():
+        if any(_lacks_scores_of(log, other) for own, other, _ in logs if own == key):
+            log.complete = False
     return ProgramRun(
-        logs,
-        frozenset(key for m in machines for key in m.called),
+        [log for _, log, _ in logs],
+        called,
         frozenset(file for m in machines for file in m.files.unfed),
         frozenset(file for m in machines for file, _ in m.files.written),
         list(problems.items()),
-        recordings,
+        [recording for _, _, recording in logs],
+    )
+
+
+def _lacks_scores_of(log: Log, other: Log) -> bool:
+    """What a program never measures cannot be told from a run that passed some of it by."""
+    sites, metrics = {it.site for it in log.scores}, {it.metric for it in log.scores}
+    return sites < {it.site for it in other.scores} or any(
+        it.metric not in metrics and it.site not in sites for it in other.scores
     )
 
 
@@ -99,8 +137,8 @@ def _run_entries(
     entries: Sequence[str],
     called_elsewhere: frozenset[str],
     problems: dict[Span, str],
-) -> list[Log]:
-    logs = [m.log]
+) -> _Pass:
+    logs, steps = [("", m.log)], 0
     for entry in entries:
         module = m.project.module(entry)
         if module is None or not module.body:
@@ -119,4 +157,5 @@ def _run_entries(
             m.gap(str(error), start)
             m.log.complete = False
             m.control, m.repeats = NO_MARKS, 1
-    return logs
+        steps += BUDGET - m.budget
+    return _Pass(m, logs, steps)

@@ -107,6 +107,7 @@ class LibrarySpec:
 
         `name@` is the function as a decorator, `name[]` the object being indexed, and `name()`
         the class as the base of one of the project's. `*` is any other class below the module.
+        In the package `except`, a handler says if an exception can come from the values it gets.
         """
         keys = [f"{package}.{name}" for package in packages.split() for name in names.split()]
         return _registering(self.functions, keys)

@@ -35,8 +35,10 @@ class Uncalled:
         self._results: list[tuple[str, Log]] = []
         self._tried: set[str] = set()
 
-    def logs(self) -> list[Log]:
-        """Callers tend to stand below what they call, so the last definition goes first. Before
+    def logs(self) -> list[tuple[str, Log]]:
+        """Each with the key of its definition.
+
+        Callers tend to stand below what they call, so the last definition goes first. Before
         them all go the callbacks that leave something in a global name."""
         scope = self._scope
         tests = tests_and_helpers(scope)
@@ -44,7 +46,7 @@ class Uncalled:
         setters = [it for it in own if _sets_globals(it) and not _is_called_by(it, own)]
         others = [it for it in reversed(own) if it not in setters]
         self._run_each([*setters, *others, *self._nested()], setters)
-        return [log for key, log in self._results if key not in self._m.called]
+        return self._results
 
     def _nested(self) -> list[Value]:
         """Those made since the last look. A function with `*args` only forwards to another."""

@@ -92,7 +92,7 @@ class Logical(Expr):
 class Compare(Expr):
     """One comparison; a chain is lowered to `and`."""
 
-    operator: str  # "<", "==", "in", "not in", "is", "is not"
+    operator: str  # "<", "==", "in", "not in", "is", "is not"; "is a" for a class pattern
     left: Expr
     right: Expr
 
@@ -242,6 +242,8 @@ class Try(Statement):
     body: Block  # with the `else` block at its end
     handlers: tuple[Block, ...]
     final: Block
+    guarded: int  # the number of statements before the `else` block
+    caught: tuple[str, ...]  # the name of each handler's exception, if it has just one
 
 
 @dataclass(slots=True, eq=False, repr=False)

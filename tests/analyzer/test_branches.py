@@ -1,4 +1,4 @@
-"""Swapping the arms of an `if`, and negating its test, changes no finding."""
+"""Every arm of a branch counts, and swapping the arms of an `if` changes no finding."""
 
 import ast
 import json
@@ -12,7 +12,7 @@ from hypothesis import given, seed, settings
 
 import leakguard
 from tests.analyzer.arms import FAMILIES, programs, single_step_programs
-from tests.analyzer.marked import read_cases, write_project
+from tests.analyzer.marked import imports_for, read_cases, write_project
 
 IF = re.compile(r"^\s*(el)?if ", re.M)
 CASES = [case for case in read_cases() if IF.search(case.text)]
@@ -142,3 +142,35 @@ def test_swapping_arms_in_generated_programs(family, tmp_path):
         if (faults := differences(found, name, copies[name]))
     ]
     assert not failures, f"{len(failures)} of {len(texts)} differ. The shortest:\n{failures[0]}"
+
+
+def codes_for_arms(folder, count, leaky):
+    """A chain of `count` arms that each cut the rows elsewhere. In one, the sides overlap."""
+    arms = [
+        f"if mode == {n}:\n    a, b = df[:{100 + n}], df[{50 if n == leaky else 100 + n}:]\n"
+        for n in range(count)
+    ]
+    text = 'df, mode = pd.read_csv("rows.csv"), int(input())\n' + "el".join(arms)
+    text += 'print(Ridge().fit(a[["x"]], a["y"]).score(b[["x"]], b["y"]))\n'
+    (folder / "pyproject.toml").write_text('[tool.leakguard]\nextend-select = ["LG003"]\n', "utf-8")
+    (folder / "main.py").write_text(imports_for(text) + text, "utf-8")
+    return {finding.code for finding in leakguard.check(folder, cache=False)}
+
+
+@pytest.mark.parametrize("leaky", [0, 1, 5, 8, 9, None])
+def test_each_arm_of_a_chain_counts(leaky, tmp_path):
+    assert codes_for_arms(tmp_path, 10, leaky) == (set() if leaky is None else {"LG204"})
+
+
+def test_arms_past_the_bound_are_a_gap(tmp_path):
+    assert codes_for_arms(tmp_path, 40, None) == {"LG003"}
+
+
+@pytest.mark.parametrize(("count", "codes"), [(20, ["LG101"]), (40, ["LG003"])])
+def test_alternatives_past_the_bound_are_a_gap(count, codes, tmp_path):
+    steps = "Normalizer(), " * count
+    text = f"X, y = load_wine(return_X_y=True)\nstep = [{steps}PCA()][int(input())]\n"
+    text += "print(cross_val_score(SVC(), step.fit_transform(X), y))\n"
+    (tmp_path / "pyproject.toml").write_text('[tool.leakguard]\nextend-select = ["LG003"]', "utf-8")
+    (tmp_path / "main.py").write_text(imports_for(text) + text, "utf-8")
+    assert [finding.code for finding in leakguard.check(tmp_path, cache=False)] == codes

@@ -87,6 +87,9 @@ class Seq(Value):
     def parts(self) -> Sequence[Value]:
         return self.items if self.fixed else ()
 
+    def held(self) -> Sequence[Value]:
+        return self.items if self.fixed or self.contents.exact else ()
+
     def is_placeholder(self) -> bool:
         return self.fixed and all(map(is_none, self.items))
 
@@ -97,7 +100,8 @@ class Seq(Value):
         if all(option.fixed and len(option.items) == len(self.items) for option in options):
             places = zip(*(option.items for option in options), strict=True)
             return Seq((join(place) for place in places), fixed=True, marks=_own_marks(options))
-        if self.fixed:
+        kinds = {type(item) for option in options for item in option.items}
+        if self.fixed and (len(kinds) > 1 or any(item.known_table() for item in self.items)):
             return self
         contents = self.contents
         for option in options[1:]:
@@ -151,13 +155,8 @@ class Seq(Value):
     def item(self, m: Machine, key: Value) -> Value:
         items, place = self.items, constant(key)
         if isinstance(key, SliceValue):
-            bounds = [constant(bound) for bound in (key.lower, key.upper, key.step)]
-            if (
-                self.exact
-                and all(b is None or isinstance(b, int) for b in bounds)
-                and bounds[2] != 0
-            ):
-                return self.like(items[slice(*bounds)])
+            if places := self.places(key):
+                return self.like(items[places])
             if not key.whole and any(item.known_table() for item in items):
                 return self._as_frame(m).item(m, key)
             return self.like(items, exact=key.whole).marked(key.marks)
@@ -178,16 +177,35 @@ class Seq(Value):
             key.all_marks()
         )
 
+    def places(self, key: Value) -> slice | None:
+        """Where the items stand that an index or a slice picks, if that is known."""
+        if not self.exact:
+            return None
+        if isinstance(key, SliceValue):
+            bounds = [constant(bound) for bound in (key.lower, key.upper, key.step)]
+            known = all(b is None or isinstance(b, int) for b in bounds) and bounds[2] != 0
+            return slice(*bounds) if known else None
+        place, count = constant(key), len(self.items)
+        if isinstance(place, int) and -count <= place < count:
+            return slice(place % count, place % count + 1)
+        return None
+
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
-        items, place = list(self.items), constant(key)
-        if self.exact and isinstance(place, int) and -len(items) <= place < len(items):
-            items[place] = value
-            self.change(m, items)
+        items, places = list(self.items), self.places(key)
+        new, exact = [value], True
+        if isinstance(key, SliceValue):
+            new, exact = value.elements(m) if isinstance(value, Seq) else (new, False)
+        if places and not places.step:
+            items[places] = new
+            self.change(m, items, exact=exact)
         else:
-            self.change(m, [*items, value], exact=False)
+            self.change(m, [*items, *new], exact=False)
 
     def delete_item(self, m: Machine, key: Value) -> None:
-        self.change(m, self.items, exact=False)
+        items = list(self.items)
+        if places := self.places(key):
+            del items[places]
+        self.change(m, items, exact=places is not None)
 
     def attribute(self, m: Machine, name: str) -> Value:
         handler = m.libraries.attribute(Seq, name)
@@ -292,6 +310,9 @@ class Dict(Value):
     def key(value: Value) -> object:
         return value.value if isinstance(value, Const) else value.text()
 
+    def held(self) -> Sequence[Value]:
+        return [self.store[key] for key in sorted(self.store, key=str)]
+
     def keys(self) -> list[Value]:
         return [Const(key).marked(self.marks) for key in self.store]
 
@@ -324,7 +345,10 @@ class Dict(Value):
         m.put(self.store, self.key(key), value.marked(marks))
 
     def delete_item(self, m: Machine, key: Value) -> None:
-        m.put(self.store, self.key(key), MISSING)
+        if constant(key) is UNSET and self.key(key) not in self.store:
+            self.set_item(m, key, Unknown())  # any key may be gone, so none is certain
+        else:
+            m.put(self.store, self.key(key), MISSING)
 
     def attribute(self, m: Machine, name: str) -> Value:
         return self.find(Const(name)) or Unknown(self.marks)

@@ -81,7 +81,7 @@ class Files(Generic[Content]):
         """Files outlive a run, so one arm of a branch may write what the other reads."""
         if m.arm:
             other_wrote = self._uses_in_arms.get((file, m.arm.opposite()))
-            m.arm_order_matters |= other_wrote is not None and (writing or other_wrote)
+            m.paths.order_matters |= other_wrote is not None and (writing or other_wrote)
             self._uses_in_arms[file, m.arm] = writing or self._uses_in_arms.get(
                 (file, m.arm), False
             )

@@ -4,44 +4,61 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from leakguard.interpreter.domain.journal import MISSING, Changes, Store
 from leakguard.interpreter.domain.marks import Marks
+from leakguard.interpreter.domain.paths import Conflict, Fork, Route, Turn, parting
 from leakguard.interpreter.domain.rows import NOWHERE, SPLITTING
-from leakguard.interpreter.domain.symbols import new_symbol
+from leakguard.interpreter.domain.symbols import new_symbol, tick
 from leakguard.interpreter.domain.table import Certainty, Table, overlay
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value, is_none, marks_of
 from leakguard.model.events import Train
 
-_MOST_OPTIONS = 12
+_MOST_OPTIONS = 32
 
 
 class Alternatives(Value):
     """Where only one answer will do, the first option gives it: that is a path that can happen."""
 
-    def __init__(self, options: Sequence[Value]) -> None:
+    def __init__(self, options: Sequence[Value], *, complete: bool = True) -> None:
         self.options = options
+        self.complete = complete  # False if there were too many to keep them all
+        self.serial = tick()  # shared with marked copies
 
     def each(self, action: Callable[[Value], Value]) -> Value:
         return join([action(option) for option in self.options])
 
+    def _each_call(self, call: Call, action: Callable[[Value], Value]) -> Value:
+        m = call.m
+        if not self.complete and any(value.row_table() for value in call.values()):
+            reason = f"only {_MOST_OPTIONS} of the things that may be called here are followed"
+            m.gap(reason, call.site, evaluates=True)
+        fork = call.site.call or call.site.around
+        return one_of(m, fork, [action(option) for option in self.options])
+
     def attribute(self, m: Machine, name: str) -> Value:
-        return self.each(lambda option: option.attribute(m, name))
+        return self._as_complete(self.each(lambda option: option.attribute(m, name)))
+
+    def _as_complete(self, part: Value) -> Value:
+        if self.complete or not isinstance(part, Alternatives):
+            return part
+        return Alternatives(part.options, complete=False)
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         for option in self.options:
             option.set_attribute(m, name, value)
 
     def invoke(self, call: Call) -> Value:
-        return self.each(lambda option: option.invoke(call))
+        return self._each_call(call, lambda option: option.invoke(call))
 
     def method(self, call: Call) -> Value:
-        return self.each(lambda option: option.method(call))
+        return self._each_call(call, lambda option: option.method(call))
 
     def item(self, m: Machine, key: Value) -> Value:
-        return self.each(lambda option: option.item(m, key))
+        return self._as_complete(self.each(lambda option: option.item(m, key)))
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         for option in self.options:
@@ -67,7 +84,11 @@ class Alternatives(Value):
         return marks_of(self.options)
 
     def marked(self, marks: Marks) -> Value:
-        return Alternatives([option.marked(marks) for option in self.options]) if marks else self
+        if not marks:
+            return self
+        twin = Alternatives([it.marked(marks) for it in self.options], complete=self.complete)
+        twin.serial = self.serial
+        return twin
 
 
 def options_of(value: Value) -> Sequence[Value]:
@@ -75,7 +96,6 @@ def options_of(value: Value) -> Sequence[Value]:
 
 
 def join(values: Sequence[Value]) -> Value:
-
     if len(values) == 1:
         return values[0]
     distinct: dict[object, Value] = {}
@@ -100,12 +120,15 @@ def join(values: Sequence[Value]) -> Value:
         return merged
     known = [option for option in options if not isinstance(option, Unknown | Number)]
     if not known:
-        return options[0].marked(marks_of(options))
-    if len(known) < len(options) and all(isinstance(option, Const) for option in known):
-        return Alternatives([*known[:_MOST_OPTIONS], Unknown(marks_of(options))])
-    if len(known) == 1:
+        first = options[0].marked(marks_of(options))
+        return first.altered() if isinstance(first, Unknown) else first
+    if len(known) == 1 and not isinstance(known[0], Const):
         return known[0].marked(marks_of(o for o in options if o is not known[0]))
-    return Alternatives(known[:_MOST_OPTIONS])
+    kept = known[:_MOST_OPTIONS]
+    if len(kept) < len(options) and all(isinstance(option, Const) for option in known):
+        return Alternatives([*kept, Unknown(marks_of(options))])
+    whole = all(value.complete for value in values if isinstance(value, Alternatives))
+    return Alternatives(kept, complete=whole and len(kept) == len(known))
 
 
 def join_tables(one: Table, other: Table) -> Table:
@@ -159,8 +182,10 @@ def _slots(arms: list[Changes]) -> Iterator[tuple[Store, Any, list[Any]]]:
         yield store, place[1], [arm.get(place, untouched)[1] for arm in arms]
 
 
-def arms_conflict(arms: list[Changes]) -> bool:
-    return any(conflict(values[0], values[-1]) for _, _, values in _slots(arms))
+def _paired_tables(one: Value, other: Value) -> Iterator[tuple[Table | None, Table | None]]:
+    yield one.known_table(), other.known_table()
+    for part, twin in zip(one.held(), other.held(), strict=False):
+        yield part.known_table(), twin.known_table()
 
 
 def conflict(one: object, other: object) -> bool:
@@ -170,32 +195,119 @@ def conflict(one: object, other: object) -> bool:
     if isinstance(one, Train) and isinstance(other, Train):
         return True
     if isinstance(one, Value) and isinstance(other, Value):
-        pairs = [(one.known_table(), other.known_table())]
-        pairs += [
-            (part.known_table(), twin.known_table())
-            for part, twin in zip(one.parts(), other.parts(), strict=False)
-        ]
-        return any(conflict(*pair) for pair in pairs)
+        return any(conflict(*pair) for pair in _paired_tables(one, other))
     if not (isinstance(one, Table) and isinstance(other, Table)) or one.rows == other.rows:
         return False
     if any(table.grain is not None or table.row_scope for table in (one, other)):
         return False
     if any(cut.by in SPLITTING for cut in one.rows.cuts ^ other.rows.cuts):
         return True
-    return not one.rows.overlaps(other.rows) and bool(one.all_marks() or other.all_marks())
+    if one.rows.overlaps(other.rows):
+        return False
+    ours, theirs = set(one.rows.sources), set(other.rows.sources)
+    read_apart = ours and theirs and not (ours & theirs or any(it.opaque for it in ours | theirs))
+    return bool(read_apart or one.all_marks() or other.all_marks())
 
 
-def one_of(m: Machine, values: Sequence[Value]) -> Value:
-    """The value of a conditional expression, or of a function that returns in several places."""
-    if len(values) > 1 and not m.loop_starts and conflict(values[0], values[-1]):
-        m.arm_order_matters = True
-        return values[-1 if m.reverse_arms else 0]
-    return join(values)
+class Arm(NamedTuple):
+    """One way through a branch, a loop's body or a function."""
+
+    route: Route
+    changes: Changes
+    value: Value = NONE
 
 
-def rejoin(m: Machine, early_returns: list[Changes]) -> None:
-    """At a function's end, take in what the arms that returned early did to objects."""
-    for changes in reversed(list(filter(None, early_returns))):
-        if not m.loop_starts and arms_conflict([changes, {}]):
-            m.arm_order_matters = True
-        commit(m, [{}, changes] if m.reverse_arms else [changes, {}])
+def open_fork(m: Machine, fork: Fork, count: int, *, steady: bool) -> list[int]:
+    """Note that all arms of a fork are run, and give them with the preferred one first.
+
+    A fork is `steady` unless it may go another way in each round of a loop that is run only once.
+    """
+    paths = m.paths
+    order = paths.plan.order(fork, count)
+    paths.preferred[fork] = order[0]
+    paths.taken.update(Turn(fork, arm) for arm in order)
+    (paths.varying.discard if steady else paths.varying.add)(fork)
+    return order
+
+
+def one_of(m: Machine, fork: Fork, values: Sequence[Value]) -> Value:
+    """One of several results, each of which was computed from the same state."""
+    if not any(conflict(values[0], other) for other in values[1:]):
+        return join(values)
+    order = open_fork(m, fork, len(values), steady=not m.loop_starts)
+    return merge(m, [Arm((*m.paths.route, Turn(fork, i)), {}, values[i]) for i in order])[0]
+
+
+def merge(m: Machine, arms: list[Arm]) -> tuple[Value, list[Arm]]:
+    """Go on with the preferred arm, and with each other that one state can stand for as well.
+
+    The result is their value, and these arms. The rest are left to another run.
+    """
+    if len(arms) == 1:
+        commit(m, [arms[0].changes])
+        return arms[0].value, arms
+    paths = m.paths
+    kept: list[Arm] = []
+    dropped: list[Arm] = []
+    for arm in sorted(arms, key=lambda arm: paths.rank(arm.route)):
+        rivals = kept if len(kept) < 8 else kept[:4] + kept[-4:]  # a function may have hundreds
+        (dropped if any(_excludes(m, arm, other) for other in rivals) else kept).append(arm)
+    if dropped:
+        routes = [arm.route for arm in kept]
+        lost = frozenset(filter(None, (parting(arm.route, routes) for arm in dropped)))
+        paths.conflicts.append(Conflict(m.here, (*routes, *(arm.route for arm in dropped)), lost))
+    changes = [arm.changes for arm in kept]
+    slots = list(_slots(changes))
+    commit(m, changes)
+    if len(kept) > 1:
+        _note_what_is_blurred(m, kept, slots)
+    return join([arm.value for arm in kept]), kept
+
+
+def _forks_between(one: Arm, other: Arm) -> list[Fork]:
+    """Those at which the two routes part."""
+    turns = parting(one.route, [other.route]), parting(other.route, [one.route])
+    return list(dict.fromkeys(turn.fork for turn in turns if turn))
+
+
+def _excludes(m: Machine, one: Arm, other: Arm) -> bool:
+    paths = m.paths
+    conflicts = conflict(one.value, other.value) or any(
+        conflict(*values) for _, _, values in _slots([one.changes, other.changes])
+    )
+    forks = _forks_between(one, other) if conflicts or paths.plan.apart else []
+    if not forks or not paths.varying.isdisjoint(forks):
+        return False
+    return conflicts or not paths.plan.apart.isdisjoint(forks)
+
+
+def _note_what_is_blurred(
+    m: Machine, arms: list[Arm], slots: list[tuple[Store, Any, list[Any]]]
+) -> None:
+    """A later condition may tell the arms apart again: by the same setting, or by one they set."""
+    paths = m.paths
+    left = [[arm.value for arm in arms], *(values for _, _, values in slots)]
+    forks = [fork for pair in pairwise(arms) for fork in _forks_between(*pair)]
+    forks = [fork for fork in dict.fromkeys(forks) if fork not in paths.varying]
+    if forks and any(_differ(values[0], it) for values in left for it in values[1:]):
+        paths.blurred.update(forks)
+    for store, key, values in slots if forks else ():
+        merged = store.get(key)
+        if isinstance(merged, Alternatives):
+            paths.ties(merged.serial, forks)
+        hides_none = isinstance(merged, Value) and not isinstance(merged, Const | Unknown)
+        if hides_none and any(isinstance(it, Const) and it.value is None for it in values):
+            paths.blurred.update(forks)
+            paths.ties(merged, forks)
+
+
+def _differ(one: object, other: object) -> bool:
+    """Whether the two hold other rows, or learned from other ones."""
+    if one is other:
+        return False
+    if isinstance(one, Value) and isinstance(other, Value):
+        return any(_differ(*pair) for pair in _paired_tables(one, other))
+    if isinstance(one, Table) and isinstance(other, Table):
+        of_rows = all(table.grain is None and not table.row_scope for table in (one, other))
+        return of_rows and (one.rows != other.rows or one.all_marks() != other.all_marks())
+    return isinstance(one, frozenset) and isinstance(other, frozenset) and one != other

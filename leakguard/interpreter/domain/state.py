@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from leakguard.interpreter.domain.journal import Journal, Store
 from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks
+from leakguard.interpreter.domain.paths import Paths, Plan
 from leakguard.interpreter.domain.recording import Evaluations
 from leakguard.interpreter.domain.rows import NOWHERE, By, Cut, RowSet, Source
 from leakguard.interpreter.domain.table import Table
@@ -77,7 +78,7 @@ BUDGET = 400_000  # the steps that one entry file may take
 class State(ABC):
     statement: ir.Statement
 
-    def __init__(self, project: Project, *, reverse_arms: bool) -> None:
+    def __init__(self, project: Project, plan: Plan) -> None:
         self.project = project
         self.log = Log()
         self.recording = Evaluations()
@@ -96,8 +97,7 @@ class State(ABC):
         self.loop_starts: list[int] = []  # when each loop that runs once for all rounds began
         self.control = NO_MARKS  # the choices and selections behind the conditions around this code
         self.arm: Cut | None = None  # which arm of the innermost undecided `if` is running
-        self.reverse_arms = reverse_arms
-        self.arm_order_matters = False  # if so, the program is run again with the arms reversed
+        self.paths = Paths(plan)
         self.score_context = ScoreContext()
         self.in_query: Place | None = None  # the part of a query that is being run
         self.cuts: dict[Cut, CutSite] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import NamedTuple
 
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks
@@ -39,6 +40,14 @@ class Unknown(Value):
         self.from_file = False
         self.origin: Origin | None = None
         self.state: dict[object, Value] = {}  # shared with marked copies
+        self.serial = tick()  # so is this, by which a condition recognises it
+
+    def altered(self) -> Unknown:
+        """It stands for the same rows or column, but a test of it may come out otherwise."""
+        self.text()
+        twin = copy(self)
+        twin.serial = tick()
+        return twin
 
     @property
     def became(self) -> Value | None:

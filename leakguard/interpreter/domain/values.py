@@ -8,8 +8,9 @@ from copy import copy
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from leakguard.interpreter.domain.files import Files
-from leakguard.interpreter.domain.journal import Changes, Store
+from leakguard.interpreter.domain.journal import Store
 from leakguard.interpreter.domain.marks import NO_MARKS, Marks
+from leakguard.interpreter.domain.paths import Exit, Plan
 from leakguard.interpreter.domain.state import Place, State
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.table import Table
@@ -132,6 +133,10 @@ class Value:
     def parts(self) -> Sequence[Value]:
         """The items of a tuple."""
         return ()
+
+    def held(self) -> Sequence[Value]:
+        """What a container or an object holds, in an order that a like one shares."""
+        return self.parts()
 
 
 class Const(Value):
@@ -291,16 +296,15 @@ class Method(Value):
 
 class Scope:
     __slots__ = (
-        "early_returns",
         "module",
         "names",
         "outer",
         "owner",
         "parent",
         "prefix",
-        "results",
         "stars",
         "top",
+        "yielded",
     )
 
     def __init__(self, module: ir.Module, parent: Scope | None = None, prefix: str = "") -> None:
@@ -311,8 +315,7 @@ class Scope:
         self.names = Store()
         self.outer: dict[str, Scope] = {}  # where `global` and `nonlocal` names live
         self.stars: list[str] = []  # libraries imported with `*`
-        self.results: list[Value] = []  # what the function has returned or yielded
-        self.early_returns: list[Changes] = []  # what arms that returned did to objects
+        self.yielded: list[Value] = []
         self.owner: tuple[Any, Value] | None = None  # a method's class and `self`, for `super()`
 
 
@@ -367,8 +370,8 @@ class Machine(State):
 
     scope: Scope
 
-    def __init__(self, project: Project, libraries: Libraries, *, reverse_arms: bool) -> None:
-        super().__init__(project, reverse_arms=reverse_arms)
+    def __init__(self, project: Project, libraries: Libraries, plan: Plan) -> None:
+        super().__init__(project, plan)
         self.libraries = libraries
         self.files: Files[Value] = Files(project)
         self.modules: dict[str, Value] = {}
@@ -396,8 +399,8 @@ class Machine(State):
     def evaluate(self, node: ir.Expr) -> Value: ...
 
     @abstractmethod
-    def run_body(self, block: ir.Block) -> bool:
-        """Run a function's statements. True if every path returned."""
+    def run_body(self, block: ir.Block) -> Exit | None:
+        """Run a function's statements. The result is an exit if no path reaches their end."""
 
     @abstractmethod
     def run_module(self, scope: Scope, name: str) -> None: ...

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from leakguard.interpreter.domain.containers import Dict, OtherColumns, Seq, entries_of
 from leakguard.interpreter.domain.marks import NO_MARKS
-from leakguard.interpreter.domain.merging import join, one_of
+from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.recording import MOST_ENTRIES
 from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.symbols import LONGEST_TEXT, tick
@@ -23,7 +24,8 @@ from leakguard.interpreter.domain.values import (
     marks_of,
 )
 from leakguard.interpreter.events import choices, reporting
-from leakguard.interpreter.python import operators
+from leakguard.interpreter.python import conditions, operators
+from leakguard.interpreter.python.branches import is_affirmative, on_condition
 from leakguard.interpreter.python.imports import Lazy, Library, undefined
 from leakguard.interpreter.python.loops import repeat, rounds
 from leakguard.interpreter.python.objects import Function
@@ -141,32 +143,50 @@ def _dictionary(m: Machine, node: ir.Dictionary) -> Value:
     return dictionary
 
 
+def _unary(m: Machine, node: ir.Unary) -> Value:
+    value = evaluate(m, node.value)
+    result = operators.unary(m, node.operator, value)
+    return conditions.negation(m, result, value) if node.operator == "not" else result
+
+
+def _compare(m: Machine, node: ir.Compare) -> Value:
+    left, right = evaluate(m, node.left), evaluate(m, node.right)
+    result = operators.compare(m, node.operator, left, right)
+    return conditions.comparison(m, result, node.operator, left, right)
+
+
 def _logical(m: Machine, node: ir.Logical) -> Value:
     left = evaluate(m, node.left)
-    truth = left.truth()
+    truth = conditions.truth(m, left)
     settles = node.operator == "or"
     if truth is settles:
         return left
     right = evaluate(m, node.right)
-    if truth is not None or (not settles and right.truth() is False):
+    if truth is not None or (not settles and conditions.truth(m, right) is False):
         return right
     if isinstance(right, Const) and isinstance(right.value, bool):
         return right if right.value is settles else left
-    return join([left, right] if settles or left.known_table() else [right, left])
+    result = join([left, right] if settles or left.known_table() else [right, left])
+    return conditions.combination(m, result, node.operator, left, right)
 
 
 def _conditional(m: Machine, node: ir.Conditional) -> Value:
     test = evaluate(m, node.test)
-    truth = test.truth()
+    truth = conditions.truth(m, test)
     if truth is not None:
         return evaluate(m, node.then if truth else node.otherwise)
-    then, otherwise = evaluate(m, node.then), evaluate(m, node.otherwise)
     mask = test.known_table()
-    plain = all(isinstance(arm, Const) or arm.known_table() for arm in (then, otherwise))
-    if mask and (mask.row_scope or mask.grain) and plain:
-        return Frame(elementwise.choose(m, mask, then, otherwise))
-    arms = [then, otherwise] if is_affirmative(node.test) else [otherwise, then]
-    return one_of(m, arms).marked(choices.decided_by(m, test, node.test))
+    if mask and (mask.row_scope or mask.grain):  # each row or group takes its own arm
+        arms = [evaluate(m, node.then), evaluate(m, node.otherwise)]
+        if all(isinstance(arm, Const) or arm.known_table() for arm in arms):
+            return Frame(elementwise.choose(m, mask, *arms))
+        value = join(arms if is_affirmative(node.test) else arms[::-1])
+    else:
+        then, otherwise = partial(evaluate, m, node.then), partial(evaluate, m, node.otherwise)
+        result = on_condition(m, node, test, then, otherwise)
+        assert isinstance(result, Value)
+        value = result
+    return value.marked(choices.decided_by(m, test, node.test))
 
 
 class _Comprehension:
@@ -232,13 +252,18 @@ def _comprehension(m: Machine, node: ir.Comprehension) -> Value:
 
 def _walrus(m: Machine, node: ir.Walrus) -> Value:
     value = evaluate(m, node.value)
+    home = m.scope
+    while home.parent and home.prefix == home.parent.prefix:  # that of a comprehension
+        home = home.parent
+    if home is not m.scope:
+        m.scope.outer[node.name] = home.outer.get(node.name, home)
     assign_name(m, node.name, value)
     return value
 
 
 def _yield(m: Machine, node: ir.Yield) -> Value:
     value = evaluate(m, node.value) if node.value else NONE
-    m.scope.results += value.elements(m)[0] if node.delegates else [value]
+    m.scope.yielded += value.elements(m)[0] if node.delegates else [value]
     return Unknown()
 
 
@@ -260,10 +285,8 @@ _EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
     ir.Binary: lambda m, node: operators.binary(
         m, node.operator, evaluate(m, node.left), evaluate(m, node.right)
     ),
-    ir.Unary: lambda m, node: operators.unary(m, node.operator, evaluate(m, node.value)),
-    ir.Compare: lambda m, node: operators.compare(
-        m, node.operator, evaluate(m, node.left), evaluate(m, node.right)
-    ),
+    ir.Unary: _unary,
+    ir.Compare: _compare,
     ir.Logical: _logical,
     ir.Conditional: _conditional,
     ir.Sequence: _sequence,
@@ -273,10 +296,3 @@ _EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
     ir.Yield: _yield,
     ir.Lambda: define,
 }
-
-
-def is_affirmative(test: ir.Expr) -> bool:
-    """False for `not a` and `a != b`. Arms are taken in this order, however they are written."""
-    if isinstance(test, ir.Unary) and test.operator == "not":
-        return not is_affirmative(test.value)
-    return not (isinstance(test, ir.Compare) and test.operator in ("!=", "is not", "not in"))

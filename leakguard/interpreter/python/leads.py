@@ -13,7 +13,7 @@ from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.merging import Alternatives
 from leakguard.interpreter.domain.values import Call, Machine, Scope, Value
 from leakguard.interpreter.python.imports import Lazy, Library, ProjectModule, load
-from leakguard.interpreter.python.objects import Bound, Class, Function, Instance
+from leakguard.interpreter.python.objects import Bound, Class, Decorated, Function, Instance
 from leakguard.model.role_events import STEP_KINDS
 from leakguard.syntax.disk import Disk, DiskQuery
 
@@ -107,7 +107,7 @@ class Leads:
         """A function of another file is searched once for all the programs of a check."""
         project = self._m.project
         answers = _ANSWERS.setdefault(project.disk, {})
-        key = start.key if isinstance(start, Function) and not start.scope.parent else None
+        key = start.key if type(start) is Function and not start.scope.parent else None
         if key and key in answers and ("code", self._m.entry) not in answers[key][1]:
             lead, queries = answers[key]
             for query in queries.keys() - project.queries.keys():
@@ -162,6 +162,8 @@ class Leads:
         return isinstance(value, _HOLDERS) or self.own(value) > Lead.NOTHING
 
     def _named_by(self, value: Value) -> Iterable[Value]:
+        if isinstance(value, Decorated):
+            return value.inner, value.wrapper
         if isinstance(value, Function) and (contents := self._contents(value)):
             named = [self._look_up(value.scope, name) for name in contents.names]
             inherited = _members_of(value.owner, contents.words) if value.owner else ()

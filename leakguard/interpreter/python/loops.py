@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from leakguard.interpreter.domain.containers import OtherColumns, Seq
 from leakguard.interpreter.domain.journal import Interned
@@ -10,14 +10,16 @@ from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.rows import Cut
 from leakguard.interpreter.domain.symbols import new_symbol, tick
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import Const, Machine, Value, constant, marks_of
+from leakguard.interpreter.domain.values import Const, Machine, Scope, Value, constant, marks_of
+from leakguard.syntax import ir, walking
 
 _MOST_REPEATS = 48
 COUNTING = Interned[int, bool]()  # by the start of a loop, whether it only counts its rounds
+_CARRIED = Interned[int, tuple[Scope, dict[str, Value]]]()
 _ARM_AROUND = Interned[int, Cut | None]()
 
 
-def rounds(m: Machine, source: Value) -> Iterator[Value]:
+def rounds(m: Machine, source: Value) -> Generator[Value, None, None]:
     elements, exact = source.elements(m)
     every_column = any(isinstance(element, OtherColumns) for element in elements)
     if len(elements) > 1 and (every_column or m.repeats * len(elements) > _MOST_REPEATS):
@@ -28,7 +30,7 @@ def rounds(m: Machine, source: Value) -> Iterator[Value]:
     return repeat(m, elements, exact=exact)
 
 
-def repeat(m: Machine, elements: list[Value], *, exact: bool) -> Iterator[Value]:
+def repeat(m: Machine, elements: list[Value], *, exact: bool) -> Generator[Value, None, None]:
     outer, starts = m.repeats, m.loop_starts  # an error may swap the list before this ends
     m.repeats *= max(len(elements), 1)
     if not exact:
@@ -41,6 +43,35 @@ def repeat(m: Machine, elements: list[Value], *, exact: bool) -> Iterator[Value]
         m.repeats = outer
         if not exact:
             starts.pop()
+
+
+def note_carried(m: Machine, loop: ir.For | ir.While) -> None:
+    """The one round that stands for all starts with constants that later rounds do not have."""
+    names = m.scope.names
+    carried = {name: names[name] for name in _assigned_in(loop) if type(names.get(name)) is Const}
+    _CARRIED.setdefault(m, m.loop_starts[-1], (m.scope, carried))
+
+
+def _assigned_in(statement: ir.Statement) -> Iterator[str]:
+    if isinstance(statement, ir.Assign | ir.Update):
+        yield from (name.id for name in walking.targets(statement))
+    elif not isinstance(statement, ir.FunctionDef | ir.ClassDef):
+        for block in walking.blocks(statement):
+            yield from (name for inner in block for name in _assigned_in(inner))
+
+
+def in_any_round(m: Machine, test: ir.Expr) -> Value:
+    """A condition, with what the loops around it change from round to round left unknown."""
+    names, first_values = m.scope.names, {}
+    for start in m.loop_starts:
+        scope, carried = _CARRIED.get(m, start) or (None, {})
+        if scope is m.scope:
+            first_values.update({k: value for k, value in carried.items() if names.get(k) is value})
+    names.update({name: Unknown(value.marks) for name, value in first_values.items()})
+    try:
+        return m.evaluate(test)
+    finally:
+        names.update(first_values)
 
 
 def runs_each_round(m: Machine) -> bool:

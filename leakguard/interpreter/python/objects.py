@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from functools import partial
 
 from leakguard.interpreter.domain.containers import Dict, Seq
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.journal import Interned, Store
-from leakguard.interpreter.domain.merging import one_of, rejoin
+from leakguard.interpreter.domain.merging import join, merge
+from leakguard.interpreter.domain.paths import Exit
 from leakguard.interpreter.domain.state import PastLimitError, Place
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Number, Origin, Unknown
@@ -22,6 +25,8 @@ from leakguard.interpreter.domain.values import (
     Value,
 )
 from leakguard.interpreter.events.scoring import own_metric
+from leakguard.interpreter.python import generators
+from leakguard.interpreter.python.branches import NO_RETURN, arrivals, depart, departures
 from leakguard.syntax import ir
 
 _DEEPEST_CALL = 200
@@ -52,6 +57,12 @@ class Function(Value):
         self.key = f"{scope.module.path}::{scope.prefix}{self.name}"
         self.binding = "instance"  # or "class", "static", "property", or a workflow's "step"
         self.owner: Class | None = None
+        self.is_context = False  # it is a generator whose one value a `with` takes
+        self.wrapping: _Wrapping | None = None  # set while a decorator's wrapper runs around it
+
+    def layers(self) -> Iterator[Function]:
+        """Itself, and each function that it wraps."""
+        yield self
 
     @property
     def code(self) -> str | None:
@@ -65,10 +76,15 @@ class Function(Value):
         return Const(self.name) if name == "__name__" else Unknown()
 
     def invoke(self, call: Call) -> Value:
+        if self.wrapping:
+            call = self.wrapping.arrived(call)
+        return self._enter(call)
+
+    def _enter(self, call: Call) -> Value:
         follow = FOLLOW.get(call.m, None)
         return follow(self, call) if follow else self.run(call)
 
-    def run(self, call: Call) -> Value:
+    def run(self, call: Call, *, may_recur: bool = False) -> Value:
         m, node = call.m, self.node
         if (
             self.binding == "step"
@@ -78,7 +94,8 @@ class Function(Value):
         ):
             return self  # it is only being set up
         m.called.add(self.key)
-        if m.stack.count(node) > 1:  # two levels of a recursion show all that it does
+        # Two levels of a recursion show all that it does.
+        if m.stack.count(node) > 1 and not may_recur:
             return call.unknown(name=self.name)
         if len(m.stack) > _DEEPEST_CALL:
             raise PastLimitError(f"its calls are nested more than {_DEEPEST_CALL} deep")
@@ -87,30 +104,41 @@ class Function(Value):
         self._bind(call, scope.names)
         if self.owner and call.args:
             scope.owner = self.owner, call.args[0]
-        caller = m.scope, m.statement
-        m.scope, m.statement = scope, self.statement
-        m.stack.append(node)
-        m.callers.append(call.site.whole())
-        scores = len(m.log.scores)
-        try:
-            if isinstance(node, ir.Lambda):
-                return m.evaluate(node.value)
-            suite = node.lowered()
-            if not m.run_body(suite.block) and not suite.generator:
-                scope.results.append(NONE)
-            rejoin(m, scope.early_returns)
-        finally:
-            m.stack.pop()
-            m.callers.pop()
-            m.scope, m.statement = caller
+        if isinstance(node, ir.Lambda):
+            return self._inside(call, scope, partial(m.evaluate, node.value))
+        suite, scores = node.lowered(), len(m.log.scores)
         if suite.generator:
-            return Seq(scope.results, exact=False)
-        result = one_of(m, scope.results) if scope.results else NONE
+            return self._generate(call, scope, suite.block)
+        result = self._inside(call, scope, partial(_run_to_return, m, suite.block))
         table = result.known_table()
         a_number = isinstance(result, Unknown | Number) if table is None else table.grain == ()
         if a_number and len(m.log.scores) == scores and len(call.args) > 1:
             return own_metric(call, self.name) or result
         return result
+
+    def _inside(self, call: Call, scope: Scope, work: Callable[[], Value]) -> Value:
+        m = call.m
+        caller, since = (m.scope, m.statement, m.paths.route), len(departures(m))
+        m.scope, m.statement = scope, self.statement
+        m.stack.append(self.node)
+        m.callers.append(call.site.whole())
+        try:
+            return work()
+        finally:
+            m.stack.pop()
+            m.callers.pop()
+            m.scope, m.statement, m.paths.route = caller
+            del departures(m)[since:]
+
+    def _generate(self, call: Call, scope: Scope, block: ir.Block) -> Value:
+        m, waiting = call.m, generators.waiting_for(call)
+        head, tail = (block, ()) if waiting is None else generators.cut_after_yields(block)
+        self._inside(call, scope, partial(_run_to_return, m, head))
+        if waiting is not None and tail:
+            waiting.append(partial(self._inside, call, scope, partial(_run_to_return, m, tail)))
+        if self.is_context:
+            return join(scope.yielded)
+        return Seq(scope.yielded, exact=generators.yields_plainly(block))
 
     def _bind(self, call: Call, names: Store) -> None:
         args, kwargs = list(call.args), dict(call.kwargs)
@@ -142,6 +170,70 @@ class Function(Value):
         return unseen
 
 
+def _run_to_return(m: Machine, block: ir.Block) -> Value:
+    """The locals of the arms that returned are gone, but what they did to objects lasts."""
+    definition, names, since = m.statement, m.scope.names, len(departures(m))
+    ending = m.run_body(block)
+    if ending is None:
+        depart(m, Exit.RETURN)
+    arms = [
+        arm._replace(changes={at: it for at, it in arm.changes.items() if it[0] is not names})
+        for arm in arrivals(m, Exit.RETURN, since)
+    ]
+    m.statement = definition
+    if not arms:
+        return NO_RETURN if ending is Exit.END else NONE
+    return merge(m, arms)[0]
+
+
+class _Wrapping:
+    """One call of a decorated function, on its way through the wrapper."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.has_arrived = False
+        self._work = self._work_done()
+
+    def _work_done(self) -> tuple[int, int, int]:
+        log = self.call.m.log
+        return len(log.applied), len(log.splits), len(log.trains)
+
+    def arrived(self, call: Call) -> Call:
+        """Arguments that were repacked out of sight are taken to be the caller's own."""
+        first, self.has_arrived = not self.has_arrived, True
+        if first and call.has_unknown_arguments and self._work == self._work_done():
+            return self.call
+        return call
+
+
+class Decorated(Function):
+    """A function whose calls go through a wrapper that the project defines."""
+
+    def __init__(self, inner: Function, wrapper: Value) -> None:
+        super().__init__(inner.node, inner.scope, inner.statement, inner.defaults)
+        self.binding, self.inner, self.wrapper = inner.binding, inner, wrapper
+
+    def layers(self) -> Iterator[Function]:
+        yield self
+        yield from self.inner.layers()
+
+    def _enter(self, call: Call) -> Value:
+        """A wrapper serves many functions, so it is neither summarised nor a recursion."""
+        inner, wrapper = self.inner, self.wrapper
+        if inner.wrapping:
+            return inner.invoke(call)
+        wrapping = inner.wrapping = _Wrapping(copy(call))
+        try:
+            if type(wrapper) is Function:
+                result = wrapper.run(call, may_recur=True)
+            else:
+                result = wrapper.invoke(call)
+        finally:
+            inner.wrapping = None
+        # Code that is not followed, such as a thread's, may have been left to call it.
+        return result if wrapping.has_arrived else inner.invoke(wrapping.call)
+
+
 class Bound(Value):
     """A function with some of its arguments already given."""
 
@@ -170,6 +262,7 @@ class Class(Value):
         self.foreign: list[Value] = [base for base in bases if not isinstance(base, Class)]
         self.foreign += [base for parent in parents for base in parent.foreign]
         inherited = [field for parent in parents for field in parent.fields]
+        self.is_enumeration = False  # its members are their values
         self.fields: list[str] = list(dict.fromkeys(inherited + fields))
 
     def truth(self) -> bool:
@@ -200,6 +293,8 @@ class Class(Value):
         return inherited(self, call) if inherited else super().method(call)
 
     def invoke(self, call: Call) -> Value:
+        if self.is_enumeration and len(call.args) == 1:
+            return call.args[0]
         new = self.find("__new__")
         made = new and Bound(new, [self]).invoke(call)
         instance = made if isinstance(made, Instance) else Instance(self)
@@ -222,6 +317,9 @@ class Instance(Value):
 
     def truth(self) -> bool:
         return True
+
+    def held(self) -> Sequence[Value]:
+        return [self.attributes[name] for name in sorted(self.attributes)]
 
     def has(self, name: str) -> bool:
         return name in self.attributes or self.cls.find(name) is not None
@@ -253,7 +351,7 @@ class Instance(Value):
             return known(self, call)
         return self.attribute(call.m, call.name, after).invoke(call)
 
-    def _special(self, m: Machine, name: str, *args: Value) -> Value | None:
+    def special(self, m: Machine, name: str, *args: Value) -> Value | None:
         return self.method(Call(m, m.here, name, list(args), {})) if self.has(name) else None
 
     def invoke(self, call: Call) -> Value:
@@ -261,20 +359,20 @@ class Instance(Value):
         return self.method(call)
 
     def item(self, m: Machine, key: Value) -> Value:
-        if found := self._special(m, "__getitem__", key):
+        if found := self.special(m, "__getitem__", key):
             return found
         if isinstance(key, Const) and isinstance(key.value, int):
             return Seq(self.unpack(m, len(self.cls.fields))).item(m, key)
         return self.attribute(m, key.text())
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
-        if not self._special(m, "__setitem__", key, value):
+        if not self.special(m, "__setitem__", key, value):
             self.set_attribute(m, key.text(), value)
 
     def elements(self, m: Machine) -> tuple[list[Value], bool]:
-        if (found := self._special(m, "__iter__")) and found is not self:
+        if (found := self.special(m, "__iter__")) and found is not self:
             return found.elements(m)
-        return [self._special(m, "__getitem__", Number(counter=1)) or Unknown()], False
+        return [self.special(m, "__getitem__", Number(counter=1)) or Unknown()], False
 
     def unpack(self, m: Machine, count: int) -> list[Value]:
         if len(self.cls.fields) == count:

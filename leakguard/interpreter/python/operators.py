@@ -24,6 +24,7 @@ from leakguard.interpreter.domain.values import (
     marks_of,
 )
 from leakguard.interpreter.events import reporting
+from leakguard.interpreter.python.objects import Class, Instance
 from leakguard.interpreter.tables import masks, timing
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.interpreter.tables.masks import COMPARISONS
@@ -85,7 +86,7 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
     if unseen and marks and unseen[0].table(m):
         return _own(m, operator, left, right) or Unknown(marks)
     if len(unseen) == 1 and not marks:
-        return Unknown() if a is UNSET and b is UNSET else unseen[0]
+        return Unknown() if a is UNSET and b is UNSET else unseen[0].altered()
     return Unknown(marks)
 
 
@@ -145,7 +146,11 @@ def _sequences(operator: str, left: Value, right: Value) -> Value | None:
 
 
 def update(m: Machine, operator: str, current: Value, value: Value) -> Value:
-    """`+=` changes a list or a frame in place."""
+    """`+=` changes a list or a frame in place, and `|=` a dictionary."""
+    if isinstance(current, Dict) and isinstance(value, Dict) and value.exact and operator == "|":
+        for key, entry in value.store.items():
+            m.put(current.store, key, entry)
+        return current
     result = binary(m, operator, current, value)
     if isinstance(current, Seq) and isinstance(result, Seq) and not current.fixed:
         current.change(m, result.items, exact=result.contents.exact)
@@ -179,6 +184,10 @@ def compare(m: Machine, operator: str, left: Value, right: Value) -> Value:
     if operator in ("is", "is not"):
         same = _identical(left, right)
         return Unknown() if same is None else Const(same is (operator == "is"))
+    if operator == "is a":
+        if isinstance(left, Instance) and isinstance(right, Class):
+            return Const(right in left.cls.ancestry)
+        return Unknown()
     if operator in ("in", "not in"):
         if (row := left.known_table()) and (row.row_scope or row.grain) and right.known_table():
             among = masks.membership(m, row, right)

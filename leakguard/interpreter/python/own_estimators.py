@@ -78,10 +78,12 @@ def inside_fit(call: Call) -> Iterator[None]:
 
     splits, predictions, scores = len(log.splits), len(log.predictions), len(log.scores)
     cuts, best_scores, amendments = len(m.cuts), len(log.best_scores), len(log.amendments)
-    trains, arm_order_matters = len(log.trains), m.arm_order_matters
+    trains, paths = len(log.trains), m.paths
+    conflicts, correlated = len(paths.conflicts), {**paths.correlated}
     yield
     if given_rows:  # whichever arm it took, it learned from these rows
-        m.arm_order_matters = arm_order_matters
+        del paths.conflicts[conflicts:]
+        paths.correlated = correlated
     for train in log.trains[trains:]:
         train.validated_inside |= len(log.splits) > splits
     inner: list[Split | Prediction | Score | BestScore] = [

@@ -7,6 +7,8 @@ from leakguard.interpreter.domain.state import Place
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import Machine, Value
 from leakguard.interpreter.events.reporting import note_name
+from leakguard.interpreter.python import conditions
+from leakguard.interpreter.python.imports import Library
 from leakguard.model.events import Split
 from leakguard.syntax import ir
 
@@ -15,7 +17,10 @@ def assign(m: Machine, target: ir.Expr, value: Value) -> None:
     if isinstance(target, ir.Name):
         assign_name(m, target.id, value)
     elif isinstance(target, ir.Subscript):
-        m.evaluate(target.value).set_item(m, m.evaluate(target.index), value)
+        holder, key = m.evaluate(target.value), m.evaluate(target.index)
+        holder.set_item(m, key, value)
+        if isinstance(holder, Library):  # its items are known only by name
+            conditions.forget(m, holder.item(m, key))
     elif isinstance(target, ir.Attribute):
         note_name(m, target.name, value)
         m.evaluate(target.value).set_attribute(m, target.name, value)

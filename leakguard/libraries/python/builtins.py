@@ -5,19 +5,21 @@ from __future__ import annotations
 from copy import copy
 
 from leakguard.interpreter.domain.containers import Dict, Seq
-from leakguard.interpreter.domain.estimators import Estimator
+from leakguard.interpreter.domain.estimators import LEARNED, Estimator
 from leakguard.interpreter.domain.journal import Store
 from leakguard.interpreter.domain.rows import NOWHERE
 from leakguard.interpreter.domain.symbols import tick
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.unknowns import Number, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Value
+from leakguard.interpreter.python.branches import NO_RETURN
 from leakguard.interpreter.python.imports import Library
 from leakguard.interpreter.python.objects import Bound, Class, Function, Instance, Super
 from leakguard.interpreter.tables import aggregation, elementwise
 from leakguard.interpreter.tables.aggregation import ROW_COUNT
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python import SPEC
+from leakguard.model.roles import Role
 
 
 def first(call: Call) -> Value:
@@ -37,7 +39,16 @@ def _inspect(call: Call) -> Value:
     subject = first(call)
     if call.name == "hasattr" and isinstance(subject, Instance) and len(call.args) == 2:
         return Const(True) if subject.has(call.args[1].text()) else Unknown()
+    if call.name == "hasattr" and isinstance(subject, Estimator) and _has_learned(subject, call):
+        return Const(True)
     return Unknown()
+
+
+def _has_learned(step: Estimator, call: Call) -> bool:
+    """A model has only some of the learned attributes, but a transformer is asked for its own."""
+    name = call.constant(1)
+    fitted = step.role is Role.TRANSFORMER and LEARNED.of(step) is not None
+    return fitted and isinstance(name, str) and name.endswith("_")
 
 
 @SPEC.function("builtins", "isinstance")
@@ -165,6 +176,30 @@ def _binding(call: Call) -> Value:
     return NONE
 
 
+@SPEC.function("contextlib", "contextmanager@ asynccontextmanager@")
+def _context_manager(call: Call) -> Value:
+    if isinstance(generator := first(call), Function):
+        for layer in generator.layers():
+            layer.is_context = True
+    return NONE
+
+
+@SPEC.function("contextlib", "nullcontext")
+@SPEC.function("functools", "update_wrapper")
+def _itself(call: Call) -> Value:
+    return first(call)
+
+
+SPEC.function("functools", "wraps")(lambda call: Library("functools.update_wrapper"))
+
+
+@SPEC.function("builtins", "exit quit SystemExit")
+@SPEC.function("sys", "exit")
+@SPEC.function("os", "_exit")
+def _exit(call: Call) -> Value:
+    return NO_RETURN
+
+
 @SPEC.function("functools", "partial")
 def _partial(call: Call) -> Value:
     return Bound(first(call), call.args[1:], call.kwargs)
@@ -213,6 +248,8 @@ def _parallel(call: Call) -> Value:
 def _shuffle(call: Call) -> Value:
     if isinstance(frame := first(call), Frame):
         frame.change(call.m, frame.now.with_hints(shuffled=True))
+    elif isinstance(frame, Seq) and all(isinstance(item, Const) for item in frame.items):
+        frame.change(call.m, frame.items, exact=False)
     return NONE
 
 

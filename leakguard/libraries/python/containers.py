@@ -6,51 +6,99 @@ from leakguard.interpreter.domain.containers import Dict, Seq, entries_of
 from leakguard.interpreter.domain.merging import join
 from leakguard.interpreter.domain.table import FileShare
 from leakguard.interpreter.domain.unknowns import Number, Unknown
-from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant
+from leakguard.interpreter.domain.values import NONE, Call, Const, Value, constant, marks_of
 from leakguard.interpreter.events.choices import ordered, scores_in
 from leakguard.interpreter.python.loops import runs_each_round
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python import SPEC
 from leakguard.model.events import Basis, Evidence, Kind, Trait
+from leakguard.syntax import ir
 
 
-@SPEC.method(Seq, "append add insert extend update remove discard pop sort reverse clear")
-def _change(sequence: Seq, call: Call) -> Value:
-    m, name, items = call.m, call.name, sequence.items
-    first = call.arg(0) or NONE
-    match name:
-        case "append" | "add":
-            sequence.change(m, [*items, _again(call, sequence, _in_this_arm(call, first))])
-        case "insert" if len(call.args) == 2:
-            sequence.change(m, [*items, call.args[1]], exact=sequence.exact or bool(items))
-        case "extend" | "update":
-            more, exact = _as_items(call, first)
-            if exact and len(more) > 1 and all(map(_is_a_file, more)):
-                sequence.change(m, [*items, more[0]])
-                more = [_again(call, sequence, item) for item in more[1:]]
-            sequence.change(m, [*sequence.items, *more], exact=exact)
-        case "remove" | "discard":
-            kept, certain = sequence.without(first)
-            marks = first.all_marks()
-            sequence.change(m, [item.marked(marks) for item in kept], exact=certain)
-        case "pop":
-            place = constant(call.arg(0), -1)
-            found = sequence.item(m, Const(place) if isinstance(place, int) else first)
-            sequence.change(m, [i for i in items if i is not found], exact=sequence.exact)
-            return found
-        case "sort" | "reverse":
-            marks = ordered(m, sequence.all_marks())
-            sequence.change(m, [item.marked(marks) for item in items], exact=False)
-        case "clear":
-            sequence.change(m, [])
+@SPEC.method(Seq, "append add")
+def _append(sequence: Seq, call: Call) -> Value:
+    item = _again(call, sequence, _in_this_arm(call, call.arg(0) or NONE))
+    sequence.change(call.m, [*sequence.items, item])
+    return NONE
+
+
+@SPEC.method(Seq, "insert appendleft")
+def _insert(sequence: Seq, call: Call) -> Value:
+    if call.name == "insert":
+        place, item = call.constant(0, "loc"), call.arg(1, "item")
+    else:
+        place, item = 0, call.arg(0)
+    items, known = list(sequence.items), isinstance(place, int)
+    items.insert(min(place, len(items)) if known else len(items), item or NONE)
+    statement = call.m.statement
+    if isinstance(statement, ir.Assign) and statement.value is call.site.call:
+        return sequence.like(items, exact=known)  # an index of columns gives a new one
+    sequence.change(call.m, items, exact=known)
+    return NONE
+
+
+@SPEC.method(Seq, "extend update")
+def _extend(sequence: Seq, call: Call) -> Value:
+    for value in call.args:
+        more, exact = _as_items(call, value)
+        if exact and len(more) > 1 and all(map(_is_a_file, more)):
+            sequence.change(call.m, [*sequence.items, more[0]])
+            more = [_again(call, sequence, item) for item in more[1:]]
+        sequence.change(call.m, [*sequence.items, *more], exact=exact)
+    return NONE
+
+
+@SPEC.method(Seq, "remove discard difference_update")
+def _remove(sequence: Seq, call: Call) -> Value:
+    for gone in call.args:
+        kept, certain = sequence.without(gone)
+        marks = gone.all_marks()
+        sequence.change(call.m, [item.marked(marks) for item in kept], exact=certain)
+    return NONE
+
+
+@SPEC.method(Seq, "pop popleft")
+def _pop(sequence: Seq, call: Call) -> Value:
+    key = call.arg(0) or Const(-1 if call.name == "pop" else 0)
+    found = sequence.item(call.m, key)
+    if sequence.places(key):
+        sequence.delete_item(call.m, key)
+    else:
+        sequence.change(call.m, [it for it in sequence.items if it is not found], exact=False)
+    return found
+
+
+@SPEC.method(Seq, "sort")
+def _sort(sequence: Seq, call: Call) -> Value:
+    marks = ordered(call.m, sequence.all_marks())
+    sequence.change(call.m, [item.marked(marks) for item in sequence.items], exact=False)
+    return NONE
+
+
+@SPEC.method(Seq, "reverse clear")
+def _reverse_or_clear(sequence: Seq, call: Call) -> Value:
+    sequence.change(call.m, sequence.items[::-1] if call.name == "reverse" else ())
+    return NONE
+
+
+@SPEC.method(Seq, "intersection_update symmetric_difference_update extendleft rotate")
+def _rearrange(sequence: Seq, call: Call) -> Value:
+    """Which items it holds afterwards, or in which order, is not followed."""
+    adds = call.name in ("symmetric_difference_update", "extendleft")
+    more = _as_items(call, call.arg(0) or NONE)[0] if adds else []
+    marks = call.marks()
+    sequence.change(call.m, [it.marked(marks) for it in (*sequence.items, *more)], exact=False)
     return NONE
 
 
 @SPEC.method(Seq, "difference")
 def difference(sequence: Seq, call: Call) -> Value:
-    gone = call.arg(0, "labels", "other") or NONE
-    kept, certain = sequence.without(gone)
-    return sequence.like(kept, exact=certain).marked(gone.all_marks())
+    lists = [call.arg(0, "labels", "other") or NONE]
+    lists += [value for value in call.args[1:] if isinstance(value, Seq)]
+    for gone in lists:
+        kept, certain = sequence.without(gone)
+        sequence = sequence.like(kept, exact=certain)
+    return sequence.marked(marks_of(lists))
 
 
 @SPEC.method(Seq, "union")
@@ -138,6 +186,15 @@ def _as_items(call: Call, value: Value) -> tuple[list[Value], bool]:
     return [value], False
 
 
+@SPEC.method(Dict, "clear popitem")
+def _take_entries(dictionary: Dict, call: Call) -> Value:
+    keys = dictionary.keys()
+    last = Seq([*keys[-1:], *list(dictionary.store.values())[-1:]], fixed=True)
+    for key in keys if call.name == "clear" else keys[-1:]:
+        dictionary.delete_item(call.m, key)
+    return last if keys and call.name == "popitem" else Unknown()
+
+
 @SPEC.method(Dict, "keys values items get pop setdefault update copy to_dict dict model_dump")
 def _dictionary_method(dictionary: Dict, call: Call) -> Value:
     m, store = call.m, dictionary.store
@@ -163,7 +220,10 @@ def _dictionary_method(dictionary: Dict, call: Call) -> Value:
         case "update":
             for name, value in [*entries_of(key), *call.kwargs.items()]:
                 m.put(store, name, value)
-            if call.args and not isinstance(key, Dict):
+            if isinstance(key, Seq) and key.exact:
+                for pair in key.items:
+                    dictionary.set_item(m, *pair.unpack(m, 2))
+            elif call.args and not isinstance(key, Dict):
                 dictionary.set_item(m, Unknown(), Unknown(key.all_marks()))
             return NONE
     return Dict(store.items(), exact=dictionary.exact).marked(dictionary.marks)

@@ -256,7 +256,13 @@ def _filter(call: Call) -> Value:
     return source.like(source.items, exact=False) if isinstance(source, Seq) else source
 
 
-SPEC.function("builtins", "next")(lambda call: first(call).first(call.m))
+@SPEC.function("builtins", "next")
+def _next(call: Call) -> Value:
+    m, iterator = call.m, first(call)
+    found = iterator.first(m)
+    if isinstance(iterator, Seq) and iterator.exact and iterator.items[1:] and not m.loop_starts:
+        iterator.change(m, iterator.items[1:])
+    return found
 
 
 @SPEC.function("functools", "reduce")

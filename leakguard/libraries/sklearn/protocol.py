@@ -112,6 +112,13 @@ def _class_weights(call: Call) -> Value:
     return Unknown()
 
 
+@SPEC.function("except", "NotFittedError")
+def _may_be_unfitted(call: Call) -> Value:
+    steps = [value for value in call.args if isinstance(value, Estimator)]
+    fitted = steps and all(step.train or LEARNED.of(step) is not None for step in steps)
+    return Const(not fitted)
+
+
 @SPEC.function("sklearn", "clone")
 def _clone(call: Call) -> Value:
     return clone(call.arg(0, "estimator") or NONE)

@@ -105,6 +105,8 @@ class Statements(Expressions):
             case cst.Del():
                 target = self.lower(node.target)
                 return ir.Delete(origin, target.items if type(target) is ir.Sequence else (target,))
+            case cst.Raise(exc=cst.Call(func=cst.Name(value="SystemExit")) as call):
+                return ir.Evaluate(origin, self.lower(call))  # it is often given `main()`
             case cst.Raise():
                 return ir.Jump(origin, "raise")
             case cst.Break():
@@ -147,8 +149,9 @@ class Statements(Expressions):
         assert isinstance(node, cst.Try | cst.TryStar)
         origin, body = self._header(node.body), self._suite(node.body)
         handlers = tuple([self._clause(handler) for handler in node.handlers])
-        body += self._clause(node.orelse)
-        return ir.Try(origin, body, handlers, self._clause(node.finalbody))
+        whole = body + self._clause(node.orelse)
+        caught = tuple(_last_name(handler.type) for handler in node.handlers)
+        return ir.Try(origin, whole, handlers, self._clause(node.finalbody), len(body), caught)
 
     def _decorators(self, nodes: Sequence[cst.Decorator]) -> tuple[ir.Expr, ...]:
         decorators = []
@@ -172,27 +175,38 @@ class Statements(Expressions):
     def _match(self, node: cst.Match) -> ir.Block:
         self.next_line()
         subject = ir.Name(_SUBJECT)
-        assignment = ir.Assign(self.line, (subject,), self.lower(node.subject))
-        arms = []
+        matched = self.lower(node.subject)
+        assignment = ir.Assign(self.line, (subject,), matched)
+        length = len(matched.items) if isinstance(matched, ir.Sequence) else None
+        arms: list[tuple[ir.Block, object, ir.Expr, ir.Block]] = []
         for case in node.cases:
             origin = self._header(case.body)
             bound: list[tuple[str, ir.Expr]] = []
-            test = self._pattern(case.pattern, subject, bound)
-            if case.guard is not None:
-                test = ir.Logical("and", test, self.lower(case.guard))
-            body: ir.Block = tuple(
+            test = self._pattern(case.pattern, subject, bound, length)
+            captures: ir.Block = tuple(
                 ir.Assign(origin, (ir.Name(name),), value) for name, value in bound
             )
-            arms.append((origin, test, body + self._suite(case.body)))
+            if case.guard is None:
+                arms.append(((), origin, test, captures + self._suite(case.body)))
+            else:  # a guard reads what the pattern captures
+                test = ir.Logical("and", test, self.lower(case.guard))
+                arms.append((captures, origin, test, self._suite(case.body)))
         chain: ir.Block = ()
-        for origin, test, body in reversed(arms):
-            chain = (ir.If(origin, test, body, chain),)
+        for before, origin, test, body in reversed(arms):
+            chain = (*before, ir.If(origin, test, body, chain))
         return (assignment, *chain)
 
     def _pattern(
-        self, node: cst.CSTNode, subject: ir.Expr, bound: list[tuple[str, ir.Expr]]
+        self,
+        node: cst.CSTNode,
+        subject: ir.Expr,
+        bound: list[tuple[str, ir.Expr]],
+        length: int | None = None,
     ) -> ir.Expr:
-        """The test that a pattern makes. The names that it binds are added to `bound`."""
+        """The test that a pattern makes. The names that it binds are added to `bound`.
+
+        `length` is that of a subject which is written as a tuple.
+        """
         match node:
             case cst.MatchValue() | cst.MatchSingleton():
                 return ir.Compare("==", subject, self.lower(node.value))
@@ -209,16 +223,48 @@ class Statements(Expressions):
                     test = ir.Logical("or", test, other)
                 return test
             case cst.MatchMapping(rest=cst.Name() as rest):
-                bound.append((identifier(rest), OPAQUE))
-        for child in node.children:
-            self._pattern(child, OPAQUE, bound)
-        return OPAQUE
+                bound.append((identifier(rest), subject))
+        parts = self._parts(node, subject)
+        # Whether the subject has the pattern's shape is otherwise not known.
+        fits = isinstance(node, cst.MatchSequence) and len(parts) == length
+        test = ir.Constant(True) if fits else OPAQUE
+        if isinstance(node, cst.MatchClass):
+            test = ir.Compare("is a", subject, self.lower(node.cls))
+        for pattern, part in parts:
+            test = ir.Logical("and", test, self._pattern(pattern, part, bound))
+        return test
+
+    def _parts(self, node: cst.CSTNode, subject: ir.Expr) -> list[tuple[cst.CSTNode, ir.Expr]]:
+        """The patterns within a pattern, each with the part of the subject that it matches."""
+        if isinstance(node, cst.MatchMapping):
+            return [(it.pattern, ir.Subscript(subject, self.lower(it.key))) for it in node.elements]
+        if not isinstance(node, cst.MatchClass | cst.MatchList | cst.MatchTuple):
+            return []
+        parts: list[tuple[cst.CSTNode, ir.Expr]] = []
+        shift = 0
+        for place, element in enumerate(node.patterns):
+            if isinstance(element, cst.MatchStar):
+                parts.append((element, OPAQUE))
+                shift = len(node.patterns)  # the rest count from the end
+            elif isinstance(node, cst.MatchClass) and len(node.patterns) == 1:
+                parts.append((element.value, OPAQUE))  # a field, or of `str(name)` the whole
+            else:
+                parts.append((element.value, ir.Subscript(subject, ir.Constant(place - shift))))
+        for field in node.kwds if isinstance(node, cst.MatchClass) else ():
+            parts.append((field.pattern, ir.Attribute(subject, identifier(field.key))))
+        return parts
 
 
 def _aliases(names: Sequence[cst.ImportAlias]) -> tuple[tuple[str, str | None], ...]:
     return tuple(
         [(_dotted(name.name), _dotted(name.asname.name) if name.asname else None) for name in names]
     )
+
+
+def _last_name(node: cst.BaseExpression | None) -> str:
+    if type(node) is cst.Attribute:
+        return identifier(node.attr)
+    return identifier(node) if type(node) is cst.Name else ""
 
 
 def _dotted(node: cst.BaseExpression) -> str:
