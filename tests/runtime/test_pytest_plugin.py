@@ -73,7 +73,7 @@ def _loaded(prelude):
 
 @pytest.fixture(autouse=True)
 def _without_other_plugins(pytester, monkeypatch):
-    """pytester clears this variable, and pytest-lsp breaks every test that is not a function."""
+    """pytester clears this variable."""
     monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:asyncio -p no:pytest-lsp")
 
 
@@ -132,6 +132,25 @@ def test_the_static_check_is_one_test_a_file(pytester):
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["collected 2 items", "*LG101*"])
     pytester.runpytest("-k", "fine").assert_outcomes(passed=1, deselected=1)
+
+
+def test_the_static_check_suits_plugins_that_expect_functions(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:asyncio")  # pytest-lsp is one, if installed
+    pytester.makeconftest("""
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def database():
+            raise RuntimeError("not for a static check")
+
+        def pytest_runtest_call(item):
+            assert item.funcargs == {} and item.fixturenames == [] and item.cls is None
+            assert item.function.__doc__ and item.obj and item.originalname
+    """)
+    pytester.makepyfile(**{"src/prepare": LEAKY, "src/fine": "import sklearn"})
+    result = pytester.runpytest("--leakguard-check=src")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*LG101*"])
 
 
 def test_the_static_check_says_where_it_lost_track(pytester):

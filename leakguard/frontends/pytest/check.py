@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -65,17 +65,23 @@ class _Checks(pytest.Collector):
             by_file.setdefault(finding.span.filename, []).append(finding)
         for path, findings in sorted(by_file.items()):
             name = Path(os.path.relpath(path, self.config.rootpath)).as_posix()
-            item = _Check.from_parent(self, name=name, path=Path(path))
-            item.findings = findings
+            item = _Check.from_parent(self, name=name, callobj=_test_of(findings))
+            item.path = Path(path)
+            item.fixturenames.clear()  # a static check needs none of the `autouse` fixtures
             yield item
 
 
-class _Check(pytest.Item):
-    findings: list[Finding]
+def _test_of(findings: list[Finding]) -> Callable[[], None]:
+    def leakguard_check() -> None:
+        """The file has no data leakage."""
+        if findings:
+            pytest.fail(render(findings).rstrip(), pytrace=False)
 
-    def runtest(self) -> None:
-        if self.findings:
-            pytest.fail(render(self.findings).rstrip(), pytrace=False)
+    return leakguard_check
+
+
+class _Check(pytest.Function):
+    """Plugins and hooks often take every item for a function, and read `funcargs` or `obj`."""
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, f"leakguard check {self.name}"
