@@ -150,7 +150,10 @@ def says_date(column: str) -> bool:
 def describes_entity(column: str) -> bool:
     """Whether a date of this name would be an attribute, such as a birth or sign-up date."""
     parts = words(column)
-    if parts[-1:] == ("customer",) or ("created" in parts and not _ENTITIES.isdisjoint(parts)):
+    # "date_client" names no event, so it says since when there is a client.
+    if not _ENTITIES.isdisjoint(parts[-1:]) and _EVENTS.isdisjoint(parts):
+        return True
+    if "created" in parts and not _ENTITIES.isdisjoint(parts):
         return True
     return not _NOT_EVENTS.isdisjoint(parts)
 

@@ -11,6 +11,11 @@ EXAMPLES = [
         "customer_type, store_type_id, valid, fluid, product, unit, member, transaction_id",
     ),
     (
+        names.describes_entity,
+        "Dt_Customer, date_client, fecha_cliente, account_created, birth_date",
+        "order_date_customer, visit_date_patient, customer_order_date, date",
+    ),
+    (
         names.is_time_name,
         "date, Date, DateTime, timestamp, TimeStamp, snapshot_date, snapshot_month, click_time, "
         "created_at, Order Date, InvoiceDate, orderdate, Date_of_Journey, ts, event_time_utc, "

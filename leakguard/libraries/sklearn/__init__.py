@@ -248,7 +248,7 @@ SPEC = LibrarySpec(
             "unfollowed": "learning_curve validation_curve permutation_test_score",
         },
         "sklearn.inspection": {"permute": "permutation_importance", "opaque": "partial_dependence"},
-        "sklearn.datasets": {"opaque": "load_diabetes"},  # it scales its own columns
+        "sklearn.datasets": {"prepared": "load_diabetes"},
         "sklearn.calibration": {"metric": "calibration_curve"},
         "sklearn.utils": {"draw": "resample", "opaque": "shuffle"},
         "sklearn.metrics": {},

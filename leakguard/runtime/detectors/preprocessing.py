@@ -6,11 +6,14 @@ Each test asks whether a column is exactly what a statistic of these same rows w
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 
+from leakguard.libraries import runtime_hooks
 from leakguard.model.events import Kind, Trait
 from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, is_round, spread
 
@@ -133,9 +136,9 @@ def _scaling(column: _ColumnSummary) -> str | None:
         if abs(mean) < near and any(abs(value - 1) < near for value in deviations):
             return "the z-score"
         if abs(mean) < deviation * _CLOSE / size**0.5 and _fine_grained(column):
-            # Not a symmetric design, nor the unit-length columns that come with `load_diabetes`.
+            # A symmetric design has a mean of 0 without being centred.
             skewed = abs(np.mean((column.values / deviation) ** 3)) > 1e-3
-            return "the mean" if skewed and abs(deviation * size**0.5 - 1) > 1e-3 else None
+            return "the mean" if skewed and not _comes_prepared(column) else None
     if column.sample.min() >= 0:
         if floats.min() == 0 and floats.max() == 1 and _fine_grained(column):
             distinct, counts = column.groups
@@ -148,6 +151,24 @@ def _scaling(column: _ColumnSummary) -> str | None:
         if abs(middle) < _CLOSE and abs(high - low - 1) < _CLOSE and _fine_grained(column):
             return "the median and spread"
     return None
+
+
+def _comes_prepared(column: _ColumnSummary) -> bool:
+    """A library's own data set may be centred, which is none of the program's doing."""
+    values = np.sort(column.values)
+    alike = (known for known in _prepared_columns() if len(known) == len(values))
+    return any(np.allclose(known, values, rtol=0, atol=1e-4 * known.std()) for known in alike)
+
+
+@cache
+def _prepared_columns() -> list[Array]:
+    return [
+        np.sort(column)
+        for module, actions in runtime_hooks().items()
+        for loader in actions.get("prepared", "").split()
+        if find_spec(module.partition(".")[0])
+        for column in getattr(import_module(module), loader)().data.T
+    ]
 
 
 def _fine_grained(column: _ColumnSummary) -> bool:

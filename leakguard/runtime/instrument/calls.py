@@ -32,7 +32,8 @@ class Action(Enum):
     SAVE = auto()
     RESTORE = auto()
     OPAQUE = auto()  # fits and scores inside it are ignored
-    UNFOLLOWED = auto()  # the same, but it evaluates a model, so the report names it
+    PREPARED = auto()  # the same, for a loader whose columns come scaled
+    UNFOLLOWED = auto()  # opaque too, but it evaluates a model, so the report names it
 
 
 @dataclass(slots=True)
@@ -52,6 +53,7 @@ class WatchedCall:
     module: str = ""
     result: Any = None
     scorers: Any = None  # those that a guard finds to be calling its `predict`
+    of_fold: bool = False  # a guard finds that it is scored in cross-validation
     on_fold: list[Callable[[Fold], None]] = field(default_factory=list)
     see_through: bool = False  # set by a watcher to watch the calls inside this one instead
 
