@@ -21,6 +21,8 @@ def check(study: Study) -> Iterator[Violation]:
             order = f"`{evidence.column}`" if evidence.column else "time"
             if split.folds:
                 how = "pass cv=TimeSeriesSplit()"
+            elif split.name == messages.UNSEEN_SPLITTER:
+                how = "hold out the latest rows, or take the folds of TimeSeriesSplit"
             else:
                 how = "hold out the latest rows, as train_test_split(..., shuffle=False) does"
             both = f" {messages.BOTH_WAYS}" if split.facts.repeated_entities() else ""

@@ -14,6 +14,8 @@ def check(study: Study) -> Iterator[Violation]:
         if evidence := split.facts.repeated_entities():
             entity = f"`{evidence.column}`" if evidence.column else "entity"
             splitter = "GroupKFold" if split.folds else "GroupShuffleSplit"
+            if split.name == messages.UNSEEN_SPLITTER:
+                splitter += " or GroupKFold"
             remedy = f"Split with {splitter}, and pass the {entity} column as `groups`."
             if split.facts.time_order():
                 remedy += f" Or split by time, with TimeSeriesSplit. {messages.BOTH_WAYS}"

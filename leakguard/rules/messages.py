@@ -9,6 +9,7 @@ from leakguard.rules.holdouts import Holdout
 from leakguard.rules.rule import TraceStep
 from leakguard.rules.study import Leak, Study
 
+UNSEEN_SPLITTER = "The program"  # names a split that shows only in the rows, and may be a fold
 BOTH_WAYS = (
     "To judge new entities in a later period, use leakguard.model_selection.GroupTimeSeriesSplit."
 )

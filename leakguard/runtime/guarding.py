@@ -228,13 +228,14 @@ def _as_call(
     estimator: object, name: str, options: _Options, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> WatchedCall | None:
     """None for a plain prediction. A named scorer calls `predict`, never `score`."""
-    scoring = sklearn_internals.find_scorer_call(stack()) if name in _PREDICTIONS else None
+    scoring = None if name in _FITS else sklearn_internals.find_scorer_call(stack())
     if name in _PREDICTIONS and not scoring:
         return None
     caller = find_caller() or Caller((), options.site)
     action = Action.FIT if name in _FITS else Action.SCORE
     call = WatchedCall(action, name, (estimator, *args), kwargs, caller)
-    if scoring:
+    call.of_fold = bool(scoring and scoring.of_fold)
+    if scoring and name in _PREDICTIONS:
         call.args = (estimator, call.features, scoring.labels)
         call.scorers = scoring.scorers
     return call

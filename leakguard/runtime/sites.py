@@ -8,7 +8,7 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import islice
 from types import CodeType, FrameType
@@ -18,16 +18,11 @@ from leakguard.model.findings import Span
 
 OWN_FILES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "<leakguard>")
 _LAUNCHERS = ("", "leakguard", "joblib", "pytest")
-_CHOOSERS = frozenset(
-    {"max", "min", "argmax", "argmin", "nanargmax", "nanargmin", "idxmax", "idxmin", "argsort"}
-    | {"sorted", "sort", "sort_values", "nlargest", "nsmallest", "best_params", "best_trial"}
-    | {"minimize", "minimize_scalar", "fmin", "differential_evolution"}
-)
 
 # A notebook runs as one file. For each of its cells: the rows before it, and its number.
 NOTEBOOK_CELLS: dict[str, list[tuple[int, int]]] = {}
-# In a kernel each cell is a file, and together they are the program.
-SESSION_CELLS: set[str] = set()
+# In a kernel each cell is a file, and together they are the program. In the order of their runs.
+SESSION_CELLS: dict[str, None] = {}
 
 
 class CallSite(NamedTuple):
@@ -122,28 +117,6 @@ class Caller(NamedTuple):
             yield from list(scope.values())
 
 
-def can_choose(path: Iterable[CallSite]) -> bool:
-    """Whether these files contain code that could pick a best score, such as `max`."""
-    return any(map(_chooses, _nodes_along(path)))
-
-
-def can_stop_early(path: Iterable[CallSite]) -> bool:
-    return any(isinstance(node, ast.Break) for node in _nodes_along(path))
-
-
-def reads_attribute(path: Iterable[CallSite], name: str) -> bool:
-    return any(isinstance(node, ast.Attribute) and node.attr == name for node in _nodes_along(path))
-
-
-def has_literal_list(path: Iterable[CallSite], names: Collection[str]) -> bool:
-    """Whether these files contain a list or tuple literal of exactly these names."""
-    return any(
-        {getattr(item, "value", None) for item in node.elts} == set(names)
-        for node in _nodes_along(path)
-        if isinstance(node, ast.List | ast.Tuple)
-    )
-
-
 def stack() -> Iterator[FrameType]:
     frame: FrameType | None = sys._getframe(1)
     while frame:
@@ -196,14 +169,6 @@ def _column(line: str, offset: int | None) -> int:
     return len(line.encode()[:offset].decode(errors="ignore")) + 1
 
 
-def _nodes_along(path: Iterable[CallSite]) -> Iterator[ast.AST]:
-    for filename in {place.filename for place in path}:
-        yield from _nodes(filename)
-    if SESSION_CELLS:
-        cells = map(linecache.getlines, sorted(SESSION_CELLS))
-        yield from _parsed("".join(line for lines in cells for line in lines))
-
-
 def _nodes(filename: str) -> list[ast.AST]:
     return _parsed("".join(linecache.getlines(filename)))
 
@@ -214,12 +179,3 @@ def _parsed(source: str) -> list[ast.AST]:
         return list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):  # a notebook cell with magics, or a file edited meanwhile
         return []
-
-
-def _chooses(node: ast.AST) -> bool:
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name in _CHOOSERS
-        case ast.If(test=test) | ast.IfExp(test=test):
-            return any(isinstance(n, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for n in ast.walk(test))
-    return False

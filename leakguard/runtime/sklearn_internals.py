@@ -25,12 +25,14 @@ class _ScoringFunction(NamedTuple):
 class ScorerCall(NamedTuple):
     labels: Any
     scorers: Any
+    of_fold: bool  # in cross-validation or a search
 
 
+_FOLD_SCORING = "sklearn.model_selection._validation", "_score"
 # By module and function name. Some scorers of scikit-learn 1.3 call the labels `y`.
 _SCORING_FUNCTIONS = {
     ("sklearn.metrics._scorer", "_score"): _ScoringFunction(("y_true", "y"), "self"),
-    ("sklearn.model_selection._validation", "_score"): _ScoringFunction(("y_test",), "scorer"),
+    _FOLD_SCORING: _ScoringFunction(("y_test",), "scorer"),
 }
 
 
@@ -42,8 +44,8 @@ def find_scorer_call(frames: Iterable[FrameType]) -> ScorerCall | None:
         if names := _SCORING_FUNCTIONS.get(key):
             variables = frame.f_locals
             labels = next((variables[name] for name in names.labels if name in variables), None)
-            calls.append(ScorerCall(labels, variables.get(names.scorers)))
-    return ScorerCall(calls[0].labels, calls[-1].scorers) if calls else None
+            calls.append(ScorerCall(labels, variables.get(names.scorers), key == _FOLD_SCORING))
+    return calls[-1]._replace(labels=calls[0].labels) if calls else None
 
 
 def is_recording_failure(frames: Iterable[FrameType]) -> bool:

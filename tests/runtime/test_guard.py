@@ -127,6 +127,18 @@ def test_a_plain_prediction_never_raises():
     assert len(cross_val_predict(model, SCALED, y)) == 300
 
 
+@pytest.mark.parametrize("scoring", [None, "roc_auc"])
+def test_the_remedy_suits_folds(scoring):
+    frame = pd.DataFrame(X).add_prefix("f").assign(when=np.arange(300) // 10)
+    model, folds = guard(LogisticRegression(), time="when"), KFold(shuffle=True)
+    with pytest.raises(LeakageError, match=r"pass cv=TimeSeriesSplit\(\)"):
+        cross_val_score(model, frame, y, cv=folds, scoring=scoring)
+    train, test = next(folds.split(frame))
+    with pytest.raises(LeakageError) as raised:
+        model.fit(frame.iloc[train], y[train]).score(frame.iloc[test], y[test])
+    assert raised.value.findings[0].remedy.endswith("or take the folds of TimeSeriesSplit.")
+
+
 def test_groups_and_time():
     frame = pd.DataFrame(X).add_prefix("f")
     frame = frame.assign(who=np.arange(300) % 50, when=np.arange(300) // 10)

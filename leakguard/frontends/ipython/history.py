@@ -75,7 +75,7 @@ class CellHistory:
             return run
         run.valid = True
         linecache.cache[run.filename] = 0, None, [f"{it}\n" for it in code.split("\n")], ""
-        SESSION_CELLS.add(run.filename)
+        SESSION_CELLS[run.filename] = None
         return run
 
     def replace(self, run: CellRun, deleted: Iterable[str] = ()) -> list[CellRun]:
@@ -91,7 +91,7 @@ class CellHistory:
         retired = same + [it for it in live if it.cell_id in gone and it not in same]
         for earlier in retired:
             earlier.replaced = True
-            SESSION_CELLS.discard(earlier.filename)
+            SESSION_CELLS.pop(earlier.filename, None)
         return retired
 
     def may_score(self, run: CellRun) -> bool:
@@ -132,7 +132,7 @@ class CellHistory:
     def close(self) -> None:
         for filename in self._by_filename:
             linecache.cache.pop(filename, None)
-            SESSION_CELLS.discard(filename)
+            SESSION_CELLS.pop(filename, None)
 
 
 def _only(run: CellRun, kept: list[TopLevelStatement]) -> str:

@@ -40,12 +40,18 @@ class ClassCounts:
                 return
         self._counts = {v: c + self._counts.get(v, 0) for v, c in training._counts.items()}
 
+    @property
+    def is_uneven(self) -> bool:
+        """A quick test, without which there is no imbalance."""
+        counts = self._counts.values()
+        nearly_even = max(counts, default=0) < _EVEN_RATIO * min(counts, default=1)
+        return not nearly_even or self._name in self._declared.imbalanced
+
     def imbalance(self) -> Evidence | None:
         if self._name in self._declared.imbalanced:
             return Evidence(Basis.DECLARED, f"`{self._name}` is declared imbalanced", self._name)
         counts = list(self._counts.values())
-        nearly_even = max(counts, default=0) < _EVEN_RATIO * min(counts, default=1)
-        if nearly_even or self._name in self._declared.balanced:
+        if not self.is_uneven or self._name in self._declared.balanced:
             return None
         from leakguard.evidence import in_memory
 

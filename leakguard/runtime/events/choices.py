@@ -12,7 +12,8 @@ from leakguard.runtime.events.state import RuntimeState
 from leakguard.runtime.fingerprints.hashing import Array
 from leakguard.runtime.fingerprints.rows import RowBitset
 from leakguard.runtime.instrument.calls import Action, WatchedCall
-from leakguard.runtime.sites import can_choose, can_stop_early
+from leakguard.runtime.sites import CallSite
+from leakguard.runtime.source.questions import result_ends_loop, result_reaches
 
 _MAX_SWEEPS = 128
 _LOSSES = ("_error", "_loss", "_deviance")
@@ -34,7 +35,7 @@ def note_score(
             Use(sweep.step, rows, call.site)
             for sweep in _relevant_sweeps(state, rows)
             if sweep.path != path
-            and _chose(sweep, candidate, call, state)
+            and _chose(sweep, candidate, call)
             and not _chosen_elsewhere(sweep, candidate, call, state)
         )
         own = Sweep(_step(score, rows), path, candidate, first_score=score)
@@ -100,22 +101,28 @@ def _add(state: RuntimeState, key: object, sweep: Sweep) -> None:
         del sweeps[next(idle, next(iter(sweeps)))]
 
 
-def _chose(sweep: Sweep, candidate: SweepCandidate, call: WatchedCall, state: RuntimeState) -> bool:
+def _chose(sweep: Sweep, candidate: SweepCandidate, call: WatchedCall) -> bool:
     """Whether the candidate that is now scored is the one that the sweep picked."""
     if sweep.curve is not None and candidate.cut and candidate.stage is sweep.last.stage:
         # Whatever the criterion, a variable that equals a score came from these rows.
         edge = sweep.curve[candidate.cut - 1 : candidate.cut + 1]
         if any(value in edge for value in map(np.float32, call.caller.local_floats())):
             return True
+    assert isinstance(sweep.step.site, CallSite)
+    scoring = sweep.step.site, *sweep.path[1:]
+    stopped = sweep.step.kind is Kind.CHECKPOINT and candidate == sweep.last
+    if stopped and result_ends_loop(scoring):
+        return True
+    # The best candidate may have been written down beforehand, so the score must lead to it.
+    return _is_best(sweep, candidate) and result_reaches(
+        scoring, (call.site, *call.caller.path[1:])
+    )
+
+
+def _is_best(sweep: Sweep, candidate: SweepCandidate) -> bool:
     if Trait.SEARCH in sweep.step.traits:
         return candidate.settings == sweep.last.settings
-    if sweep.step.kind is Kind.CHECKPOINT:
-        if candidate == sweep.last:
-            copies = [f for f in state.saved.values() if f and f.first is candidate.first]
-            return can_stop_early(sweep.path) or (candidate in sweep.best and len(copies) > 1)
-        if candidate in sweep.best or sweep.best[0].settings == sweep.last.settings:
-            return candidate in sweep.best
-    return any(candidate[:2] == best[:2] for best in sweep.best) and can_choose(sweep.path)
+    return any(candidate[:2] == best[:2] for best in sweep.best)
 
 
 def _chosen_elsewhere(

@@ -15,7 +15,8 @@ from leakguard.runtime.fingerprints.hashing import CELL_LIMIT, Array, read, shap
 from leakguard.runtime.fingerprints.rows import UNKNOWN
 from leakguard.runtime.fingerprints.tables import TrackedTable, equal_columns
 from leakguard.runtime.instrument.calls import WatchedCall, Watching
-from leakguard.runtime.sites import FitSite, has_literal_list, reads_attribute
+from leakguard.runtime.sites import FitSite
+from leakguard.runtime.source.questions import has_literal_list, reads_attribute
 
 COEFFICIENTS = "the size of the coefficients"
 _MIN_WAYS = 20  # with fewer possible subsets, a match may be a coincidence

@@ -19,7 +19,8 @@ from leakguard.runtime.events.records import ColumnRanking
 from leakguard.runtime.events.state import RuntimeState
 from leakguard.runtime.fingerprints.tables import TrackedTable
 from leakguard.runtime.instrument.calls import WatchedCall, Watching
-from leakguard.runtime.sites import reads_attribute, stack
+from leakguard.runtime.sites import stack
+from leakguard.runtime.source.questions import reads_attribute
 
 
 def watch_data_set(state: RuntimeState, call: WatchedCall) -> Watching:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import weakref
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from leakguard.model.events import Gap, Guard, Metric, Prediction, Score, Split
 from leakguard.model.symmetry import order_matters
+from leakguard.rules.messages import UNSEEN_SPLITTER
 from leakguard.runtime.detectors.class_balance import ClassCounts
 from leakguard.runtime.estimators import metric_of
 from leakguard.runtime.events import choices, outputs, resampling, twins
@@ -21,10 +21,7 @@ from leakguard.runtime.fingerprints import matching
 from leakguard.runtime.fingerprints.hashing import Fingerprints, read, read_label
 from leakguard.runtime.fingerprints.tables import TrackedTable
 from leakguard.runtime.instrument.calls import WatchedCall, Watching
-
-_BY_HAND = re.compile(
-    r"(^|_)(precision|recall|sensitivity|specificity|crosstab|f1|tp)(?!.*score)(_|$)"
-)
+from leakguard.runtime.source.questions import measures_a_class_by_hand
 
 
 def labels_of(state: RuntimeState, label: Fingerprints | None) -> ClassCounts | None:
@@ -164,11 +161,10 @@ def _log(
         labels.pool(fitted.labels)
     scores = state.recording.log.scores
     scores.append(score := Score(name, call.site, metric, predictions, labels))
-    if metric is Metric.ACCURACY and call.caller.frames:
-        code = call.caller.frames[0].f_code
-        if any(map(_BY_HAND.search, (*code.co_names, *code.co_varnames))):
-            name = "a measure written by hand"
-            scores.append(Score(name, call.site, Metric.OTHER, (), internal=True))
+    skewed = metric is Metric.ACCURACY and labels and labels.is_uneven
+    if skewed and measures_a_class_by_hand(call.caller.path):
+        name = "a measure written by hand"
+        scores.append(Score(name, call.site, Metric.OTHER, (), internal=True))
     return score
 
 
@@ -217,7 +213,7 @@ def _scored(
         )
         twins.between_tables(state, prediction, trained, table, fitted.columns or [])
         if not resampling.has_copies_on_both_sides(state, trained, table):
-            _note_unseen_split(state, trained, table, prediction)
+            _note_unseen_split(state, call, trained, table, prediction)
             if table.label:
                 resampling.recognise(state, table, call, held_out=True)
     _, of_both, of_judged = table.compared
@@ -227,7 +223,11 @@ def _scored(
 
 
 def _note_unseen_split(
-    state: RuntimeState, trained: TrackedTable, table: TrackedTable, prediction: Prediction
+    state: RuntimeState,
+    call: WatchedCall,
+    trained: TrackedTable,
+    table: TrackedTable,
+    prediction: Prediction,
 ) -> None:
     """Log a split made by slice or mask. Only the data shows if it respects time or entities."""
     for split in (split for recording in state.recordings() for split in recording.log.splits):
@@ -241,8 +241,9 @@ def _note_unseen_split(
         guard |= Guard.UNKNOWN
     draws = (draw for recording in state.recordings() for draw in recording.draws)
     draw = next((draw for draw in draws if draw.drawn in (trained.rows, table.rows)), None)
-    name, site = (draw.name, draw.site) if draw else ("The program", prediction.train.site)
-    split = Split(name, site, trained.rows, table.rows, False, guard, context.facts)
+    maker = "The cross-validation" if call.of_fold else UNSEEN_SPLITTER
+    name, site = (draw.name, draw.site) if draw else (maker, prediction.train.site)
+    split = Split(name, site, trained.rows, table.rows, call.of_fold, guard, context.facts)
     state.recording.log.splits.append(split)
 
 

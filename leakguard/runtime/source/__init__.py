@@ -1,0 +1,1 @@
+"""What the running program's own code shows, where its values cannot tell."""
