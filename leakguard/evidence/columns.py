@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 Vector: TypeAlias = NDArray[Any]
 
-MAX_COLUMNS = 512  # of a wider table, only the first are looked at
+MAX_COLUMNS = 512  # that are examined closely
 
 
 class CodedColumn(NamedTuple):

@@ -7,12 +7,12 @@ the structure of a restated label, or stand far above every other column.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise, starmap
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from leakguard.evidence import names
+from leakguard.evidence import names, relations
 from leakguard.evidence.columns import MAX_COLUMNS, CodedColumn, Vector, scattered
 from leakguard.model.events import Basis, Evidence
 
@@ -39,11 +39,6 @@ _MIN_RIVALS_OF_MEASUREMENT = 4
 _MIN_ROWS_FOR_THRESHOLD = 100
 _ROWS_FOR_SURE_THRESHOLD = 150  # with fewer, a threshold counts only if no rival is strong
 _MAX_SKEW, _KURTOSIS = 0.75, (1.9, 5)  # of a bell curve, as a sample shows them
-_BOUNDARY_VALUES = 20  # the values on each side of a threshold that give the usual spacing
-_DISCRETE_SHARE = 0.8  # a column with a smaller share of distinct values is discrete
-_MAX_GAP = 14  # at a threshold, in multiples of the usual spacing
-_MAX_GAP_DISCRETE = 1.5
-_TAIL = 1.9  # standard deviations from a class's mean, beyond which its values are sparse
 _MAX_NAMED = 4
 
 
@@ -61,19 +56,21 @@ def find(
     known = np.flatnonzero(~np.isnan(label.values))
     if len(known) < _MIN_ROWS or not columns:
         return []
-    columns, rows = columns[:MAX_COLUMNS], known[scattered(len(known), MAX_ROWS)]
+    rows = known[scattered(len(known), MAX_ROWS)]
     with np.errstate(all="ignore"):
         label = label.take(rows)
         target = _target(label)
+        screened = target.screen(columns, rows)[:MAX_COLUMNS]
         suspects = {
             at: suspect
-            for at in target.screen(columns, rows)
+            for at in screened
             if columns[at].name not in innocent
             and (suspect := target.examine(columns[at].take(rows)))
         }
         if not suspects:
             return []
-        others = [column.take(rows) for at, column in enumerate(columns) if at not in suspects]
+        examined = {*screened, *range(min(len(columns), MAX_COLUMNS))}
+        others = [columns[at].take(rows) for at in sorted(examined.difference(suspects))]
         rivals = target.losses_of_unrelated(others, list(suspects.values()))
     best = min([1.0, *rivals])
     guilty = [
@@ -94,14 +91,21 @@ def find(
     return found
 
 
-def candidates(columns: Sequence[CodedColumn], label: CodedColumn) -> list[int]:
-    """The columns that a few rows do not clear, for a caller that cannot read them all."""
+def related(columns: Sequence[CodedColumn], label: CodedColumn) -> list[int]:
+    """The columns that pass a quick test, as each that tells the label does."""
     rows = np.flatnonzero(~np.isnan(label.values))
     if len(rows) < _MIN_ROWS or not columns:
         return []
+    return _target(label.take(rows)).screen(columns, rows)[:MAX_COLUMNS]
+
+
+def candidates(columns: Sequence[CodedColumn], label: CodedColumn) -> list[int]:
+    """The columns that a few rows do not clear, for a caller that cannot read them all."""
+    rows = np.flatnonzero(~np.isnan(label.values))
     with np.errstate(all="ignore"):
-        target = _target(label.take(rows))
-        return [at for at in target.screen(columns, rows) if target.examine(columns[at].take(rows))]
+        likely = related(columns, label)
+        target = _target(label.take(rows)) if likely else None
+        return [at for at in likely if target and target.examine(columns[at].take(rows))]
 
 
 def _target(label: CodedColumn) -> _Amounts | _Classes:
@@ -126,7 +130,7 @@ class _Classes:
 
     def screen(self, columns: Sequence[CodedColumn], rows: Vector) -> list[int]:
         """A quick test on a few rows: sorted by a giveaway, the class seldom changes."""
-        if self.baseline < _MIN_ERRORS or self.count > 5 * _MAX_CLASSES:
+        if self.count > 5 * _MAX_CLASSES:
             return []
         chance = np.random.default_rng(0)
         common = self.codes == self.commonest
@@ -144,7 +148,8 @@ class _Classes:
         in_order = codes[np.argsort(values, axis=1, kind="stable")]
         changes = np.count_nonzero(np.diff(in_order, axis=1), axis=1)
         most = _SCREENED_CHANGES * np.count_nonzero(np.diff(codes)) + self.count
-        return [at for at in range(len(columns)) if changes[at] <= most]
+        # The strongest come first, since of very many only some are examined.
+        return [at for at in np.argsort(changes, kind="stable").tolist() if changes[at] <= most]
 
     def losses_of_unrelated(
         self, others: list[CodedColumn], suspects: list[_Suspect]
@@ -161,6 +166,8 @@ class _Classes:
         return losses
 
     def examine(self, column: CodedColumn) -> _Suspect | None:
+        if self.baseline < _MIN_ERRORS:
+            return None
         if not column.ordered and names.is_entity_name(column.name or ""):
             return None  # a label that is the same in all rows of an entity is LG202's business
         codes = column.codes()
@@ -239,16 +246,14 @@ class _Classes:
 
     def _as_threshold(self, values: Vector) -> _Suspect | None:
         """The classes are ranges of the column, as they are of a sorted file's row number."""
-        parts = [np.sort(values[(self.codes == c) & ~np.isnan(values)]) for c in range(self.count)]
+        parts = relations.class_ranges(values, self.codes)
         least = max(_MIN_ROWS_FOR_THRESHOLD, (1 - _NEAR) * len(values))
-        if min(map(len, parts)) < _MIN_BIN or sum(map(len, parts)) < least:
+        if not parts or min(map(len, parts)) < _MIN_BIN or sum(map(len, parts)) < least:
             return None
-        pairs = list(pairwise(sorted(parts, key=np.median)))
-        if any(below[-1] > above[0] for below, above in pairs):
-            return None
+        pairs = pairwise(parts)
         # Rounding can leave one value on both sides.
         ties = sum(min(np.sum(low == high[0]), np.sum(high == low[-1])) for low, high in pairs)
-        if ties > _NEAR / 2 * self.baseline or not all(starmap(is_thresholded, pairs)):
+        if ties > _NEAR / 2 * self.baseline or not relations.is_thresholded(parts):
             return None
         few = len(values) < _ROWS_FOR_SURE_THRESHOLD
         return _Suspect(float(ties / self.baseline), _MIN_RIVALS if few else 0)
@@ -261,13 +266,13 @@ class _Amounts:
 
     def __init__(self, label: CodedColumn) -> None:
         self.values = label.values.astype(float)
-        self.sorted = bool(_is_monotone(np.diff(self.values), 0))
+        self.sorted = bool(relations.is_monotone(np.diff(self.values)))
 
     def screen(self, columns: Sequence[CodedColumn], rows: Vector) -> list[int]:
         few = scattered(len(rows), _SCREENED_ROWS)
         few = rows[few[np.argsort(self.values[few])]]
         steps = np.diff(np.array([column.values[few] for column in columns]), axis=1)
-        likely = _is_monotone(steps, 0.1)
+        likely = relations.is_monotone(steps, 0.1)
         return [at for at, column in enumerate(columns) if likely[at] and column.ordered]
 
     def losses_of_unrelated(self, others: list[CodedColumn], _: list[_Suspect]) -> list[float]:
@@ -291,40 +296,12 @@ class _Amounts:
         values, target = column.values[finite], self.values[finite]
         if len(values) < (1 - _NEAR) * len(finite):
             return None
-        if len(np.unique(values)) < max(_MAX_CLASSES, len(np.unique(target)) / 2):
+        fit = relations.monotony(values, target)
+        if fit.distinct < _MAX_CLASSES or fit.resolution < 0.5 or fit.reversals > _EXACT:
             return None
-        for signed in (values, -values):
-            # Rounding, on either side, makes ties but never turns the order round.
-            in_order = signed[np.lexsort((signed, target))]
-            if np.mean(np.diff(in_order) < 0) <= _EXACT:
-                between = np.interp(signed, np.sort(in_order), np.sort(target))
-                return _Suspect(min(float(np.var(between - target) / target.var()), _NEAR), 0)
-        return None
-
-
-def is_thresholded(below: Vector, above: Vector) -> bool:
-    """A thresholded label has many values close to the boundary. Separate classes leave a gap.
-
-    Both sides are sorted.
-    """
-    steps = np.append(
-        np.diff(np.unique(below)[-_BOUNDARY_VALUES:]), np.diff(np.unique(above)[:_BOUNDARY_VALUES])
-    )
-    if len(steps) < 2:
-        return False
-    repeats = len(np.unique(below)) < _DISCRETE_SHARE * len(below)
-    on_grid = repeats and np.median(steps) < _MAX_GAP_DISCRETE * steps.min()
-    narrow = above[0] - below[-1] <= (_MAX_GAP_DISCRETE if on_grid else _MAX_GAP) * np.median(steps)
-    dense = (
-        below[-1] - below.mean() < _TAIL * below.std()
-        or above.mean() - above[0] < _TAIL * above.std()
-    )
-    return bool(narrow and dense)
-
-
-def _is_monotone(steps: Vector, exceptions: float) -> Vector:
-    against = np.minimum(np.mean(steps < 0, axis=-1), np.mean(steps > 0, axis=-1))
-    return np.asarray(against <= exceptions)
+        signed = fit.sign * values
+        between = np.interp(signed, np.sort(signed), np.sort(target))
+        return _Suspect(min(float(np.var(between - target) / target.var()), _NEAR), 0)
 
 
 def _pooled(codes: Vector, least: int, most: int) -> Vector:

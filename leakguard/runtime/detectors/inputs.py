@@ -8,7 +8,7 @@ import numpy as np
 
 from leakguard.config.settings import Declared
 from leakguard.evidence import duplicates, giveaways
-from leakguard.evidence.columns import MAX_COLUMNS, CodedColumn, scattered
+from leakguard.evidence.columns import CodedColumn, scattered
 from leakguard.model.events import Basis, Evidence, Rows
 from leakguard.runtime.fingerprints.hashing import NAN_BITS, Array, Fingerprints, row_keys, spread
 
@@ -40,14 +40,16 @@ def find_giveaways(
             Evidence(Basis.DECLARED, f"`{name}` is declared `after-outcome`", name) for name in late
         ]
     rows = scattered(features.bits.shape[1], giveaways.MAX_ROWS)
-    coded = [_coded(features, column, rows) for column in columns[:MAX_COLUMNS]]
+    coded = [_coded(features, column, rows) for column in columns]
     return giveaways.find(coded, _coded(label, 0, rows), "", declared.before_outcome)
 
 
 def giveaway_candidates(sample: Fingerprints, label: Fingerprints) -> list[int]:
-    rows = np.arange(sample.bits.shape[1])
-    coded = [_coded(sample, column, rows) for column in range(min(len(sample.bits), MAX_COLUMNS))]
-    return giveaways.candidates(coded, _coded(label, 0, rows))
+    return giveaways.candidates(_all_coded(sample), _all_coded(label)[0])
+
+
+def related_to_label(sample: Fingerprints, label: Fingerprints) -> list[int]:
+    return giveaways.related(_all_coded(sample), _all_coded(label)[0])
 
 
 def find_duplicates(
@@ -78,6 +80,12 @@ def may_have_twins(features: Fingerprints, other: Fingerprints, columns: list[in
 
 def _bucket(bits: Array) -> Array:
     return np.asarray((bits * np.uint32(0x9E3779B1)) >> (32 - _BUCKETS))
+
+
+def _all_coded(fingerprints: Fingerprints) -> list[CodedColumn]:
+    count, size = fingerprints.bits.shape
+    rows = np.arange(size)
+    return [_coded(fingerprints, column, rows) for column in range(count)]
 
 
 def _coded(fingerprints: Fingerprints, column: int, rows: Array) -> CodedColumn:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import pairwise, permutations, starmap
 
 import numpy as np
 
-from leakguard.evidence.giveaways import is_thresholded
-from leakguard.runtime.detectors.inputs import giveaway_candidates
+from leakguard.evidence import relations
+from leakguard.evidence.columns import MAX_COLUMNS
+from leakguard.runtime.detectors.arithmetic import operand_pairs
+from leakguard.runtime.detectors.inputs import giveaway_candidates, related_to_label
 from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, spread
 
 _MIN_ROWS = 50
@@ -16,8 +17,7 @@ _MIN_ROWS_FOR_THRESHOLD = 150
 _MIN_CLASS = 10
 _MAX_CLASSES = 20
 _SAMPLE = 2000
-_MAX_COLUMNS = 512
-_MAX_PAIRED = 40
+_SUMMED_ROWS, _SPARE_ROWS = 200, 40  # the fewest to fit a sum on; rows beyond one a column
 _SEPARATING = 10  # standard deviations between the class means of a leaking column
 _ORDINARY = 3  # the most that the next best column may have
 _OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
@@ -33,11 +33,8 @@ def find(fingerprints: Fingerprints, columns: list[int], label: Fingerprints) ->
     size = fingerprints.bits.shape[1]
     if size < _MIN_ROWS or not columns:
         return None
-    fingerprints = (
-        fingerprints.pick(columns[:_MAX_COLUMNS])
-        if len(columns) < len(fingerprints.bits)
-        else fingerprints
-    )
+    if len(columns) < len(fingerprints.bits):
+        fingerprints = fingerprints.pick(columns)
     sample = spread(size, _SAMPLE)
     few, few_labels = fingerprints.take(sample), label.take(sample)
     for column in _exact_suspects(few, few_labels):
@@ -62,7 +59,8 @@ def suspects(sample: Fingerprints, label: Fingerprints) -> list[int]:
 def _exact_suspects(sample: Fingerprints, label: Fingerprints) -> list[int]:
     if (label.bits == label.bits[0, 0]).all():
         return []
-    columns, relation = range(min(len(sample.bits), _MAX_COLUMNS)), _relation(label)
+    equal = np.flatnonzero((sample.bits == label.bits).all(axis=1)).tolist()
+    columns, relation = sorted({*equal, *related_to_label(sample, label)}), _relation(label)
     return [column for column in columns if relation(sample, column, label)]
 
 
@@ -93,11 +91,9 @@ def _reveals_class(fingerprints: Fingerprints, column: int, label: Fingerprints)
     values = bits.view(np.float32).astype(float)
     if label.numeric[0] and _is_label_with_noise(values, target.view(np.float32)):
         return "is the label with a little noise"
-    places = np.flatnonzero(class_changes).tolist()
-    parts = np.split(values, [place + 1 for place in places])
-    if len(bits) >= _MIN_ROWS_FOR_THRESHOLD and all(starmap(is_thresholded, pairwise(parts))):
-        return _THRESHOLD
-    return None
+    enough = len(bits) >= _MIN_ROWS_FOR_THRESHOLD and not np.isnan(values).any()
+    ranges = relations.class_ranges(values, target) if enough else None
+    return _THRESHOLD if ranges and relations.is_thresholded(ranges) else None
 
 
 def _is_label_with_noise(values: Array, target: Array) -> bool:
@@ -111,28 +107,21 @@ def _reveals_number(fingerprints: Fingerprints, column: int, label: Fingerprints
     if not (fingerprints.numeric[column] and label.numeric[0]):
         return None
     values, target = fingerprints.numbers(column), label.numbers(0)
-    steps = np.diff(target)
-    if (steps >= 0).all() or (steps <= 0).all():
+    if relations.is_monotone(np.diff(target)):
         return None  # a sorted label is monotone in any column with a trend
-    order = np.lexsort((values, target))
-    rises, level = np.diff(values[order]), np.diff(target[order]) == 0
-    monotone = (rises >= 0).all() or (rises <= 0).all()
-    if monotone and np.count_nonzero(rises) >= 0.9 * np.count_nonzero(~level):
-        exact = np.count_nonzero(rises[level]) <= 0.01 * len(rises)
-        return _FUNCTION if exact else None
-    return None
+    fit = relations.monotony(values, target)
+    exact = not fit.reversals and fit.resolution >= 0.9 and fit.scatter <= 0.01
+    return _FUNCTION if exact else None
 
 
 def _formula(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
-    columns = np.flatnonzero(fingerprints.numeric)[:_MAX_PAIRED]
-    values = fingerprints.bits[columns].view(np.float32).astype(float)
-    target = label.numbers(0)
-    probe = spread(len(target), 8)
+    columns = np.flatnonzero(fingerprints.numeric)[:MAX_COLUMNS]
+    values, target = fingerprints.bits[columns].view(np.float32), label.numbers(0)
+    tolerance = 1e-5 * (np.abs(target) + np.std(target))
     for symbol, operation in _OPERATIONS.items():
-        results = operation(values[:, None, probe], values[None, :, probe])
-        likely = np.asarray(_close(results, target[probe]).all(axis=2))
-        for a, b in permutations(range(len(columns)), 2) if likely.any() else ():
-            if likely[a, b] and _close(operation(values[a], values[b]), target).mean() > 0.99:
+        for a, b in operand_pairs(operation, values, target, tolerance):
+            result = operation(values[a].astype(float), values[b])
+            if a != b and _close(result, target).mean() > 0.99:
                 left, right = fingerprints.name(int(columns[a])), fingerprints.name(int(columns[b]))
                 return f"{_FORMULA} {left} {symbol} {right}"
     return None
@@ -140,17 +129,28 @@ def _formula(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
 
 def _weighted_sum(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
     """Only weights of two decimals count, so that `make_regression` data is not reported."""
-    columns = np.flatnonzero(fingerprints.numeric)[:_MAX_PAIRED]
-    values = fingerprints.bits[columns, :200].view(np.float32).astype(float)
-    values = np.vstack([values, np.ones(values.shape[1])]).T
-    target = label.numbers(0)[:200]
-    if len(target) < 3 * len(columns) or not np.isfinite(values.sum() + target.sum()):
+    columns = np.flatnonzero(fingerprints.numeric)[:MAX_COLUMNS]
+    target = label.numbers(0)[: max(_SUMMED_ROWS, len(columns) + _SPARE_ROWS)]
+    values = fingerprints.bits[columns, : len(target)].view(np.float32).astype(float)
+    usable = np.flatnonzero(values.std(axis=1) > 0)[: len(target) - _SPARE_ROWS]
+    if not len(usable) or not np.isfinite(target.sum()):
         return None
-    weights = np.linalg.lstsq(values, target, rcond=None)[0].round(2)
-    if np.count_nonzero(weights[:-1]) < 2 or not _close(values @ weights, target).all():
+    columns, values = columns[usable], values[usable]
+    weights = _least_squares(values, target).round(2)
+    sums = weights @ values
+    offset = np.mean(target - sums).round(2)
+    if np.count_nonzero(weights) < 2 or not _close(sums + offset, target).all():
         return None
-    names = ", ".join(fingerprints.name(column) for column in columns[weights[:-1] != 0][:4])
+    names = ", ".join(fingerprints.name(column) for column in columns[weights != 0][:4])
     return f"{_FORMULA} a weighted sum of {names}"
+
+
+def _least_squares(columns: Array, target: Array) -> Array:
+    """By the normal equations, which for hundreds of columns are ten times as fast as `lstsq`."""
+    scales = columns.std(axis=1)
+    standard = (columns - columns.mean(axis=1, keepdims=True)) / scales[:, None]
+    products = standard @ standard.T + 1e-9 * np.eye(len(columns))  # columns may be collinear
+    return np.asarray(np.linalg.solve(products, standard @ target) / scales)
 
 
 def _single_separating_column(fingerprints: Fingerprints, label: Fingerprints) -> str | None:
@@ -158,7 +158,7 @@ def _single_separating_column(fingerprints: Fingerprints, label: Fingerprints) -
     first = label.bits[0] == label.bits[0, 0]
     if len(np.unique(label.bits[0])) != 2 or min(first.sum(), (~first).sum()) < 2 * _MIN_CLASS:
         return None
-    columns = np.flatnonzero(fingerprints.numeric)[:_MAX_COLUMNS]
+    columns = np.flatnonzero(fingerprints.numeric)
     values = fingerprints.bits[columns].view(np.float32)
     one, other = values[:, first], values[:, ~first]
     noise = np.maximum(one.std(axis=1), other.std(axis=1))

@@ -5,7 +5,7 @@ Each test asks whether a column is exactly what a statistic of these same rows w
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from importlib import import_module
 from importlib.util import find_spec
@@ -20,8 +20,10 @@ from leakguard.runtime.fingerprints.hashing import Array, Fingerprints, is_round
 RANGE = "the range"
 MIN_ROWS = 20
 _SAMPLE = 4096
-_MAX_COLUMNS = 128
-_MAX_GROUPED = 32
+_MAX_COLUMNS = 128  # of those that a quick test does not clear
+_PARTIAL = (
+    f"Statistics made by hand were looked for in only {_MAX_COLUMNS} columns of a wider table."
+)
 _CLOSE = 1e-6  # the tolerance for equality after rounding to float32
 _CATEGORICAL_REPEATS = 0.25  # a column with a larger share of repeated values is categorical
 _MAX_CLIPPED = 0.3  # the largest share of repeated values that clipping explains
@@ -76,11 +78,10 @@ class _ColumnSummary:
 
 
 def statistics(
-    fingerprints: Fingerprints, columns: list[int], *, by_rank: bool
+    fingerprints: Fingerprints, columns: list[int], notes: dict[str, None], *, by_rank: bool
 ) -> Iterator[Detection]:
     """`by_rank` adds tests that a value from a similar set of rows would pass by chance."""
-    numeric = [column for column in columns if fingerprints.numeric[column]][:_MAX_COLUMNS]
-    for position in numeric:
+    for position in _worth_examining(fingerprints, columns, _may_be_statistic, notes):
         column = _ColumnSummary(fingerprints.bits[position])
         if column.size < MIN_ROWS:
             continue
@@ -96,13 +97,13 @@ def statistics(
 
 
 def label_means(
-    fingerprints: Fingerprints, columns: list[int], label: Fingerprints
+    fingerprints: Fingerprints, columns: list[int], label: Fingerprints, notes: dict[str, None]
 ) -> Iterator[Detection]:
     """Columns whose every value is the mean label, smoothed or not, of the rows that have it."""
     if fingerprints.bits.shape[1] < MIN_ROWS:
         return
     targets = None
-    for position in [column for column in columns if fingerprints.numeric[column]][:_MAX_COLUMNS]:
+    for position in _worth_examining(fingerprints, columns, _may_be_means, notes):
         column = _ColumnSummary(fingerprints.bits[position])
         if column.whole_numbers or not column.categorical:
             continue
@@ -115,6 +116,50 @@ def label_means(
                 continue
             yield Detection(position, "the label mean", Kind.TARGET_ENCODING, traits)
             break
+
+
+def _worth_examining(
+    fingerprints: Fingerprints,
+    columns: list[int],
+    screen: Callable[[Array], Array],
+    notes: dict[str, None],
+) -> list[int]:
+    numeric = [column for column in columns if fingerprints.numeric[column]]
+    if len(numeric) > _MAX_COLUMNS:
+        likely = screen(fingerprints.bits[numeric].view(np.float32))
+        numeric = [numeric[at] for at in np.flatnonzero(likely)]
+    if len(numeric) > _MAX_COLUMNS:
+        notes[_PARTIAL] = None
+    return numeric[:_MAX_COLUMNS]
+
+
+def _may_be_statistic(values: Array) -> Array:
+    """Which columns are centred, span 0 to 1, or repeat a value as a fill or a count does."""
+    sample, repeated, whole = _sorted_sample(values)
+    known = np.count_nonzero(values == values, axis=1)
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    mean = np.nansum(values, axis=1, dtype=float) / known
+    near = np.maximum(1e-3 / known**0.5, _CLOSE) * np.maximum(1, np.maximum(high, -low))
+    below, up_to = (np.count_nonzero(side, axis=1) for side in (values < 0, values <= 0))
+    on_median = (low < 0) & (2 * below <= known) & (known <= 2 * up_to)
+    scaled = (np.abs(mean) < near) | ((low == 0) & (high == 1)) | on_median
+    # One pair of equal values may be chance, unless it is at the mean.
+    repeats = np.count_nonzero(repeated, axis=1)
+    at_mean = repeated & (np.abs(sample[:, 1:] - mean[:, None].astype(np.float32)) < near[:, None])
+    filled = (repeats > 1) | at_mean.any(axis=1)
+    return np.asarray(np.where(whole, (low > 0) & (repeats > 1), scaled | filled))
+
+
+def _may_be_means(values: Array) -> Array:
+    sample, repeated, whole = _sorted_sample(values)
+    return np.asarray(~whole & (repeated.sum(axis=1) > _CATEGORICAL_REPEATS * sample.shape[1]))
+
+
+def _sorted_sample(values: Array) -> tuple[Array, Array, Array]:
+    """With which of its values equal the one before, and which columns hold whole numbers."""
+    size = values.shape[1]
+    sample = np.sort(values if size <= _SAMPLE else values.take(spread(size, _SAMPLE), axis=1))
+    return sample, sample[:, 1:] == sample[:, :-1], ~(sample > np.floor(sample)).any(axis=1)
 
 
 def _targets(label: Fingerprints) -> list[Array]:
@@ -229,7 +274,10 @@ def _per_category(fingerprints: Fingerprints, position: int, column: _ColumnSumm
                 return "the category count"
     if column.whole_numbers or counts.mean() < 10 or len(distinct) < 3:
         return None
-    for other in np.flatnonzero(fingerprints.numeric)[:_MAX_GROUPED].tolist():
+    smallest = np.flatnonzero(column.membership == counts.argmin())
+    means = fingerprints.bits[:, smallest].view(np.float32).mean(axis=1, dtype=float)
+    likely = np.isclose(means, distinct[counts.argmin()], rtol=_CLOSE * 2, atol=_CLOSE)
+    for other in np.flatnonzero(fingerprints.numeric & likely).tolist():
         values = fingerprints.numbers(other)
         if not np.allclose(values[:99], column.values[:99]) and _are_means(column, values):
             return "the group mean"
@@ -247,7 +295,11 @@ def _filled_by_group(fingerprints: Fingerprints, column: _ColumnSummary) -> bool
     filled = ((counts > 1) & ~is_round(distinct))[column.membership]
     if len(np.unique(column.values[filled])) < 2 or filled.mean() > 0.7:
         return False
-    for other in fingerprints.bits[:_MAX_GROUPED]:
+    # The column that names the groups has one value beside each of the two commonest fills.
+    commonest = np.argsort(np.where(is_round(distinct), 0, counts))[-2:]
+    one, two = (fingerprints.bits[:, column.membership == at] for at in commonest)
+    constant = (one == one[:, :1]).all(axis=1) & (two == two[:, :1]).all(axis=1)
+    for other in fingerprints.bits[constant & (one[:, 0] != two[:, 0])]:
         if len(np.unique(other[:200])) <= 50:
             groups = np.unique(other, return_inverse=True)[1]
             means = np.bincount(groups, column.values) / np.bincount(groups)

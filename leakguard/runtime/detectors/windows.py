@@ -9,12 +9,12 @@ from itertools import product
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from leakguard.evidence.columns import MAX_COLUMNS
 from leakguard.runtime.fingerprints.hashing import Array, Fingerprints
 
 _MAX_WINDOW = 60
 _STRETCH = 60  # the rows that are compared
 _MIN_CHANGES = 20  # among them
-_MAX_COLUMNS = 40
 _PROBES = 3  # rows on which every window is tried
 # The share of rows that must agree. Others may lie at the edge of a group with windows of its own.
 _MIN_AGREEING = 0.6
@@ -29,7 +29,7 @@ def of_label(features: Fingerprints, label: Fingerprints) -> list[int]:
 
 def centred(features: Fingerprints) -> list[int]:
     """Columns that are a window over another column, with as many later rows as earlier ones."""
-    sources = np.flatnonzero(features.numeric[:_MAX_COLUMNS]).tolist()
+    sources = np.flatnonzero(features.numeric[:MAX_COLUMNS]).tolist()
     return sorted(set(_windows(features, features, sources, _middle)))
 
 
@@ -59,12 +59,12 @@ def _windows(
         return
     widths, ahead = _shapes(longest, aheads)
     rows = longest + np.arange(_STRETCH)
-    values = features.bits[:_MAX_COLUMNS, rows].view(np.float32).astype(float)
+    values = features.bits[:MAX_COLUMNS, rows].view(np.float32).astype(float)
     stretch = series.bits[list(sources), : _STRETCH + 2 * longest].view(np.float32).astype(float)
     # Any window over a straight line or a short cycle is some other window too.
     stretch = stretch[np.count_nonzero(np.diff(stretch, 2).round(3), axis=1) >= _MIN_CHANGES]
     yield from _order_statistics(values, stretch, rows, _shapes(longest, aheads))
-    values[np.count_nonzero(np.diff(values), axis=1) < _MIN_CHANGES] = np.nan
+    varies = np.count_nonzero(np.diff(values), axis=1) >= _MIN_CHANGES
     totals = np.cumsum(np.pad(np.nan_to_num(stretch), ((0, 0), (1, 0))), axis=1)
     probes = np.arange(_PROBES) * _STRETCH // _PROBES
     ends = rows[probes] + ahead[:, None] + 1
@@ -74,10 +74,8 @@ def _windows(
         order = np.argsort(expected[:, 0])
         margin = 1e-5 * np.abs(values[:, 0]) + 1e-7
         bounds = np.searchsorted(expected[order, 0], values[:, 0] + [-margin, margin]).T
-        for column, (low, high) in enumerate(bounds.tolist()):
-            near = order[low:high]
-            if not len(near):
-                continue
+        for column in np.flatnonzero((bounds[:, 0] < bounds[:, 1]) & varies).tolist():
+            near = order[bounds[column, 0] : bounds[column, 1]]
             for at in near[_close(expected[near], values[column, probes]).all(axis=1)].tolist():
                 source, shape = divmod(at, len(widths))
                 last = rows + ahead[shape] + 1

@@ -239,8 +239,8 @@ def _detected(columns: dict[Variable, NamedValues], ids: Array, labels: Any) -> 
     for variable, column in columns.items():
         if not (fingerprints := read(pd.Series(column.values))):
             continue
-        means = preprocessing.label_means(fingerprints, [0], label) if label else ()
-        for found in (*means, *preprocessing.statistics(fingerprints, [0], by_rank=True)):
+        means = preprocessing.label_means(fingerprints, [0], label, {}) if label else ()
+        for found in (*means, *preprocessing.statistics(fingerprints, [0], {}, by_rank=True)):
             yield _Sighting(found.what, variable, ids, np.asarray(column.values, float), labels)
 
 

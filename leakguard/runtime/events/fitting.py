@@ -235,7 +235,7 @@ def _transformed(
     changed = [column for column in range(len(result.columns)) if column not in unchanged]
     narrowed = not changed and fingerprints.width < table.fingerprints.width
     if fitted.unknown:
-        _settle_unknown(fitted, table, result, changed, narrowed)
+        _settle_unknown(fitted, table, result, changed, narrowed, state.recording.notes)
     uses = [Use(step, result.rows, call.site) for step in fitted.steps]
     for column, origin in unchanged.items():
         result.columns[column] = table.columns[origin]
@@ -246,7 +246,12 @@ def _transformed(
 
 
 def _settle_unknown(
-    fitted: FitRecord, table: TrackedTable, result: TrackedTable, changed: list[int], narrowed: bool
+    fitted: FitRecord,
+    table: TrackedTable,
+    result: TrackedTable,
+    changed: list[int],
+    narrowed: bool,
+    notes: dict[str, None],
 ) -> None:
     """A transformer that was given labels shows by its output whether it used them."""
     step, trained = fitted.unknown, fitted.table()
@@ -254,6 +259,6 @@ def _settle_unknown(
     if narrowed and fitted.steps:
         fitted.steps, fitted.unknown = [step], None
     elif trained is table and table.label:
-        if any(True for _ in preprocessing.label_means(result.fingerprints, changed, table.label)):
+        if any(preprocessing.label_means(result.fingerprints, changed, table.label, notes)):
             fitted.steps = [replace(step, kind=Kind.TARGET_ENCODING, traits=Trait.GROUPED)]
         fitted.unknown = None

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from leakguard.config.settings import Declared
+from leakguard.evidence.columns import MAX_COLUMNS
 from leakguard.model.events import Evidence, Kind, Step, Use
 from leakguard.runtime.detectors import inputs, label_leakage, preprocessing, windows
 from leakguard.runtime.detectors.preprocessing import Detection
@@ -19,17 +20,22 @@ from leakguard.runtime.instrument.calls import WatchedCall
 from leakguard.runtime.sites import FitSite
 
 _NAMED_COLUMNS = 12
+_WIDE = (
+    "Rolling windows, and formulas that give the label, were looked for only in the first "
+    f"{MAX_COLUMNS} columns of a wider table."
+)
 _LABEL = frozenset({"the label"})
 
 
 def infer_steps(state: RuntimeState, table: TrackedTable, call: WatchedCall) -> None:
     """Run the detectors, once, on a table that is about to be split or fitted on."""
+    notes = state.recording.notes
     if "numbers" not in table.checks_done:
         table.checks_done.add("numbers")
         # A value from the training rows may sit at the middle of a held-out part by chance.
         held_out = any(table.rows.within(split.test) for split in state.recording.log.splits)
         detections = preprocessing.statistics(
-            table.fingerprints, _plain(table), by_rank=not held_out
+            table.fingerprints, _plain(table), notes, by_rank=not held_out
         )
         _mark(table, detections, call)
     if table.label and "label" not in table.checks_done:
@@ -37,10 +43,12 @@ def infer_steps(state: RuntimeState, table: TrackedTable, call: WatchedCall) -> 
         _infer_on_parents(state, table, call)
         _mark(
             table,
-            preprocessing.label_means(table.fingerprints, _unexplained(table), table.label),
+            preprocessing.label_means(table.fingerprints, _unexplained(table), table.label, notes),
             call,
         )
         _mark_windows(table, table.label, call)
+        if len(table.columns) > MAX_COLUMNS:
+            notes[_WIDE] = None
         resampling.recognise(state, table, call)
         feature_selection.recognise(state, table, call)
 
@@ -123,12 +131,16 @@ def compare(
         mine, theirs = first.fingerprints.pick(here[keep]), second.fingerprints.pick(there[keep])
         both = mine.stacked(theirs)
         label = trained.label.stacked(judged.label) if trained.label and judged.label else None
-        whole = _detect(both, label, range(len(keep)))
-        alone = _detect(theirs, None, range(len(keep)))
+        whole = _detect(state, both, label, range(len(keep)))
+        alone = _detect(state, theirs, None, range(len(keep)))
         if not (whole or alone):
             continue
         own = _detect(
-            mine, trained.label, {detection.column for detection in whole + alone}, by_rank=True
+            state,
+            mine,
+            trained.label,
+            {detection.column for detection in whole + alone},
+            by_rank=True,
         )
         rows = state.store.numbering.rows(first.ids, second.ids)
         of_both.update(_uses([s for s in whole if s not in own], both, rows, call).values())
@@ -143,14 +155,15 @@ def compare(
 
 
 def _detect(
+    state: RuntimeState,
     fingerprints: Fingerprints,
     label: Fingerprints | None,
     columns: Iterable[int],
     by_rank: bool = False,
 ) -> list[Detection]:
-    chosen = sorted(columns)
-    means = list(preprocessing.label_means(fingerprints, chosen, label)) if label else []
-    return [*means, *preprocessing.statistics(fingerprints, chosen, by_rank=by_rank)]
+    chosen, notes = sorted(columns), state.recording.notes
+    means = list(preprocessing.label_means(fingerprints, chosen, label, notes)) if label else []
+    return [*means, *preprocessing.statistics(fingerprints, chosen, notes, by_rank=by_rank)]
 
 
 def _infer_on_parents(state: RuntimeState, table: TrackedTable, call: WatchedCall) -> None:

@@ -15,8 +15,10 @@ from leakguard.runtime.events.recording import Recording
 from leakguard.runtime.events.records import FitRecord
 from leakguard.runtime.fingerprints.hashing import (
     CELL_LIMIT,
+    SPARSE_COLUMNS,
     Array,
     Fingerprints,
+    is_wide_sparse,
     library_of,
     read,
     read_label,
@@ -90,10 +92,13 @@ class RuntimeState:
             limit = self._limit or CELL_LIMIT
             note = f"Of tables with over {limit:,} cells, only some columns were followed."
             self.recording.notes[note] = None
+        if label and is_wide_sparse(data):
+            note = f"Sparse matrices of over {SPARSE_COLUMNS} columns were followed only by row."
+            self.recording.notes[note] = None
         table = self.store.see(fingerprints, label, ids)
         if "arithmetic" not in table.checks_done:
             table.checks_done.add("arithmetic")
-            arithmetic.follow(self.store, table)
+            arithmetic.follow(self.store, table, self.recording.notes)
         return table
 
     def place(self, table: TrackedTable, data: Any, call: WatchedCall) -> None:

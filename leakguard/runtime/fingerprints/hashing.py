@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 CELL_LIMIT = 4_000_000  # of a larger table only some columns are followed
-_SPARSE_COLUMNS = 128  # a narrower sparse matrix is read as if it were dense
+SPARSE_COLUMNS = 128  # a narrower sparse matrix is read as if it were dense
 _MIN_COLUMNS = 3
 _SAMPLE_ROWS = 128  # rows that are enough to see what kind of values a column has
 _CHUNK = 1 << 16
@@ -74,6 +74,12 @@ def is_frame(data: object) -> bool:
     return len(shape_of(data)) == 2 and hasattr(type(data), "columns")
 
 
+def is_wide_sparse(data: Any) -> bool:
+    return (
+        library_of(data) == "scipy" and hasattr(data, "tocsr") and data.shape[-1] > SPARSE_COLUMNS
+    )
+
+
 def shape_of(value: Any) -> tuple[int, ...]:
     """Empty for anything but a dense array, a frame or a series."""
     dense = library_of(value) in ("numpy", "pandas", "polars") and hasattr(type(value), "__array__")
@@ -91,7 +97,7 @@ def read(
     if library == "scipy" and hasattr(data, "tocsr"):
         if data.ndim != 2 or not data.shape[0]:
             return None
-        if data.shape[1] > _SPARSE_COLUMNS:
+        if is_wide_sparse(data):
             return _sparse(data)
         return _table(data.tocsr(), None, limit or CELL_LIMIT, suspect)
     if is_frame(data):
