@@ -12,7 +12,9 @@ from leakguard.runtime.source.program import RunningProgram, callee_name, progra
 from leakguard.runtime.source.taint import Taint, TaintFlow
 
 _PREDICTORS = ("predict", "decision_function", "cross_val_predict")
-_CROSS_TABULATIONS = frozenset({"crosstab", "groupby", "group_by", "pivot_table", "logical_and"})
+_CROSS_TABULATIONS = frozenset(
+    {"crosstab", "groupby", "group_by", "pivot_table", "logical_and", "dot"}
+)
 
 
 def result_reaches(source: Sequence[CallSite], target: Sequence[CallSite]) -> bool:
@@ -74,7 +76,11 @@ def _measures_a_class(program: RunningProgram) -> bool:
 
 
 def _gives_one_number(call: ast.Call) -> bool:
-    return callee_name(call) in ("mean", "sum") or _is_accuracy(callee_name(call))
+    return _aggregates(call) or _is_accuracy(callee_name(call))
+
+
+def _aggregates(call: ast.Call) -> bool:
+    return callee_name(call) in ("mean", "sum", "count_nonzero")
 
 
 def _is_accuracy(function: str) -> bool:
@@ -95,14 +101,16 @@ def _singles_out_a_class(node: ast.AST, flow: TaintFlow) -> bool:
             return predicted(left, *others)
         case ast.Subscript(rows, ast.Compare() | ast.UnaryOp(ast.Invert()) as mask):
             return predicted(rows, mask)
-        case ast.Subscript(rows, ast.Name() as mask, ast.Load()):
-            return predicted(rows) and _is_mask(mask.id, flow.program)
         case ast.AugAssign(ast.Subscript() as cell):  # a confusion matrix, counted in a loop
             return predicted(cell)
         case ast.If(ast.Compare() as outer, [ast.If(ast.Compare() as inner), *_]):
             return predicted(outer, inner)
         case ast.comprehension(ifs=[ast.Compare(comparators=[ast.Constant()]), *_]):
             return predicted(node.iter)
+        case ast.Call(ast.Attribute(ast.Subscript(_, ast.Name()) as picked, "sum" | "mean"), []):
+            return predicted(picked)  # by a mask that has a name
+        case ast.Call(_, [ast.Subscript(_, ast.Name()) as picked]) if _aggregates(node):
+            return predicted(picked)
         case ast.Call(function, arguments):
             measures = callee_name(node) in _CROSS_TABULATIONS or _is_unwatched_metric(node, flow)
             return measures and predicted(getattr(function, "value", function), *arguments)
@@ -114,11 +122,3 @@ def _is_unwatched_metric(call: ast.Call, flow: TaintFlow) -> bool:
     name = callee_name(call)
     package = flow.program.imports.get(getattr(getattr(call.func, "value", call.func), "id", ""))
     return package not in (None, "sklearn") and suggests_metric(name) and not _is_accuracy(name)
-
-
-def _is_mask(name: str, program: RunningProgram) -> bool:
-    return any(
-        isinstance(node.value, ast.Compare) and getattr(node.targets[0], "id", "") == name
-        for node in program.nodes()
-        if isinstance(node, ast.Assign)
-    )

@@ -20,15 +20,19 @@ _DISK = "<disk>"  # stands for every file that the program saves
 _CONTAINERS = frozenset(
     {"list", "tuple", "reversed", "array", "asarray", "DataFrame", "concat", "from_dict"}
     | {"from_records", "values", "copy", "deepcopy", "reset_index", "set_index", "round"}
+    | {"head", "tail"}
 )
+_VIEWS = frozenset({"loc", "iloc", "at", "iat", "values", "T"})  # attributes that are no field
 _ADDERS = frozenset({"append", "extend", "add", "update", "insert"})
 _SORTERS = frozenset({"sort_values", "nlargest", "nsmallest"})  # they name the deciding column
 _INDEPENDENT = frozenset({"len", "isnan", "isinf", "isfinite", "isinstance", "print"})
-_SAVERS, _LOADERS = ("dump", "save", "to_pickle", "write"), ("load", "read")
+_PUSHERS = frozenset({"heappush", "insort", "setattr"})  # they change their first argument
+_SAVERS = frozenset({"dump", "save", "save_model", "to_pickle"})
+_LOADERS = frozenset({"load", "load_model", "read_pickle"})
 
 
 class Taint(NamedTuple):
-    keys: tuple[str | int, ...] = ()  # the field that holds it: a key, a place or ".attribute"
+    keys: tuple[str | int, ...] = ()  # the field that holds it: by its name or place
     calls: tuple[ast.Call, ...] = ()  # that led into the present function, innermost first
 
 
@@ -93,6 +97,9 @@ class _Scope:
                 self._value(call)
                 if name not in self._flow.program.functions:  # an object that can be called
                     self._change(callee, self._effect_on_receiver(call))
+            case ast.Delete(targets):
+                for target in targets:
+                    self._assign(target, CLEAN)
             case ast.If(test, body, orelse):
                 self._branches(self._value(test), body, orelse)
             case ast.Match(subject, cases):
@@ -117,6 +124,8 @@ class _Scope:
                 inner.block(node.body)
             case ast.ClassDef():
                 self.block(node.body)
+                if any(getattr(it, "name", "") == "__call__" for it in node.body):
+                    self._flow.returns[node.name] |= self._flow.returns["__call__"]
             case ast.ImportFrom():
                 for it in node.names:
                     self._variables[it.asname or it.name] = self._flow.shared[None, it.name]
@@ -193,10 +202,12 @@ class _Scope:
                 self._flow.shared[owner, name] |= _outside_calls(taints)
                 if owner is not self._function:
                     self._flow.shared[owner, name, "from inside"] |= _outside_calls(taints)
+            case ast.Attribute(owner_node, name) if name in _VIEWS:
+                self._change(owner_node, taints)
             case ast.Attribute(owner_node, name):
                 taints |= self._control
                 self._flow.shared[f".{name}"] |= _outside_calls(taints)
-                self._change_part(owner_node, _inside(taints, f".{name}"))
+                self._change_part(owner_node, _inside(taints, name))
             case ast.Subscript(owner_node, index):
                 self._change_part(owner_node, _inside(taints | self._control, _text_key(index)))
             case ast.Call(ast.Attribute(receiver), arguments):  # as in `set_params(...).fit(...)`
@@ -233,7 +244,7 @@ class _Scope:
             case ast.Name(name):  # a function that is handed on stands for its results
                 return self._read(name) | self._flow.returns[name]
             case ast.Attribute(owner, name):
-                own = _field(self._value(owner), f".{name}")
+                own = _field(self._value(owner), None if name in _VIEWS else name)
                 return own | self._flow.shared[f".{name}"] | self._flow.returns[name]
             case ast.Subscript(owner, index):
                 return _field(self._value(owner), _key(index)) | _whole(self._value(index))
@@ -271,6 +282,8 @@ class _Scope:
         return items | kept
 
     def _applied(self, function: ast.expr, argument: Taints) -> Taints:
+        if isinstance(function, ast.Call) and callee_name(function) == "itemgetter":
+            return _field(argument, _key(next(iter(function.args), None)))
         if not isinstance(function, ast.Lambda):
             return self._value(function) | argument
         before, outer_locals = self._variables, self._locals
@@ -287,8 +300,11 @@ class _Scope:
         positional = [self._value(it) for it in call.args]
         named = {it.arg: self._value(it) for it in call.keywords}
         given = receiver.union(*positional, *named.values())
-        if name.startswith(_SAVERS):
-            self._flow.shared[_DISK] |= _outside_calls(_whole(given | self._control))
+        if name in _SAVERS:
+            saved = _outside_calls(_whole(given | self._control))
+            self._flow.shared[_DISK] |= _inside(saved, _named_in(call))
+        elif name in _PUSHERS and call.args:
+            self._change(call.args[0], _whole(given))
         own = self._own_call(call, positional, named)
         if own is not None and (not method or _is_on_self(call)):
             return own
@@ -305,9 +321,8 @@ class _Scope:
         if key := next((it.value for it in call.keywords if it.arg == "key"), None):
             return _whole(self._applied(key, receiver.union(*positional))) | given
         if name in _SORTERS:
-            columns = [_text_key(it) for it in (*call.args, *(k.value for k in call.keywords))]
-            return _whole(_field(given, next(filter(None, columns), None))) | given
-        stored = self._flow.shared[_DISK] if name.startswith(_LOADERS) else CLEAN
+            return _whole(_field(given, _named_in(call))) | given
+        stored = _field(self._flow.shared[_DISK], _named_in(call)) if name in _LOADERS else CLEAN
         return _whole(given | stored | (CLEAN if method else self._value(call.func))) | (
             own or CLEAN
         )
@@ -338,7 +353,7 @@ class _Scope:
                     it._replace(calls=(call, *it.calls)[:_MAX_DEPTH]) for it in taints
                 }
         if functions[0].name == "__init__":
-            return _whole(CLEAN.union(*positional, *named.values()))
+            return _whole(self._flow.returns[name].union(*positional, *named.values()))
         # What came in through one call goes back to that call alone.
         return frozenset(
             it._replace(calls=it.calls[1:]) if it.calls[:1] == (call,) else it
@@ -354,9 +369,10 @@ class _Scope:
         if name in _ADDERS:
             return CLEAN.union(*(values[it] for it in (*call.args, *call.keywords)))
         if name == "sort" or name in _SORTERS:
-            return values[call] if call.keywords else _whole(values[call])
-        fitted = self._flow.sources.get(call, CLEAN) if name == "fit" else CLEAN
-        return _whole(fitted.union(*(values[it] for it in (*call.args, *call.keywords))))
+            return values[call] if call.args or call.keywords else _whole(values[call])
+        gained = values[call] if name in _LOADERS else CLEAN
+        gained |= self._flow.sources.get(call, CLEAN) if name == "fit" else CLEAN
+        return _whole(gained.union(*(values[it] for it in (*call.args, *call.keywords))))
 
 
 def _parameters(function: Function | ast.Lambda) -> list[ast.arg]:
@@ -367,7 +383,7 @@ def _parameters(function: Function | ast.Lambda) -> list[ast.arg]:
 def _local_names(function: Function) -> set[str]:
     nodes = list(ast.walk(function))
     bound = {it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
-    outer = (it for it in function.body if isinstance(it, ast.Global | ast.Nonlocal))
+    outer = (it for it in nodes if isinstance(it, ast.Global | ast.Nonlocal))
     return bound.union(it.arg for it in _parameters(function)).difference(
         *(it.names for it in outer)
     )
@@ -378,12 +394,21 @@ def _is_on_self(call: ast.Call) -> bool:
 
 
 def _key(index: ast.expr | None) -> str | int | None:
+    if isinstance(index, ast.Tuple) and index.elts:  # as in `table.loc[row, "column"]`
+        return _text_key(index.elts[-1])
     value = index.value if isinstance(index, ast.Constant) else None
     return value if isinstance(value, str | int) else None
 
 
 def _text_key(index: ast.expr | None) -> str | None:
     return key if isinstance(key := _key(index), str) else None
+
+
+def _named_in(call: ast.Call) -> str | None:
+    """The first text among the arguments, which names a column or a file."""
+    arguments = *call.args, *(it.value for it in call.keywords)
+    firsts = (it.elts[0] if isinstance(it, ast.List) and it.elts else it for it in arguments)
+    return next(filter(None, map(_text_key, firsts)), None)
 
 
 def _inside(taints: Taints, key: str | int | None) -> Taints:
@@ -394,19 +419,15 @@ def _inside(taints: Taints, key: str | int | None) -> Taints:
 
 
 def _field(taints: Taints, key: str | int | None) -> Taints:
-    """A key of another sort than the field's, as in `table.loc` or `rows[0]`, selects nothing."""
+    """A key of another sort than the field's, as in `records[0]`, leaves the field as it is."""
     found = set()
     for taint in taints:
         first = taint.keys[0] if taint.keys else None
-        if first is not None and key in (first, f".{first}"):
+        if first is not None and key == first:
             found.add(taint._replace(keys=taint.keys[1:]))
-        elif first is None or _sort_of(first) != _sort_of(key):
+        elif first is None or type(first) is not type(key):
             found.add(taint)
     return frozenset(found)
-
-
-def _sort_of(key: str | int | None) -> object:
-    return key.startswith(".") if isinstance(key, str) else type(key)
 
 
 def _whole(taints: Taints) -> Taints:
