@@ -145,12 +145,7 @@ class Seq(Value):
             len(items) > 1 and all(isinstance(i, Const | OtherColumns) for i in items)
         ):
             return Unknown(self.all_marks())
-        found = Unknown() if isinstance(items[0], OtherColumns) else join(items)
-        parts = [table.rows for item in items if (table := item.row_table())]
-        if (table := found.row_table()) and parts and parts[0].overlaps(parts[-1]) is False:
-            rows = union(parts).cut(side(By.ANY_PART, tick()))
-            found = found.with_table(table.replace(rows=rows))
-        return found.marked(marks)
+        return (Unknown() if isinstance(items[0], OtherColumns) else _any_of(items)).marked(marks)
 
     def item(self, m: Machine, key: Value) -> Value:
         items, place = self.items, constant(key)
@@ -253,6 +248,15 @@ class Seq(Value):
         return _guarded_marks(self, self.items) | self.contents.marks
 
 
+def _any_of(items: Sequence[Value]) -> Value:
+    found = join(items)
+    parts = [table.rows for item in items if (table := item.row_table())]
+    if (table := found.row_table()) and parts and parts[0].overlaps(parts[-1]) is False:
+        rows = union(parts).cut(side(By.ANY_PART, tick()))
+        return found.with_table(table.replace(rows=rows))
+    return found
+
+
 def _one_of_many(value: Value, key: Value) -> Value:
     """A loop's one round stands for all, but different counters pick different rounds' rows."""
     table = value.known_table()
@@ -331,7 +335,7 @@ class Dict(Value):
         ]
         if len(maybe) > 1 and all(isinstance(value, Const) for value in maybe):
             return Unknown(marks | marks_of(maybe))
-        return _one_of_many(join(maybe), key).marked(marks) if maybe else None
+        return _one_of_many(_any_of(maybe), key).marked(marks) if maybe else None
 
     def item(self, m: Machine, key: Value) -> Value:
         found = self.find(key)

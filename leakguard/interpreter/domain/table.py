@@ -122,7 +122,7 @@ class RowHints(NamedTuple):
     order: Order = Order.AS_GIVEN
     sorted_by_raw: str | None = None  # the column, as it was read, that the rows are sorted by
     time_index: bool = False
-    joined: bool = False  # to the rows of another source
+    joined: frozenset[Source] = frozenset()  # the other sources whose rows were joined to these
     distinct: bool = False  # its duplicate rows were dropped
     of_file: FileShare | None = None
     events: tuple[RowSet, ...] = ()  # rows that were joined to these with no regard to time

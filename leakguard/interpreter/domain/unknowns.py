@@ -209,6 +209,7 @@ class Number(Value):
         self.sign = sign
         self.counter = counter  # 1 if it follows a loop one by one, 2 if by larger steps
         self.stride: int | None = None  # how much it grows in each round, if that is known
+        self.share_of: RowSet | None = None  # it is a multiple or a part of the number of these
         self.counted_in: Table | None = None  # the table that `rows` were counted in
 
 

@@ -30,7 +30,7 @@ from leakguard.interpreter.python.imports import Lazy, Library, undefined
 from leakguard.interpreter.python.loops import repeat, rounds
 from leakguard.interpreter.python.objects import Function
 from leakguard.interpreter.python.targets import assign, assign_name
-from leakguard.interpreter.tables import elementwise
+from leakguard.interpreter.tables import elementwise, filtering
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.syntax import ir
 
@@ -196,6 +196,7 @@ class _Comprehension:
         self.items: list[Value] = []
         self.exact = True
         self.marks = NO_MARKS
+        self._may_be_left_out = False
 
     def run(self, depth: int) -> None:
         m, node = self.m, self.node
@@ -203,7 +204,7 @@ class _Comprehension:
             m.spend()
             if node.key:
                 self.keys.append(evaluate(m, node.key))
-            self.items.append(evaluate(m, node.element))
+            self.items.append(self._kept(evaluate(m, node.element)))
             return
         clause = node.clauses[depth]
         source = evaluate(m, clause.source)
@@ -223,14 +224,23 @@ class _Comprehension:
         for element in elements:
             self.exact = self.exact and len(m.loop_starts) == loops
             assign(m, clause.target, element)
+            self._may_be_left_out = False
             if all(self._may_hold(condition) for condition in clause.conditions):
                 self.run(depth + 1)
+
+    def _kept(self, item: Value) -> Value:
+        """Of tables that are picked by their keys, the one that is held out may be left out."""
+        table = item.row_table() if self._may_be_left_out else None
+        if table is None or table.row_scope:
+            return item
+        return item.with_table(filtering.unknown_rows(self.m, table))
 
     def _may_hold(self, condition: ir.Expr) -> bool:
         test = evaluate(self.m, condition)
         truth = test.truth()
         if truth is None:
             self.exact = False
+            self._may_be_left_out |= isinstance(condition, ir.Compare) and not self.m.loop_starts
             self.marks |= choices.decided_by(self.m, test, condition)
         return truth is not False
 

@@ -79,6 +79,8 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
             counter = 2
         sign = _sign(left) * _sign(right) if operator in ("*", "/", "//") else _sign(left)
         result = Number(marks, sign=sign, counter=counter)
+        if operator in ("*", "/", "//") and len(numbers) == 1:
+            result.share_of = numbers[0].rows or numbers[0].share_of
         if operator in ("+", "-") and type(b) is int and (start := time_in(left.text())):
             result.symbol = start.plus(Time(b if operator == "+" else -b)).text()  # for a gap
         return result

@@ -210,6 +210,13 @@ def one_row_each(m: Machine, table: Table, keys: tuple[str, ...]) -> RowHints:
     return hints
 
 
+def as_own_rows(summary: Table) -> Table:
+    """A summary for a table with one row for each group, which so learns only of its own rows."""
+    statistics = of_kind(summary.all_marks(), Kind.STATISTIC)
+    own = {use for use in statistics if use.rows is NOWHERE and use.step.keys}
+    return summary.replace(grain=None).map(lambda column: column._replace(marks=column.marks - own))
+
+
 def across(table: Table, statistic: Aggregate = SOME_AGGREGATE) -> Table:
     """A statistic of each row's own values, which learns nothing from other rows."""
     if statistic.kind is Reduction.PLACE_OF_MAXIMUM and predicts(table):

@@ -18,7 +18,7 @@ from leakguard.interpreter.domain.values import (
     constant,
 )
 from leakguard.interpreter.events import scoring
-from leakguard.interpreter.tables import elementwise, filtering, timing
+from leakguard.interpreter.tables import aggregation, elementwise, filtering, timing
 from leakguard.interpreter.tables.indexing import names_columns
 from leakguard.interpreter.tables.masks import SetAt
 from leakguard.model.events import Kind
@@ -60,6 +60,8 @@ def assigned(m: Machine, table: Table, key: Value, value: Value) -> Table:
         table = origin.replace(columns=table.columns, rest=None, dropped=frozenset(), row_scope=0)
         table.array, table.certainty = False, Certainty.ALL
     table = scoring.aligned(table, origin)
+    if origin and origin.grain and origin.grain == table.hints.unique and table.grain is None:
+        origin = aggregation.as_own_rows(origin)
     names = names_in(key)[0] if isinstance(key, Seq) else [key.text()]
     by_name = origin is not None and origin.name is None and isinstance(key, Seq)
 

@@ -159,6 +159,9 @@ def _slice(m: Machine, table: Table, key: SliceValue) -> Table:
     part = cut(m, table, "a slice", *cuts)
     one_class = class_of(table.rows)
     sized = isinstance(constant(key.upper), int) or isinstance(key.upper, Number)
+    of_each_class = one_class and isinstance(one_class.bound, str) and not is_known(one_class.bound)
+    if of_each_class and isinstance(key.upper, Number) and key.upper.share_of == table.rows:
+        return part  # the same share of each class leaves their ratio alone
     if one_class and constant(key.lower) in (None, 0) and sized:
         reads = frozenset({str(one_class.axis)})
         marks = m.learn(Kind.UNDERSAMPLING, "the slice", table.rows, reads=reads)

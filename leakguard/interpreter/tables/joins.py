@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from leakguard.evidence.names import names_an_occasion, says_id, words
 from leakguard.interpreter.domain.marks import NO_MARKS, lineage, of_kind
 from leakguard.interpreter.domain.rows import NOWHERE, RowSet
@@ -12,7 +10,7 @@ from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.table import Column, Table
 from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events import scoring
-from leakguard.interpreter.tables import elementwise, filtering, timing, windows
+from leakguard.interpreter.tables import aggregation, elementwise, filtering, timing, windows
 from leakguard.interpreter.tables.combining import widened
 from leakguard.model.events import Assumption, Basis, Evidence, Kind, Premise, Trait
 
@@ -27,17 +25,13 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
     left.mention(keys)
     same_rows = left.hints.unique is not None and set(left.hints.unique) == set(right.grain or "?")
     # Entities that were joined to their events get the aggregate of those events back.
-    same_rows |= (
-        bool(windows.entity_in(right.grain or ())) and right.hints.joined > left.hints.joined
-    )
+    fanned_out = not right.hints.joined <= left.hints.joined
+    same_rows |= fanned_out and bool(windows.entity_in(right.grain or ()))
     entity = windows.entity_in(keys)
     if same_rows and left.grain is None:
-        right = right.replace(grain=None)  # aggregates of each entity's own rows, one row for each
-        statistics = of_kind(right.all_marks(), Kind.STATISTIC)
-        own = {use for use in statistics if use.rows is NOWHERE and use.step.keys}
-        right = right.map(lambda column: column._replace(marks=column.marks - own))
-    elif len(keys) == 1 and keys[0] in (right.grain or ()):
-        left = left.with_caveats(*_unique_id(m, left, right, keys[0]))
+        right = aggregation.as_own_rows(right)
+    elif len(keys) == 1 and keys[0] in (right.grain or ()) and _may_be_unique(keys[0], fanned_out):
+        left = left.with_caveats(_assume_unique(m, right, keys[0]))
     if len(keys) > 1 and not apart and right.grain is None and right.rest is None:
         # Joined to itself by several keys, of which one was moved on, a table gets its lags.
         by_period = {use for use in lineage(right.all_marks()) if set(use.step.keys) & set(keys)}
@@ -45,7 +39,8 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
     if apart and keys:
         right = _fitted_for(m, right, left)
     result = widened(m, left, right, frozenset(keys))
-    result = result.with_hints(joined=True) if apart and right.grain is None else result
+    if apart and right.grain is None:
+        result = result.with_hints(joined=left.hints.joined.union(right.rows.sources))
     events = left.grain is None and right.grain is None and left.hints.unique is None
     sides = (left, right) if right.hints.unique != (entity,) else (right,)
     onto = one_to_many or any(entity and _describes_entities(t, entity) for t in sides)
@@ -60,15 +55,16 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
     return result
 
 
-def _unique_id(m: Machine, table: Table, summary: Table, key: str) -> Iterator[Assumption]:
+def _may_be_unique(key: str, fanned_out: bool) -> bool:
     """An id may well be unique if it names one event, or if its groups were made by a join."""
-    fanned_out = summary.hints.joined > table.hints.joined
-    if not (is_known(key) and says_id(key) and (fanned_out or names_an_occasion(key))):
-        return
+    return is_known(key) and says_id(key) and (fanned_out or names_an_occasion(key))
+
+
+def _assume_unique(m: Machine, summary: Table, key: str) -> Assumption:
     for use in of_kind(summary.all_marks(), Kind.STATISTIC):
         if key in use.step.keys:
             use.step.traits |= Trait.BY_UNIQUE_ID
-    yield m.assume(f"no two rows share a `{key}`", m.here).granting(Premise.STEPS_APART)
+    return m.assume(f"no two rows share a `{key}`", m.here).granting(Premise.STEPS_APART)
 
 
 def _fitted_for(m: Machine, lookup: Table, table: Table) -> Table:

@@ -7,11 +7,12 @@ from leakguard.interpreter.domain.containers import Seq
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import Marks
 from leakguard.interpreter.domain.symbols import tick
-from leakguard.interpreter.domain.table import Table
+from leakguard.interpreter.domain.table import RowHints, Table
 from leakguard.interpreter.domain.unknowns import Origin, Unknown, through_unknown
-from leakguard.interpreter.domain.values import Call, Const, Machine, Value
+from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables.frames import Frame
+from leakguard.interpreter.tables.windows import entity_in
 from leakguard.model.roles import MODELS, Role
 
 
@@ -31,6 +32,7 @@ def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | N
     if may_evaluate and call.args and "split" in words(call.name) and call.name != "split":
         m.gap(f"`{name}` is not known, and seems to split rows", call.site, name, splits=True)
     if table is not None:
+        table = _per_entity(call, table)
         return UnknownResult(through_unknown(call, table, marks, name), call, name)
     result = Unknown(marks)
     result.origin = receiver.origin if isinstance(receiver, Unknown) else None
@@ -41,6 +43,13 @@ def unknown_call(call: Call, marks: Marks, name: str | None, receiver: Value | N
         isinstance(value, Unknown) and value.from_file for value in (receiver, *call.args)
     )
     return result
+
+
+def _per_entity(call: Call, table: Table) -> Table:
+    """A function that is told which column names the entity may leave one row for each."""
+    texts = [text for value in call.values() if isinstance(text := constant(value), str)]
+    entity = entity_in(texts)
+    return table.replace(hints=RowHints(unique=(entity,))) if entity else table
 
 
 def _method_name(call: Call, receiver: Value | None) -> str:

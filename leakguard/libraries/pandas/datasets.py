@@ -10,6 +10,7 @@ from leakguard.interpreter.tables import windows
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.numpy.random import SOURCES_BY_SIZE
 from leakguard.libraries.pandas import SPEC
+from leakguard.libraries.pandas.storage import read_frame
 from leakguard.libraries.pandas.times import DateRange
 
 
@@ -39,3 +40,9 @@ def _dates(call: Call) -> Value:
     source = SOURCES_BY_SIZE.setdefault(call.m, size.text(), Source()) if size else Source()
     table = Table.of(source).collapsed().computed(form=Form.TIMES)
     return DateRange(table, call.constant(3, "freq", default="D"))
+
+
+@SPEC.function("pyarrow", "parquet.read_table")
+def _read_arrow(call: Call) -> Value:
+    call.name = "read_parquet"
+    return read_frame(call)
