@@ -20,12 +20,13 @@ _WITHOUT_EFFECT = ("__pycache__", "frontends", "report", "runtime")  # on what i
 class Cache:
     """Tables of JSON values, in one file for each configuration."""
 
-    def __init__(self, root: str, fingerprint: str, enabled: bool) -> None:
+    def __init__(self, root: str, fingerprint: str, enabled: bool, on_disk: bool = True) -> None:
         self.enabled = enabled
+        self._on_disk = on_disk
         self._root = root
         self._fingerprint = fingerprint
         self._path = os.path.join(root, FOLDER, f"{crc32(ascii(fingerprint).encode()):08x}")
-        self._tables: dict[str, dict[str, Any]] = self._load() if enabled else {}
+        self._tables: dict[str, dict[str, Any]] = self._load() if enabled and on_disk else {}
         self._changed = False
 
     def get(self, table: str, key: str) -> Any:
@@ -39,7 +40,7 @@ class Cache:
     def save(self) -> None:
         """Each key starts with a path, and goes when its file does."""
         folder = os.path.dirname(self._path)
-        if not self._changed or os.path.islink(folder):
+        if not (self._changed and self._on_disk) or os.path.islink(folder):
             return
         import json
 

@@ -76,6 +76,7 @@ class ProjectSession:
         self._lock = allocate_lock()
         self._cancel_token = object()  # a check goes on for as long as this stays the same
         self._closed = False
+        self._caches_on_disk = True
 
     def run(self, request: CheckRequest, progress: ProgressCallback | None = None) -> Checked:
         """Raises `UsageError` and `Cancelled`."""
@@ -125,6 +126,16 @@ class ProjectSession:
     def cancel(self) -> None:
         """Make the checks that are running or waiting raise `Cancelled`. Any thread may call it."""
         self._cancel_token = object()
+
+    def warm_up(self) -> None:
+        """Start the worker without waiting for it, so that the first check need not."""
+        with self._lock:
+            self._pool.warm_up()
+
+    def keep_caches_in_memory(self) -> None:
+        """From now on, read and write no cache file."""
+        self._caches_on_disk = False
+        self.drop_caches()
 
     def drop_caches(self) -> None:
         """Free the caches in memory. The next check reads them from disk."""
@@ -197,7 +208,7 @@ class ProjectSession:
         if not enabled:
             return Cache(*key, enabled=False)
         if key not in self._caches:
-            self._caches[key] = Cache(*key, enabled=True)
+            self._caches[key] = Cache(*key, enabled=True, on_disk=self._caches_on_disk)
         return self._caches[key]
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from leakguard.model.findings import Span
 from leakguard.syntax.disk import Disk, DiskQuery
-from leakguard.syntax.document import Unreadable, whole_file
+from leakguard.syntax.document import Cell, Unreadable, whole_file
 from leakguard.syntax.layout import Layout, added_paths, is_inside
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ class Project:
         self._modules: dict[str, ir.Module | None] = {}
         self._digests: dict[str, str] = {}  # of the text that each module was parsed from
         self._added_paths: dict[str, tuple[str, ...]] = {}
+        self._cells: dict[str, dict[Cell, ir.Block]] = {}  # of the last unsaved notebook
         self.start_check(settings, disk or Disk())
 
     def start_check(self, settings: Settings, disk: Disk) -> None:
@@ -109,7 +110,10 @@ class Project:
         except Unreadable as error:
             self.problems[path] = [whole_file(path, error)]
             return None
-        module, self.problems[path] = parse(document)
+        # From one check of an unsaved notebook to the next, most cells stay the same.
+        if document.notebook and path in self.disk.overrides:
+            self._cells = {path: self._cells.get(path, {})}
+        module, self.problems[path] = parse(document, self._cells.get(path))
         self._added_paths[path] = added_paths(document.code)
         self._sizes[path] = len(document.code)
         self._parsed_size += self._sizes[path]

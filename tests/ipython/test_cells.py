@@ -249,3 +249,44 @@ def test_the_runtime_checker_reads_the_code_of_all_cells(notebook):
     notebook.run("permutation_importance(model, X_test, y_test, random_state=0);")
     notebook.run("small = LogisticRegression().fit(X_train[:, keep], y_train)")
     assert "LG103" not in notebook.run("small.score(X_test[:, keep], y_test);")
+
+
+@pytest.fixture
+def analyses(monkeypatch):
+    """One item for each run of the analyzer."""
+    calls, run = [], Session.run
+    monkeypatch.setattr(Session, "run", lambda *args: calls.append(None) or run(*args))
+    return calls
+
+
+def test_a_further_score_does_not_wait_for_the_analyzer(notebook, analyses):
+    run_all(notebook, SELECT_NOTHING)
+    analyses.clear()
+    notebook.run(SCORE, "score")
+    notebook.run("from sklearn.metrics import f1_score")
+    notebook.run("predicted = model.predict(X_test)")
+    notebook.run("print(f'{f1_score(y_test, predicted):.3f}')", "other")
+    assert not analyses
+    assert codes(notebook.run("roc_auc_score(y_test, predicted);", "last")) == ["LG402"]
+
+
+def test_a_further_score_waits_once_its_variables_have_changed(notebook, analyses):
+    run_all(notebook, SELECT_NOTHING)
+    for change in ("X_test = X_test + 0", "def touch(): X_test[0, 0] += 0\ntouch()"):
+        notebook.run(change)
+        analyses.clear()
+        notebook.run(SCORE, "score")
+        assert len(analyses) == 1
+
+
+def test_a_choice_is_found_across_cells_by_the_runtime_checker_alone(notebook, monkeypatch):
+    monkeypatch.setattr(Session, "run", None)
+    run_all(notebook, SELECT_NOTHING)
+    notebook.run(
+        "\ndef merit(model):\n    model.fit(X_train, y_train)\n"
+        "    return roc_auc_score(y_test, model.predict_proba(X_test)[:, 1])"
+    )
+    notebook.run("def report(model):\n    model.fit(X_train, y_train).score(X_test, y_test)")
+    notebook.run("%%time\nmerits = {C: merit(LogisticRegression(C=C)) for C in (1e-6, 1)}")
+    notebook.run("best = max(merits, key=merits.get)")
+    assert "LG205" in notebook.run("report(LogisticRegression(C=best))")

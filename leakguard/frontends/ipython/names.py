@@ -12,6 +12,12 @@ _SCOPES = (*_DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, a
 _ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.Import, ast.ImportFrom, ast.Delete, *_DEFINITIONS)
 _SCORES = re.compile(r"(.*_)?(score|error|evaluate|accuracy|auc)|cross_validate|classification_.*")
 _PREDICTS = re.compile(r"predict.*|decision_function|forecast|no_grad|inference_mode")
+PRINTERS = frozenset({"print", "display", "round", "float"})
+# Enough to pass variables to a metric and print the result, and not to compare or compute.
+_PLAIN = (
+    *(ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Attribute, ast.Constant),
+    *(ast.Subscript, ast.Slice, ast.Tuple, ast.JoinedStr, ast.FormattedValue, ast.expr_context),
+)
 
 
 class TopLevelStatement(NamedTuple):
@@ -23,6 +29,8 @@ class TopLevelStatement(NamedTuple):
     defines: bool  # it is a function or a class, which reads its variables later
     scores: bool
     predicts: bool
+    imports: bool
+    only_scores: bool  # it does no more than predict, call metrics and print
 
 
 def statements_in(code: str) -> list[TopLevelStatement]:
@@ -47,7 +55,19 @@ def _summary(statement: ast.stmt) -> TopLevelStatement:
         defines,
         any(map(_SCORES.fullmatch, called)),
         any(map(_PREDICTS.fullmatch, called)),
+        isinstance(statement, ast.Import | ast.ImportFrom),
+        all(map(_is_plain, nodes)) and all(map(_only_reports, called)),
     )
+
+
+def _is_plain(node: ast.AST) -> bool:
+    stores = isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store)
+    return isinstance(node, _PLAIN) and not stores
+
+
+def _only_reports(function: str) -> bool:
+    measures = _SCORES.fullmatch(function) or function in ("confusion_matrix", "log_loss")
+    return bool(measures or _PREDICTS.fullmatch(function)) or function in PRINTERS
 
 
 def _bound(statement: ast.stmt) -> Iterator[str]:

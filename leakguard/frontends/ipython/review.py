@@ -36,9 +36,19 @@ class Reviewer:
     def __init__(self, history: CellHistory, audit: InteractiveAudit) -> None:
         self._history, self._audit = history, audit
         self._session = Session()
+        self._session.keep_caches_in_memory()  # nothing is written beside the notebook
+        self._reviewed: set[object] = set()
 
     def close(self) -> None:
         self._session.close()
+
+    def warm_up(self) -> None:
+        self._session.warm_up()
+
+    def has_seen_nothing_new(self) -> bool:
+        """Whether the last review covered the runtime checker's findings, models and rows."""
+        with hooks.unwatched():
+            return self._observed(self._judged()) <= self._reviewed
 
     def review(self, *, measure: bool = False) -> Review:
         path, recording = self._history.path, self._audit.recording
@@ -46,7 +56,8 @@ class Reviewer:
         unsaved = {path: self._history.notebook()}
         suppressions = Suppressions(configuration, unsaved)
         with hooks.unwatched():
-            watched = judge([recording], self._audit.settings.codes, finished=True)
+            watched = self._judged()
+            observed, self._reviewed = self._observed(watched), set()
             trails = list(map(self._trail, traced([recording], configuration).evaluations))
         watched = [it for it in watched if suppressions.apply([self._placed(it)])]
         if measure:
@@ -57,6 +68,7 @@ class Reviewer:
         except Exception as error:  # the other checker's findings still count
             failures.append(f"The code of the cells was not analysed: {error}")
         else:
+            self._reviewed = observed
             findings = self._merged(checked, findings)
             # A model that the runtime checker never saw fitted may be plain in the code.
             scores = [it.span for each in checked.audits if each.followed for it in each.scores]
@@ -74,9 +86,20 @@ class Reviewer:
         open_gaps = [gap for gap in gaps if not suppressions.accepts_gap(gap.span)]
         return Review(sorted(findings, key=position), evaluations, open_gaps, notes, failures)
 
+    def _judged(self) -> list[Finding]:
+        return judge([self._audit.recording], self._audit.settings.codes, finished=True)
+
+    def _observed(self, findings: list[Finding]) -> set[object]:
+        log = self._audit.recording.log
+        return {
+            *((it.code, it.statement) for it in findings),
+            *((it.train, it.rows, it.lineage) for score in log.scores for it in score.predictions),
+            *(it.site for it in log.scores if not it.predictions and not it.internal),
+            *(it.site for it in log.gaps),
+        }
+
     def _analyse(self, configuration: Configuration, unsaved: dict[str, str]) -> Checked:
-        # Without the cache, nothing is written beside the notebook.
-        request = CheckRequest(list(unsaved), configuration, False, overrides=unsaved, audit=True)
+        request = CheckRequest(list(unsaved), configuration, overrides=unsaved, audit=True)
         return self._session.run(request)
 
     def _merged(self, checked: Checked, watched: list[Finding]) -> list[Finding]:

@@ -14,6 +14,7 @@ from leakguard.config.selection import parse_selection
 from leakguard.frontends.ipython.history import CellHistory, CellRun
 from leakguard.frontends.ipython.output import CellOutput
 from leakguard.frontends.ipython.places import CellLocator, notebook_path
+from leakguard.frontends.ipython.rescoring import ScoredVariables
 from leakguard.frontends.ipython.review import Review, Reviewer
 from leakguard.model.display.effects import totals
 from leakguard.model.display.text import counted, printable
@@ -35,6 +36,8 @@ class ShellWatcher:
         self._audit = InteractiveAudit(configuration, folder, self._locator.site_of, _announce)
         self._reviewer = Reviewer(history, self._audit)
         self._shown: dict[object, CellRun] = {}  # with the run that each stands under
+        self._standing: set[object] = set()  # what the last review had to show
+        self._scored = ScoredVariables()
         self._failures: dict[str, None] = {}
         self._running: list[tuple[object, CellRun]] = []  # a magic can run a cell within a cell
         for count, text in enumerate(shell.history_manager.input_hist_raw[1:], 1):
@@ -42,6 +45,7 @@ class ShellWatcher:
             run.count, run.finished = count, run.valid
             history.replace(run)
             history.may_score(run)
+            self._scored.update(run, analysed=False)
         self._loading: CellRun | None = history.runs[-1] if history.runs else history.add("", None)
         self._audit.begin_cell(len(history.runs))
         self._undo = ExitStack()
@@ -75,6 +79,8 @@ class ShellWatcher:
             if retired := self._history.replace(run, metadata.get("deletedCells", ())):
                 self._audit.retract({it.index for it in retired}, {it.filename for it in retired})
                 self._shown = {key: it for key, it in self._shown.items() if not it.replaced}
+                if any(it.text != run.text for it in retired):
+                    self._scored.clear()
 
     def _after(self, result: Any) -> None:
         """A cell that is blank, or cancelled, has no result or has had no beginning."""
@@ -89,8 +95,21 @@ class ShellWatcher:
             if result:
                 self._note_outcome(run, result)
             run.scored = self._audit.end_cell()
-            if self._history.may_score(run) | run.scored:
+            wanted = (self._history.may_score(run) | run.scored) and not self._is_no_news(run)
+            self._scored.update(run, analysed=wanted)
+            if wanted:
                 self._show_news(run, self._reviewer.review())
+            elif self._audit.recording.tables:  # a scoring is likely to follow
+                self._reviewer.warm_up()
+
+    def _is_no_news(self, run: CellRun) -> bool:
+        """A further score of one model on the same rows need not wait for the analyzer."""
+        return (
+            run.scored
+            and self._scored.cover(run)
+            and self._standing <= self._shown.keys()
+            and self._reviewer.has_seen_nothing_new()
+        )
 
     def _note_outcome(self, run: CellRun, result: Any) -> None:
         run.count = result.execution_count if result.info.store_history else None
@@ -110,6 +129,10 @@ class ShellWatcher:
             self._shown.setdefault(key, run)
             return new
 
+        self._standing = {
+            *((it.code, self._place(it.statement)) for it in review.findings),
+            *((self._place(it.span),) for it in review.gaps),
+        }
         findings = [
             it
             for it in review.findings

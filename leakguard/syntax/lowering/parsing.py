@@ -27,7 +27,13 @@ _PORTION = 200
 _CLAUSES = ("elif", "else", "except", "finally")
 
 
-def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
+def parse(
+    document: Document, lowered: dict[Cell, ir.Block] | None = None
+) -> tuple[ir.Module, list[tuple[Span, str]]]:
+    """`lowered` has the cells of this notebook's last version, and is given the present ones."""
+    lowered = {} if lowered is None else lowered
+    for gone in lowered.keys() - document.cells:
+        del lowered[gone]
     body: list[ir.Statement] = []
     problems: list[tuple[Span, str]] = []
     for cell in document.cells:
@@ -36,7 +42,9 @@ def parse(document: Document) -> tuple[ir.Module, list[tuple[Span, str]]]:
             continue
         source = CellSource(document.path, cell)
         try:
-            block = _lower_cell(logical_lines(source), None if document.notebook else problems)
+            if (block := lowered.get(cell)) is None:
+                later = None if document.notebook else problems
+                block = lowered[cell] = _lower_cell(logical_lines(source), later)
         except BrokenCode as error:
             if kind is not Body.UNKNOWN:
                 problems.append(diagnose(source, error))
