@@ -73,7 +73,8 @@ class ProjectRun:
         self._planner = planner
         self._audit = audit
         self._report = report
-        self._index = FileIndex(target.root, target.settings, Disk(overrides), target.cache)
+        self._disk = Disk(overrides)
+        self._index = FileIndex(target.root, target.settings, self._disk, target.cache)
         self._scheduler = Scheduler(self._index, target.files, target.given, target.inputs, skip)
         self._steps = self._scheduler.findings()
         self._results: dict[Job, JobResult | None] = {}  # of the current step
@@ -116,6 +117,7 @@ class ProjectRun:
                 self._planner,
                 self._pool.check_number,
                 self._audit,
+                self._disk.already_read(filter(is_notebook, job.entries)),
             )
             self._pool.submit(task, partial(self._receive, job))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from leakguard.syntax.document import SUFFIXES, Document, Unreadable, read_bytes, read_document
 from leakguard.syntax.limits import MAX_CODE
@@ -33,6 +33,14 @@ class Disk:
         if path not in self._documents:
             self._documents[path] = read_document(path, self.overrides.get(path))
         return self._documents[path]
+
+    def already_read(self, paths: Iterable[str]) -> list[Document]:
+        return [self._documents[path] for path in paths if path in self._documents]
+
+    def adopt(self, documents: Iterable[Document]) -> None:
+        """Take over what another process has read in the same check."""
+        for document in documents:
+            self._documents.setdefault(document.path, document)
 
     def release(self, path: str) -> None:
         self._documents.pop(path, None)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from leakguard.config.settings import Settings
 from leakguard.model.findings import Caveat, Edit, Finding, Fix, Label, Span, Trail
 from leakguard.syntax.disk import DiskQuery
-from leakguard.syntax.document import whole_file
+from leakguard.syntax.document import Document, whole_file
 
 if TYPE_CHECKING:
     from leakguard.model.audit import EvaluationAudit as EvaluationAudit
@@ -35,6 +35,7 @@ class Task(NamedTuple):
     planner: RepairPlanner
     check_number: int  # within one check, a runner reads each file once
     audit: bool = False
+    notebooks: Sequence[Document] = ()  # read already; their outputs make them slow to read again
 
 
 class JobResult(NamedTuple):

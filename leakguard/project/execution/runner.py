@@ -73,6 +73,7 @@ class Runner:
             project.start_check(task.settings, Disk(task.overrides))
         self._check_number = task.check_number
         project.start_program()
+        project.disk.adopt(task.notebooks)
         return project
 
 
