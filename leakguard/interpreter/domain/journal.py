@@ -20,8 +20,11 @@ class Store(dict[Any, Any]):
 
     __slots__ = ("born",)
 
-    def __init__(self, *args: Any, **entries: Any) -> None:
-        super().__init__(*args, **entries)
+    def __init__(self, entries: Any = None, /, **named: Any) -> None:
+        if entries:  # every frame, list and call makes one, and `super()` would double the cost
+            self.update(entries)
+        if named:
+            self.update(named)
         self.born = tick()
 
 

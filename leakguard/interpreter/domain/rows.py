@@ -175,15 +175,20 @@ _opposite = lru_cache(maxsize=4096)(Cut.opposite)
 
 def _paths_meet(one: Path, other: Path) -> bool | None:
     (source, cuts), (other_source, other_cuts) = one, other
+    if source is not other_source:
+        named_apart = source.side and other_source.side and source.side != other_source.side
+        if named_apart or not (source.opaque or other_source.opaque):
+            return False
     if not other_cuts.isdisjoint(map(_opposite, cuts)):
         return False
     if source is not other_source:
-        named_apart = source.side and other_source.side and source.side != other_source.side
-        return None if (source.opaque or other_source.opaque) and not named_apart else False
+        return None
     answer: bool | None = None if any(cut.by is By.ANY_PART for cut in cuts & other_cuts) else True
     extra = [cut for cut in other_cuts - cuts if not is_implied(cut, other_cuts)]
-    for cut in (cut for cut in cuts - other_cuts if not is_implied(cut, cuts)):
+    for cut in [cut for cut in cuts - other_cuts if extra and not is_implied(cut, cuts)]:
         for other_cut in extra:
+            if answer is None and cut.axis != other_cut.axis:
+                continue  # only cuts along one axis can still show the rows to be apart
             meeting = _meet(cut, other_cut)
             if meeting is False:
                 return False
@@ -205,7 +210,9 @@ class RowSet:
     _overlaps: dict[RowSet, bool | None]
 
     def __new__(cls, paths: Iterable[Path]) -> RowSet:
-        key = tuple(dict.fromkeys(paths))
+        key = tuple(paths)
+        if len(key) > 1:
+            key = tuple(dict.fromkeys(key))
         if (self := _INTERNED.get(key)) is None:
             self = _INTERNED[key] = super().__new__(cls)
             each = [cuts for _, cuts in key]

@@ -156,13 +156,15 @@ class Unknown(Value):
         return self.became.elements(m) if self.became else super().elements(m)
 
     def known_table(self) -> Table | None:
-        return self.became and self.became.known_table()
+        became = self.state.get(None)  # the property would be a second call for every expression
+        return became and became.known_table()
 
     def table(self, m: Machine) -> Table | None:
         return self.as_frame(m).table(m)
 
     def all_marks(self) -> Marks:
-        return self.marks | self.became.all_marks() if self.became else self.marks
+        became = self.became
+        return self.marks | became.all_marks() if became else self.marks
 
 
 class Noise(Value):
