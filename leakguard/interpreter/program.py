@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from leakguard.interpreter.dispatch import dispatcher_for
@@ -17,9 +17,9 @@ from leakguard.interpreter.domain.values import Machine, Scope
 from leakguard.interpreter.exploration import Exploration
 from leakguard.interpreter.machine import Interpreter
 from leakguard.interpreter.python.effort import Effort
-from leakguard.interpreter.python.leads import Leads, Trigger
+from leakguard.interpreter.python.leads import Leads
 from leakguard.interpreter.spec import LibrarySpec
-from leakguard.interpreter.triggers import is_triggered
+from leakguard.interpreter.triggers import vocabulary_of
 from leakguard.interpreter.uncalled import Uncalled, run_to_end
 from leakguard.model.events import Log
 
@@ -55,16 +55,33 @@ def run_program(
     entries: Sequence[str],
     called_elsewhere: frozenset[str],
 ) -> ProgramRun:
-    """A program is run again with its helpers if it turns out to evaluate something. Where the
-    arms of a branch cannot be merged, further runs follow the other arms."""
+    """Where several entries write a file that another reads, each is followed in turn."""
     forget_rows()
     problems: dict[Span, str] = {}
+    explore = partial(_explore, specs, project, entries, called_elsewhere, problems)
+    runs = explore("")
+    for writer in sorted({it for run in runs for it in run.machine.files.passed_over}):
+        runs += [] if problems else explore(writer)
+    return _combined(runs, problems)
+
+
+def _explore(
+    specs: tuple[LibrarySpec, ...],
+    project: Project,
+    entries: Sequence[str],
+    called_elsewhere: frozenset[str],
+    problems: dict[Span, str],
+    preferred_writer: str,
+) -> list[_Pass]:
+    """A program is run again with its helpers if it turns out to evaluate something. Where the
+    arms of a branch cannot be merged, further runs follow the other arms."""
     runs: list[_Pass] = []
     exploration = Exploration(entries)
     thorough, evaluates = len(entries) > 1, False
     while True:
         m = Interpreter(project, dispatcher_for(specs), exploration.plan)
-        effort = Effort(m, _trigger_for(specs), thorough=thorough)
+        m.files.preferred_writer = preferred_writer
+        effort = Effort(m, vocabulary_of(specs), thorough=thorough)
         run = _run_entries(m, effort.leads, entries, called_elsewhere, problems)
         found = [log for _, log in run.logs_without(m.called)]
         evaluates |= any(log.splits or log.predictions or log.scores for log in found)
@@ -83,7 +100,7 @@ def run_program(
                 assert isinstance(site, Place)
                 m.gap("this branch has more arms than can be followed", site, evaluates=True)
             break
-    return _combined(runs, problems)
+    return runs
 
 
 def _combined(runs: list[_Pass], problems: dict[Span, str]) -> ProgramRun:
@@ -101,7 +118,7 @@ def _combined(runs: list[_Pass], problems: dict[Span, str]) -> ProgramRun:
         [log for _, log, _ in logs],
         called,
         frozenset(file for m in machines for file in m.files.unfed),
-        frozenset(file for m in machines for file, _ in m.files.written),
+        frozenset(write.file for m in machines for write in m.files.written),
         list(problems.items()),
         [recording for _, _, recording in logs],
     )
@@ -124,11 +141,6 @@ def _prepares(m: Machine, logs: list[Log]) -> bool:
     """Whether the entry's own code learns from rows, which a call that was left out may split."""
     sites = (use.site for log in logs for use in log.applied)
     return any(isinstance(site, Place) and site.module.path == m.entry for site in sites)
-
-
-@cache
-def _trigger_for(specs: tuple[LibrarySpec, ...]) -> Trigger:
-    return partial(is_triggered, specs)
 
 
 def _run_entries(

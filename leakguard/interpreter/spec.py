@@ -5,7 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
-    from typing import Any, TypeVar
+    from typing import Any, Literal, TypeVar
 
     from leakguard.interpreter.domain.values import (
         AttributeHandler,
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from leakguard.model.behaviours import Behaviour
     from leakguard.model.roles import Role
 
+    # "writes" is for files other than CSV, and "stores" for a database's tables.
+    Verb = Literal["fits", "trains", "judges", "reads", "writes", "writes_csv", "stores"]
     Handler = TypeVar("Handler")
     RoleHandler = Callable[[Any, Role, Call], Value]
 
@@ -52,6 +54,7 @@ class LibrarySpec:
         exhaustive: str = "",
         fitting_methods: str = "",
         estimator_bases: str = "",
+        verbs: Mapping[Verb, str] | None = None,
         silent: str = "",
         sample_readers: str = "",
         runtime_hooks: Mapping[str, Mapping[str, str]] | None = None,
@@ -88,6 +91,8 @@ class LibrarySpec:
         # The methods by which an estimator learns, and how the names of its base classes end.
         self.fitting_methods = fitting_methods.split()
         self.estimator_bases = estimator_bases.split()
+        # The last names of the calls that a search of a text looks for, before anything is parsed.
+        self.verbs = verbs or {}
         # Packages that draw, print or log, and hand no rows back.
         self.silent = silent.split()
         # Functions that load one sample from a file, in any package.

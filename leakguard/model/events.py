@@ -107,6 +107,7 @@ class Gap:
     origin: bool = False  # the call was given no rows, so it is where they come from
     splits: bool = False  # the call seems to split rows, and no split was seen
     evaluates: bool = False  # the call seems to train or score a model out of sight
+    mixes_columns: bool = False  # behind it, a column may be another of the same name
     # If either is given, they are all that was lost: steps, and raw columns of the same row.
     steps: frozenset[Step] = field(default=frozenset(), init=False)
     columns: frozenset[str] = field(default=frozenset(), init=False)
@@ -243,7 +244,7 @@ class LabelOverlap(NamedTuple):
     """A gap between the sides of a split that is shorter than the label's horizon."""
 
     site: Site
-    gap: str  # "5 rows", "14 days"
+    gap: str | None  # "5 rows", "14 days"; None if there is none
     horizon: str
     evidence: Evidence
 

@@ -9,7 +9,7 @@ def check(study: Study) -> Iterator[Violation]:
     for holdout in study.holdouts:
         timing = holdout.train and holdout.train.timing
         if timing and (overlap := timing.label_overlap(holdout.split, holdout.rows)):
-            gap = "no gap" if overlap.gap.startswith("0 ") else f"a gap of only {overlap.gap}"
+            gap = f"a gap of only {overlap.gap}" if overlap.gap else "no gap"
             yield Violation(
                 overlap.site,
                 f"the label looks {overlap.horizon} ahead, but the split leaves {gap}",

@@ -1,7 +1,10 @@
 """Whether a file that one program writes is the file that another reads."""
 
 import os
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
+
+MOST_WRITERS = 8  # of one file; each costs its readers a run
 
 
 class FileRef(NamedTuple):
@@ -38,9 +41,22 @@ def _nested(outer: str, inner: str) -> bool:
     return inner == outer or inner.startswith(outer + os.sep)
 
 
+class ReadOptions(NamedTuple):
+    """What a reader's arguments do to a file's table, whatever its library calls them."""
+
+    given: Mapping[str, object] = {}  # as pandas takes them, to look at the file in the same way
+    part: str = ""  # tells apart the sheets or stretches of one file
+    header_is_set: bool = False  # so the columns may be known by their numbers
+    index_columns: tuple[int | str, ...] | None = ()  # None if they are not known
+    shifts_places: bool = False  # a column's place in the table is not its place in the file
+    dates: tuple[object, ...] | None = ()  # the columns that it parses as times; None if unknown
+    own_date_format: bool = False
+    converts: bool = False  # a function of the program's changes the values
+
+
 class Reading(NamedTuple):
     """How a data file is read, so that it can be looked at in the same way."""
 
     file: FileRef
     format: Literal["csv", "parquet"] | None
-    options: dict[str, object]
+    options: ReadOptions

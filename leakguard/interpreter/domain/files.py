@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeVar
 
-from leakguard.interpreter.domain.file_refs import FileRef, Reading, feeds, places
+from leakguard.interpreter.domain.file_refs import (
+    MOST_WRITERS,
+    FileRef,
+    Reading,
+    ReadOptions,
+    feeds,
+    places,
+)
 from leakguard.interpreter.domain.rows import Cut, Source
 from leakguard.interpreter.domain.state import State
 from leakguard.interpreter.domain.symbols import is_known, known_end
@@ -13,16 +20,29 @@ from leakguard.syntax.document import is_notebook
 
 if TYPE_CHECKING:
     from leakguard.evidence.files import DataFile
+    from leakguard.model.events import Gap
     from leakguard.syntax.modules import Project
 
 
 Content = TypeVar("Content")
 
 
+class Write(NamedTuple, Generic[Content]):
+    file: FileRef
+    value: Content
+    entry: str
+
+
 class Files(Generic[Content]):
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.written: list[tuple[FileRef, Content]] = []
+        self.written: list[Write[Content]] = []
+        # Of several programs that write one file, a run follows this one, or else the last.
+        self.preferred_writer = ""
+        self.passed_over: set[str] = set()  # the others, for further runs
+        self._rivals: set[str] = set()
+        self._built_on: dict[tuple[str, str], set[str]] = {}  # by a reader and a file's name
+        self._too_many_writers: set[FileRef] = set()
         self.unfed: set[FileRef] = set()
         self._uses_in_arms: dict[tuple[FileRef, Cut], bool] = {}  # True if it was written
         self.handovers = 0  # how many reads were fed by a write, or writes were made
@@ -49,12 +69,12 @@ class Files(Generic[Content]):
 
     def contents(self) -> list[Content]:
         """All that was written, under a known name or not."""
-        return [*(value for _, value in self.written), *self._local.values()]
+        return [*(write.value for write in self.written), *self._local.values()]
 
     def write(self, m: State, path: str, value: Content) -> None:
         self.handovers += 1
         if file := self.ref(m, path):
-            self.written.append((file, value))
+            self.written.append(Write(file, value, m.entry))
             self._note_use(m, file, writing=True)
         else:
             self._local[path] = value
@@ -65,17 +85,41 @@ class Files(Generic[Content]):
         if file is None:
             return self._local.get(path)
         self._note_use(m, file, writing=False)
-        fed = [(written, value) for written, value in self.written if feeds(written, file)]
-        near = [pair for pair in fed if pair[0].folder == file.folder]
-        if fed and not near and self._has_its_own(file, fed[-1][0]):
+        fed = [write for write in self.written if feeds(write.file, file)]
+        near = [write for write in fed if write.file.folder == file.folder]
+        if fed and not near and self._has_its_own(file, fed[-1].file):
             fed = []
-        if len({written.folder for written, _ in near or fed}) > 1:
-            m.assume(f"of the programs that write {file.name}, the last is the one that is read")
-        if not fed:
+        write = self._followed(m, file, near or fed) if fed else None
+        if write is None:
             self.unfed.add(file)
             return None
         self.handovers += 1
-        return (near or fed)[-1][1]
+        return write.value
+
+    def _followed(
+        self, m: State, file: FileRef, writes: list[Write[Content]]
+    ) -> Write[Content] | None:
+        """Any program may have run last, but for one whose file another has read and rewritten."""
+        last = {write.entry: write for write in writes}
+        if m.entry in last:
+            return last[m.entry]
+        self._built_on[m.entry, file.name] = set(last)
+        earlier = set[str]().union(*(self._built_on.get((entry, file.name), ()) for entry in last))
+        rivals = [entry for entry in last if entry not in earlier] or [*last]
+        if len(rivals) > 1:
+            if len(self._rivals.union(rivals)) > MOST_WRITERS:
+                self._too_many_writers.add(file)
+                return None
+            self._rivals.update(rivals)
+            self.passed_over.update(rivals[:-1])
+        return last[self.preferred_writer if self.preferred_writer in rivals else rivals[-1]]
+
+    def gaps(self, m: State, path: str) -> list[Gap]:
+        """Why a file that was read counts as a source, though programs in sight write it."""
+        file = self.ref(m, path) if self._too_many_writers else None
+        if file is None or file not in self._too_many_writers:
+            return []
+        return [m.gap(f"too many programs write `{file.name}` to follow each")]
 
     def _note_use(self, m: State, file: FileRef, *, writing: bool) -> None:
         """Files outlive a run, so one arm of a branch may write what the other reads."""
@@ -89,7 +133,7 @@ class Files(Generic[Content]):
     def recall(self, m: State, path: str) -> Content | None:
         """The same for a settings file, whose writer is worth no second run."""
         file = self.ref(m, path)
-        return next((value for own, value in self.written[::-1] if file and feeds(own, file)), None)
+        return next((it.value for it in self.written[::-1] if file and feeds(it.file, file)), None)
 
     def _has_its_own(self, read: FileRef, written: FileRef) -> bool:
         """Whether a file of that name lies beside the reader, where the writer does not write."""
@@ -104,13 +148,12 @@ class Files(Generic[Content]):
         m: State,
         path: str,
         format: Literal["csv", "parquet"] | None = None,
-        options: dict[str, object] | None = None,
+        options: ReadOptions | None = None,
     ) -> Source:
         """The rows of a file that no stage in sight writes. One path is one source."""
         file = self.ref(m, path)
-        options = options or {}
-        part = [repr(options.get(key)) for key in ("sheet_name", "key", "skiprows")]
-        key: tuple[object, ...] = (places(file)[-1] if file else path), *part
+        options = options or ReadOptions()
+        key: tuple[object, ...] = (places(file)[-1] if file else path), options.part
         if m.loop_starts and not known_end(path):
             key += (m.here,)  # each branch of a loop over files picks its own
         if key not in self.sources:
@@ -152,7 +195,7 @@ class Files(Generic[Content]):
             if os.path.lexists(path):
                 from leakguard.evidence.files import DataFile
 
-                arguments = reading.format, reading.options, project.note, project.depend_on
+                arguments = reading.format, reading.options.given, project.note, project.depend_on
                 return DataFile(project.root, path, *arguments)
         project.note(
             f"{reading.file.path} was not read, so the code's evidence stands: it is missing"

@@ -251,7 +251,7 @@ class TimeFacts:
             rows, step = max(ahead, key=lambda pair: (pair[0], -pair[1].serial))
             short = gap < rows if border.by is By.POSITION else touching
             evidence = Evidence(Basis.CODE, f"the label looks {rows} rows ahead", None, step.site)
-            between = _count(gap if border.by is By.POSITION else 0, "row")
+            between = _count(gap, "row") if border.by is By.POSITION and round(gap) else None
             overlap = LabelOverlap(place, between, _count(rows, "row"), evidence)
             return overlap if short and rows > 1 else None
         horizon, evidence = self._horizon(border)
@@ -260,7 +260,8 @@ class TimeFacts:
         slack = _MONTH_SLACK if horizon >= 28 else _SLACK if border.open or horizon <= 1 else 0
         if max(gap, self._spacing()) >= horizon - slack:
             return None
-        return LabelOverlap(place, _count(gap, "day"), _count(horizon, "day"), evidence)
+        between = _count(gap, "day") if round(gap * 24) > 0 else None
+        return LabelOverlap(place, between, _count(horizon, "day"), evidence)
 
     def _horizon(self, border: Border) -> tuple[float | None, Evidence]:
         """How many days after a row's time its label is decided."""

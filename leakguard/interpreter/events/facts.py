@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from leakguard.evidence import names
+from leakguard.interpreter.domain.file_refs import ReadOptions
 from leakguard.interpreter.domain.journal import Interned
 from leakguard.interpreter.domain.rows import By, Source
 from leakguard.interpreter.domain.symbols import is_known, known_end, place_of
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from leakguard.evidence.files import DataFile
 
 
-_DATE_OPTIONS = {"dayfirst", "date_format", "date_parser"}
 SKEWED_DRAWS = Interned[str, Evidence]()  # by the name of a column of random numbers
 
 
@@ -58,17 +58,16 @@ class RowFacts:
         return bool(evidence and as_text and evidence.column == column)
 
     def _times_as_read(self, file: DataFile, ignore: frozenset[str]) -> Verdict:
-        """`parse_dates` leaves a column as text, without a word, if it cannot parse it."""
+        """A reader leaves a column as text, without a word, if it cannot parse its dates."""
         verdict = file.time_order(ignore)
         for source in self.table.rows.sources:
-            options = source.reading.options if source.reading else {}
-            asked = options.get("parse_dates", [])
-            if verdict and "converters" in options:
+            options = source.reading.options if source.reading else ReadOptions()
+            if verdict and options.converts:
                 return verdict._replace(quality=Quality.UNKNOWN)
-            if verdict and (not isinstance(asked, list) or verdict.column in asked):
-                if Quality.PARSES in verdict.quality and isinstance(asked, list):
+            if verdict and (options.dates is None or verdict.column in options.dates):
+                if Quality.PARSES in verdict.quality and options.dates is not None:
                     return verdict._replace(quality=Quality.SORTS_IN_TIME)
-                if options.keys() & _DATE_OPTIONS or not isinstance(asked, list):
+                if options.own_date_format or options.dates is None:
                     return verdict._replace(quality=verdict.quality & Quality.SORTS_IN_TIME)
         sorted_by_it = verdict and verdict.column == self.table.hints.sorted_by_raw
         if verdict and sorted_by_it and Quality.SORTS_AS_TEXT in verdict.quality:
@@ -198,7 +197,7 @@ def name_in_file(base: str, source: Source, file: DataFile) -> str | None:
     if is_known(base):
         return base
     place = place_of(base)
-    shifted = source.reading and source.reading.options.keys() & {"index_col", "usecols"}
+    shifted = source.reading and source.reading.options.shifts_places
     if place is None or shifted:
         return None
     columns = file.columns() or ()

@@ -121,16 +121,14 @@ class InputFacts:
     def _rest(self, source: Source, file: DataFile) -> list[str]:
         """The file's columns that the features have kept without naming them."""
         columns = file.columns() or ()
-        index = source.reading.options.get("index_col", False) if source.reading else False
+        index = source.reading.options.index_columns if source.reading else ()
         places = [place for own in self.features.dropped if (place := place_of(own)) is not None]
         if places:
             gone = {name_in_file(place_name(place), source, file) for place in places}
             columns = () if None in gone else tuple(n for n in columns if n not in gone)
-        if index is not False and index is not None:
-            keys = index if isinstance(index, list) else [index]
-            if not all(isinstance(key, int | str) for key in keys):
-                return []
-            columns = tuple(n for at, n in enumerate(columns) if at not in keys and n not in keys)
+        if index is None:
+            return []
+        columns = tuple(n for at, n in enumerate(columns) if at not in index and n not in index)
         return [name for name in columns if self._keeps(name)]
 
     def _keeps(self, name: str) -> bool:

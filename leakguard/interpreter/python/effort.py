@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from leakguard.interpreter.domain.state import BUDGET
 from leakguard.interpreter.domain.values import Call, Machine, Value
-from leakguard.interpreter.python.leads import Lead, Leads, Trigger
+from leakguard.interpreter.python.leads import Lead, Leads
 from leakguard.interpreter.python.objects import FOLLOW, Function
 from leakguard.interpreter.python.own_estimators import (
     fits_an_estimator,
@@ -20,6 +20,7 @@ from leakguard.interpreter.python.own_estimators import (
     inside_method,
 )
 from leakguard.interpreter.python.step_purposes import noting_purposes
+from leakguard.interpreter.triggers import Vocabulary
 
 # The steps after which no more calls are followed.
 _AT_FIRST = dict.fromkeys((Lead.NOTHING, Lead.UNCLEAR, Lead.FIT), 100)
@@ -43,8 +44,8 @@ class _Summary:
 
 
 class Effort:
-    def __init__(self, m: Machine, trigger: Trigger, *, thorough: bool) -> None:
-        self.leads = Leads(m, trigger)
+    def __init__(self, m: Machine, vocabulary: Vocabulary, *, thorough: bool) -> None:
+        self.leads = Leads(m, vocabulary)
         self.left_out_helpers = False
         self._thorough = thorough
         self._m = m

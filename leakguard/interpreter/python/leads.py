@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,18 +14,11 @@ from leakguard.interpreter.domain.merging import Alternatives
 from leakguard.interpreter.domain.values import Call, Machine, Scope, Value
 from leakguard.interpreter.python.imports import Lazy, Library, ProjectModule, load
 from leakguard.interpreter.python.objects import Bound, Class, Decorated, Function, Instance
+from leakguard.interpreter.triggers import Vocabulary
 from leakguard.model.role_events import STEP_KINDS
 from leakguard.syntax.disk import Disk, DiskQuery
 
-Trigger = Callable[[str], bool]  # whether a text may split, fit or score
-
 _MOST_VISITS = 30  # functions that are read for one answer
-_JUDGES = re.compile(r"\.(?:predict\w*|score|evaluate)\(")
-_FITS = re.compile(r"\.(?:partial_)?fit(?:_transform)? ?\(")
-_WRITES = re.compile(
-    r"\.(?:save(?:txt|z\w*|_npz|_model|_weights)?|dump|(?:write|sink)_\w+"
-    r"|to_(?:csv|parquet|feather|pickle|hdf|excel))\("
-)
 _IMPORT = re.compile(r"(?m)^ *(?:from (\.*)([\w.]*) import|import ([\w.]+))(\s*\([^)]*|.*)")
 # Strings, special names, and the packages in front of a class: to build a model evaluates nothing.
 _IDLE = re.compile(
@@ -50,14 +43,18 @@ class _Contents(NamedTuple):
 
 
 @lru_cache(maxsize=20_000)
-def _contents(text: str, trigger: Trigger) -> _Contents:
+def _contents(text: str, vocabulary: Vocabulary) -> _Contents:
     imports = _IMPORT.findall(text) if "import " in text else []
-    code, fits = _FITS.subn("(", _IDLE.sub("", _IMPORT.sub("", text) if imports else text))
-    lead = Lead.FIT if fits or _WRITES.search(code) else Lead.NOTHING
+    code, fits = vocabulary.fits.subn(
+        "(", _IDLE.sub("", _IMPORT.sub("", text) if imports else text)
+    )
+    lead = Lead.FIT if fits or vocabulary.writes.search(code) else Lead.NOTHING
     words = re.findall(r"\w+", text)
     dotted = dict.fromkeys(re.findall(r"(?<![\w.])[^\W\d][\w.]*", text))
     return _Contents(
-        Lead.EVALUATION if _JUDGES.search(code) or trigger(code) else lead,
+        Lead.EVALUATION
+        if vocabulary.judges.search(code) or vocabulary.is_triggered(code)
+        else lead,
         frozenset(words),
         tuple(tuple(name.split(".")) for name in dotted),
         tuple(
@@ -78,9 +75,9 @@ _HOLDERS = Function, Class, Instance, Bound, Dict, Seq, Alternatives
 
 
 class Leads:
-    def __init__(self, m: Machine, trigger: Trigger) -> None:
+    def __init__(self, m: Machine, vocabulary: Vocabulary) -> None:
         self._m = m
-        self._trigger = trigger
+        self._vocabulary = vocabulary
         self._known: dict[Value, Lead] = {}
         self._named: dict[Value, list[Value]] = {}
 
@@ -137,7 +134,7 @@ class Leads:
 
     def _contents(self, function: Function) -> _Contents | None:
         text = function.code
-        return None if text is None else _contents(text, self._trigger)
+        return None if text is None else _contents(text, self._vocabulary)
 
     def own(self, value: Value) -> Lead:
         """By its own text alone."""
@@ -149,7 +146,9 @@ class Leads:
         role = value.role(self._m)
         if role in STEP_KINDS:
             return Lead.FIT
-        return Lead.EVALUATION if role or _is_trigger(value.dotted, self._trigger) else Lead.NOTHING
+        return (
+            Lead.EVALUATION if role or _is_trigger(value.dotted, self._vocabulary) else Lead.NOTHING
+        )
 
     def _named_once(self, value: Value) -> Iterable[Value]:
         if not isinstance(value, Function):
@@ -205,11 +204,12 @@ class Leads:
 
 
 @lru_cache(maxsize=4096)
-def _is_trigger(dotted: str, trigger: Trigger) -> bool:
+def _is_trigger(dotted: str, vocabulary: Vocabulary) -> bool:
     """Where a package's very name is a trigger, most of its functions still evaluate nothing."""
     package, name = dotted.partition(".")[0], dotted.rpartition(".")[2]
+    trigger = vocabulary.is_triggered
     if trigger(package):
-        return name in ("train", "cv") or (name != package and trigger(f".{name}("))
+        return name in vocabulary.training_functions or (name != package and trigger(f".{name}("))
     return trigger(f"{dotted}(")
 
 

@@ -60,7 +60,7 @@ def get(m: Machine, table: Table, key: Value) -> Table:
 def _as_read(table: Table) -> bool:
     whole = table.rest is not None and table.grain is None and not (table.array or table.row_scope)
     return whole and all(
-        source.reading and "header" in source.reading.options for source in table.rows.sources
+        source.reading and source.reading.options.header_is_set for source in table.rows.sources
     )
 
 

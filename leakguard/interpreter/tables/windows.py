@@ -171,7 +171,7 @@ def _is_as_read(table: Table, name: str) -> bool:
     sources = table.rows.sources
     if any(name in source.times or source.reading is None for source in sources):
         return False
-    asked = all(it.reading and "parse_dates" in it.reading.options for it in sources)
+    asked = all(it.reading and it.reading.options.dates != () for it in sources)
     return name not in table.columns or (asked and table.columns[name].form is Form.TIMES)
 
 

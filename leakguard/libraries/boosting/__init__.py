@@ -48,6 +48,7 @@ def _of_catboost(methods: str) -> str:
 
 SPEC = LibrarySpec(
     "xgboost",
+    verbs={"trains": "train cv", "reads": "load_model", "writes": "save_model"},
     roles=ROLES,
     signatures=SIGNATURES,
     packages="lightgbm catboost",

@@ -4,6 +4,7 @@ from leakguard.interpreter.spec import LibrarySpec
 
 SPEC = LibrarySpec(
     "huggingface",
+    verbs={"reads": "from_pretrained load_from_disk", "writes": "save_pretrained save_to_disk"},
     packages="datasets transformers",
     extends="torch sklearn keras pandas numpy",
     loaded_for="datasets evaluate peft transformers trl",

@@ -11,6 +11,7 @@ from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.kedro import SPEC
+from leakguard.libraries.pandas.storage import read_options
 from leakguard.libraries.python.builtins import snapshot
 from leakguard.libraries.python.storage import read_table
 from leakguard.libraries.settings.files import parse_settings
@@ -144,7 +145,7 @@ def _run(m: Machine, nodes: list[Node]) -> None:
                 m,
                 path(name),
                 "csv" if "csv" in kind else "parquet" if "parquet" in kind else None,
-                known,
+                read_options(known),
             )
         )
 

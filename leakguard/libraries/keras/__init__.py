@@ -25,6 +25,7 @@ ROLES = {
 
 SPEC = LibrarySpec(
     "keras",
+    verbs={"judges": "evaluate", "reads": "load_weights", "writes": "save_weights ModelCheckpoint"},
     roles=ROLES,
     packages="tensorflow tf_keras scikeras",
     renamed={"tensorflow": "keras", "tf_keras": "keras"},

@@ -5,6 +5,7 @@ from leakguard.model.roles import Role
 
 SPEC = LibrarySpec(
     "lightning",
+    verbs={"reads": "load_from_checkpoint"},
     roles={"lightning": {Role.NETWORK: "LightningModule"}},
     renamed={"pytorch_lightning": "lightning"},
     extends="torch sklearn",

@@ -17,6 +17,11 @@ ROLES = {
 
 SPEC = LibrarySpec(
     "numpy",
+    verbs={
+        "reads": "loadtxt genfromtxt fromfile load_npz",
+        "writes": "save savez savez_compressed save_npz",
+        "writes_csv": "savetxt",
+    },
     roles=ROLES,
     packages="scipy",
     exhaustive="numpy scipy",

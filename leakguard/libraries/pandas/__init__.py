@@ -4,6 +4,15 @@ from leakguard.interpreter.spec import LibrarySpec
 
 SPEC = LibrarySpec(
     "pandas",
+    verbs={
+        "reads": """
+            read_csv read_table read_parquet read_excel read_json read_feather read_hdf read_stata
+            read_sas read_pickle read_fwf read_spss read_orc read_xml
+        """,
+        "writes": "to_parquet to_pickle to_feather to_excel to_hdf to_json",
+        "writes_csv": "to_csv",
+        "stores": "to_sql",
+    },
     packages="dask cudf modin",
     extends="numpy torch",
     signatures={

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Literal
 
 from leakguard.interpreter.domain.containers import Dict, Seq, names_in
+from leakguard.interpreter.domain.file_refs import ReadOptions
 from leakguard.interpreter.domain.rows import Source
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.values import NONE, UNSET, Call, Value, constant
-from leakguard.interpreter.tables import projection, windows
+from leakguard.interpreter.tables import combining, projection, windows
 from leakguard.interpreter.tables.filtering import unknown_rows
 from leakguard.interpreter.tables.frames import Frame, in_dialect
 from leakguard.libraries.pandas import SPEC
@@ -40,10 +41,27 @@ def read_frame(call: Call) -> Value:
     format: Literal["csv", "parquet"] | None = None
     if call.name.endswith(("csv", "table", "parquet")):
         format = "parquet" if call.name.endswith("parquet") else "csv"
-    table = read_table(call.m, path_in(call), format, options)
+    table = read_table(call.m, path_in(call), format, read_options(options))
     if {"nrows", "skiprows"} <= options.keys() or {"chunksize", "filters"} & options.keys():
         table = unknown_rows(call.m, table)
     return Frame(with_read_options(call, table))
+
+
+def read_options(given: dict[str, object]) -> ReadOptions:
+    index, dates = given.get("index_col"), given.get("parse_dates", [])
+    keys = index if isinstance(index, list) else [] if index is None or index is False else [index]
+    named = tuple(key for key in keys if isinstance(key, int | str))
+    parts = [given.get(name) for name in ("sheet_name", "key", "skiprows")]
+    return ReadOptions(
+        given,
+        part=repr(parts) if any(part is not None for part in parts) else "",
+        header_is_set="header" in given,
+        index_columns=named if len(named) == len(keys) else None,
+        shifts_places=bool(given.keys() & {"index_col", "usecols"}),
+        dates=tuple(dates) if isinstance(dates, list) else None,
+        own_date_format=bool(given.keys() & {"dayfirst", "date_format", "date_parser"}),
+        converts="converters" in given,
+    )
 
 
 def with_read_options(call: Call, table: Table) -> Table:
@@ -83,6 +101,10 @@ def write_frame(frame: Frame, call: Call) -> Value:
     if columns := call.given(None, "columns"):
         table = projection.columns(call.m, table, columns)
     if call.given(0, *PATH_ARGUMENTS):
+        appends = call.constant(None, "mode") == "a"
+        earlier = call.m.files.recall(call.m, path_in(call)) if appends else None
+        if before := earlier and earlier.known_table():
+            table = combining.concat_rows(call.m, [before, table])
         write_file(call.m, path_in(call), Frame(table))
     return NONE
 

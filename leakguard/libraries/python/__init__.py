@@ -4,6 +4,11 @@ from leakguard.interpreter.spec import LibrarySpec
 
 SPEC = LibrarySpec(
     "python",
+    verbs={
+        "reads": "load reader DictReader",
+        "writes": "dump write_bytes",
+        "writes_csv": "writerow writerows",
+    },
     well_known={
         "plt": "matplotlib.pyplot",
         "sns": "seaborn",

@@ -7,12 +7,15 @@ import os
 from typing import Literal
 
 from leakguard.interpreter.domain.containers import Seq
-from leakguard.interpreter.domain.rows import Source, side_named
+from leakguard.interpreter.domain.file_refs import ReadOptions
+from leakguard.interpreter.domain.journal import Store
+from leakguard.interpreter.domain.rows import NOWHERE, side_named
 from leakguard.interpreter.domain.symbols import is_known, tick
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Archive, Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.events.choices import keep_checkpoint
+from leakguard.interpreter.tables.combining import concat_rows
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.python import SPEC
 from leakguard.libraries.python.builtins import snapshot
@@ -37,7 +40,7 @@ def read_table(
     m: Machine,
     path: str,
     format: Literal["csv", "parquet"] | None = None,
-    options: dict[str, object] | None = None,
+    options: ReadOptions | None = None,
 ) -> Table:
     written = m.files.read(m, path)
     table = written and written.table(m)
@@ -46,7 +49,7 @@ def read_table(
     source = m.files.source(m, path, format, options)
     if m.loop_starts and not is_known(path):
         source.round = tick()
-    return Table.of(source)
+    return Table.of(source).with_caveats(*m.files.gaps(m, path))
 
 
 @SPEC.function("numpy torch joblib pickle dill cloudpickle _pickle sklearn", "load loads")
@@ -55,15 +58,33 @@ def load(call: Call) -> Value:
     if written := call.m.files.read(call.m, path):
         return snapshot(written)
     if path.endswith(".npy"):
-        return Frame(Table.of(call.m.files.source(call.m, path)).replace(array=True))
+        return Frame(read_table(call.m, path).replace(array=True))
     loaded = Archive(name=path) if path.endswith(".npz") else Unknown(name=path)
-    loaded.from_file = True
+    loaded.from_file = not call.m.files.gaps(call.m, path)
     return loaded
 
 
 @SPEC.function("csv", "reader DictReader")
 def _records(call: Call) -> Value:
-    return Frame(Table.of(Source()))
+    return Frame(read_table(call.m, path_in(call)).replace(array=True))
+
+
+class RecordWriter(Value):
+    """What `csv.writer` gives. Its file holds all the rows that it has been given."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.store = Store(parts=())
+
+    def method(self, call: Call) -> Value:
+        m, table = call.m, call.table(0) if call.name.startswith("writerow") else None
+        if table and table.grain is None and table.rows is not NOWHERE:  # and so is no header
+            m.put(self.store, "parts", (*self.store["parts"], table.replace(row_scope=0)))
+            write_file(m, self.path, Frame(concat_rows(m, list(self.store["parts"]))))
+        return NONE
+
+
+SPEC.function("csv", "writer DictWriter")(lambda call: RecordWriter(path_in(call)))
 
 
 @SPEC.function("scipy h5py", "loadmat File")
@@ -103,7 +124,7 @@ def _glob_folder(folder: str, call: Call) -> Value:
 
 def _written_like(call: Call, pattern: str) -> Value:
     """The disk may hold more matches than the program wrote."""
-    paths = dict.fromkeys(file.path for file, _ in call.m.files.written)
+    paths = dict.fromkeys(write.file.path for write in call.m.files.written)
     found = fnmatch.filter(paths, os.path.normpath(pattern))
     return Seq(map(Const, found), exact=False) if found else call.unknown()
 

@@ -11,6 +11,7 @@ from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
 from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Value
 from leakguard.interpreter.python.objects import Function
+from leakguard.libraries.python.storage import read_table
 from leakguard.libraries.settings import SPEC
 
 
@@ -35,8 +36,12 @@ class OpenFile(Value):
         return Const(text)
 
     def table(self, m: Machine) -> Table | None:
-        written = m.files.recall(m, self.symbol)
-        return written.table(m) if written else Table.of(m.files.source(m, self.symbol))
+        return read_table(m, self.symbol)
+
+    def elements(self, m: Machine) -> tuple[list[Value], bool]:
+        written = m.files.read(m, self.symbol)
+        table = written and written.row_table()
+        return ([m.frame(table.one_row())], False) if table else super().elements(m)
 
 
 @SPEC.function("builtins io gzip codecs", "open")

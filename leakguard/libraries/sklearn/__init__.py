@@ -221,6 +221,7 @@ SPEC = LibrarySpec(
         "Imputer": Role.IMPUTER,
         "SearchCV": Role.SEARCH,
     },
+    verbs={"fits": "fit fit_transform partial_fit", "judges": r"predict\w* score"},
     triggers=(
         r"fit(?:(?<=\.fit)\w* ?\(|_transform|_generator|(?<=partial_fit))",
         r"plit(?:(?<=_test_split)|(?<=ShuffleSplit)|(?<=SeriesSplit)|(?<=random_split)|(?<=randomSplit))",

@@ -23,9 +23,8 @@ from leakguard.libraries.spark import SPEC
 from leakguard.libraries.spark.evaluation import Summary
 from leakguard.libraries.spark.features import unpacked
 from leakguard.libraries.spark.frames import selected, spark_frame
-from leakguard.libraries.spark.rows import SELF_JOIN
 from leakguard.libraries.spark.stages import Stage, unknown_stage
-from leakguard.model.events import Guard, Kind, Step, Trait, Use
+from leakguard.model.events import Gap, Guard, Kind, Step, Trait, Use
 from leakguard.model.roles import Role
 
 CLASSIFIERS = """
@@ -52,7 +51,7 @@ class ModelStage(Stage):
         if self.has_unknown_arguments and not self.parameter(None, "featuresCol"):
             features = features.uncertain()
         note_imbalance(self, call, self.parameters())
-        if any(caveat.reason == SELF_JOIN for caveat in table.caveats):
+        if any(isinstance(it, Gap) and it.mixes_columns for it in table.caveats):
             features = features.uncertain()
         train_on(self, call, features, labels)
         FITTED_ON.put(m, self, table)

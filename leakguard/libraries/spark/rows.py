@@ -31,7 +31,6 @@ from leakguard.model.events import Use
 
 # The test of the predictions that has left these rows. To count them is to score by hand.
 TESTED = Mapped[RowSet, Table]()
-SELF_JOIN = "which side of this join a column comes from cannot be told"
 
 gives_frame(
     "cache persist unpersist checkpoint localCheckpoint repartition repartitionByRange coalesce "
@@ -177,7 +176,8 @@ def _join(table: Table, call: Call) -> Table:
     if how.startswith("right") and elementwise.granularity(table) == elementwise.granularity(other):
         table, other = other, table
     if same_source and other.grain is None and other.rest and not all(map(is_known, keys)):
-        table = table.with_caveats(m.gap(SELF_JOIN, call.site))
+        reason = "which side of this join a column comes from cannot be told"
+        table = table.with_caveats(m.gap(reason, call.site, mixes_columns=True))
     table = joins.join_on(m, table, other, keys, call.site)
     for condition in conditions:
         if condition.compares[1:2] == condition.compares[2:] != ():  # one name on both sides

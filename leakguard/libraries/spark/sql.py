@@ -12,11 +12,10 @@ from leakguard.interpreter.domain.values import NONE, Call, Const, Machine, Valu
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries.expressions import flattened
 from leakguard.libraries.pandas.times import length_in
-from leakguard.libraries.python.storage import write_file
 from leakguard.libraries.spark import SPEC
 from leakguard.libraries.spark.columns import SparkColumn, literal
 from leakguard.libraries.spark.frames import gives_frame, spark_frame
-from leakguard.libraries.sql.database import Database, stored_name
+from leakguard.libraries.sql.database import Database
 from leakguard.libraries.sql.queries import run_query
 
 THIS = "__THIS__"  # the frame at hand, as `SQLTransformer` calls it
@@ -32,10 +31,6 @@ def database(m: Machine, frames: Mapping[str, Table] | None = None) -> Database:
         return own.get(name) or _VIEWS.get(m, name)
 
     return Database(dialect="spark", tables=view)
-
-
-def store_table(m: Machine, name: str, table: Table) -> None:
-    write_file(m, stored_name(name), spark_frame(table))
 
 
 def query_of(call: Call, query: Value, table: Table) -> Table:

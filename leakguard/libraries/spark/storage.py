@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from leakguard.interpreter.domain.containers import names_in
+from leakguard.interpreter.domain.file_refs import ReadOptions
 from leakguard.interpreter.domain.rows import NOWHERE, Source
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.unknowns import Unknown
@@ -17,7 +18,7 @@ from leakguard.libraries.pandas.storage import read_frame
 from leakguard.libraries.python.storage import path_in, read_table, write_file
 from leakguard.libraries.spark import SPEC
 from leakguard.libraries.spark.frames import schema_names, spark_frame
-from leakguard.libraries.spark.sql import database, store_table
+from leakguard.libraries.spark.sql import database
 
 SESSION = Library("pyspark.session")
 _FORMATS = ("csv", "parquet", "json", "orc", "text", "xml")
@@ -60,7 +61,9 @@ class Reader(Value):
         if str(kind).endswith("csv") and headed and names is None:
             format = "csv"
         separator = constant(options.get("sep") or options.get("delimiter"), ",")
-        table = read_table(call.m, path, format, {"sep": separator} if format == "csv" else None)
+        table = read_table(
+            call.m, path, format, ReadOptions({"sep": separator} if format == "csv" else {})
+        )
         table.mention(names_in(names)[0] if names else ())
         return table
 
@@ -71,7 +74,8 @@ class Writer(Value):
 
     def method(self, call: Call) -> Value:
         if call.name in ("saveAsTable", "insertInto"):
-            store_table(call.m, (call.arg(0, "name", "tableName") or NONE).text(), self.written)
+            name = (call.arg(0, "name", "tableName") or NONE).text()
+            database(call.m).store(call.m, name, self.written)
         elif call.name in ("save", *_FORMATS) and call.given(0, "path"):
             write_file(call.m, path_in(call), Frame(self.written))
         return self

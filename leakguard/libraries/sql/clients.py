@@ -16,9 +16,9 @@ from leakguard.interpreter.tables import projection
 from leakguard.interpreter.tables.frames import Frame
 from leakguard.libraries import pandas
 from leakguard.libraries.pandas.storage import with_read_options, write_frame
-from leakguard.libraries.python.storage import read_table, write_file
+from leakguard.libraries.python.storage import read_table
 from leakguard.libraries.sql import SPEC
-from leakguard.libraries.sql.database import Database, stored_name
+from leakguard.libraries.sql.database import IN_MEMORY, Database, database_name
 from leakguard.libraries.sql.queries import run_query
 from leakguard.syntax import ir
 
@@ -27,13 +27,16 @@ _DIALECTS = {"sqlite3": "sqlite", "sqlite": "sqlite", "duckdb": "duckdb", "snowf
 _DIALECTS |= dict.fromkeys(("psycopg", "psycopg2", "postgresql", "redshift_connector"), "postgres")
 _DIALECTS |= {"pymysql": "mysql", "mysql": "mysql", "mssql": "tsql", "pymssql": "tsql"}
 _DIALECTS |= {"bigquery": "bigquery", "trino": "trino", "databricks": "databricks", "pyodbc": ""}
-_RUNNING = ("execute", "executescript", "exec_driver_sql", "sql", "query", "query_and_wait")
+_RUNNING = "execute executemany executescript exec_driver_sql sql query query_and_wait"
 _AS_PANDAS = "df fetchdf fetch_df to_df to_dataframe toPandas to_pandas fetch_pandas_all"
 _AS_ROWS = ("fetchall", "fetchmany", "all", "fetchnumpy")
 _UNCHANGED = ("result", "mappings", "arrow", "to_arrow", "fetch_arrow_table", "collect", "execute")
 _QUERY_ARGUMENTS = ("sql", "query", "statement", "operation", "query_or_table")
 _PARAMETERS = ("params", "parameters", "job_config", "execute_options", "vars")
-_STARTS_A_QUERY = re.compile(r"(?i)\b(select\s.*\sfrom|create\s+(or\s+replace\s+)?\w+)\s", re.S)
+_STARTS_A_QUERY = re.compile(
+    r"(?is)\b(select\s.*\sfrom|create\s+(or\s+replace\s+)?\w+|insert\s+into"
+    r"|(alter|drop|rename|truncate)\s+table)\s"
+)
 
 
 class BoundQuery(Value):
@@ -51,8 +54,8 @@ class BoundQuery(Value):
 class QueryResult(Value):
     """A cursor's rows, a DuckDB relation or a BigQuery job."""
 
-    def __init__(self, table: Table) -> None:
-        self.rows = table
+    def __init__(self, table: Table, database: Database) -> None:
+        self.rows, self.database = table, database
 
     def table(self, m: Machine) -> Table:
         return self.rows
@@ -79,9 +82,10 @@ class QueryResult(Value):
         if name in ("write_parquet", "write_csv", "to_parquet", "to_csv"):
             return write_frame(Frame(table), call)
         if name in ("create", "create_view", "to_table", "to_view"):
-            write_file(call.m, stored_name((call.arg(0) or NONE).text()), Frame(table))
+            self.database.store(call.m, (call.arg(0) or NONE).text(), table)
         elif name not in _UNCHANGED:
-            return QueryResult(through_unknown(call, table, table.all_marks(), f".{name}"))
+            table = through_unknown(call, table, table.all_marks(), f".{name}")
+            return QueryResult(table, self.database)
         return self
 
 
@@ -114,9 +118,9 @@ class Connection(Value):
         return result.elements(m)
 
     def method(self, call: Call) -> Value:
-        m, name = call.m, call.name
-        if name in _RUNNING:
-            result = QueryResult(self.run(call, call.given(1, *_PARAMETERS)))
+        m, name, database = call.m, call.name, self.database(call.m)
+        if name in _RUNNING.split():
+            result = QueryResult(self.run(call, call.given(1, *_PARAMETERS)), database)
             m.put(self.store, "result", result)
             return result
         if name in ("cursor", "connect", "begin", "raw_connection", "execution_options"):
@@ -125,9 +129,9 @@ class Connection(Value):
             m.put(self.views, call.args[0].text().lower(), call.args[1])
             return self
         if name in ("table", "view", "list_rows"):
-            return QueryResult(self.database(m).table(m, (call.arg(0) or NONE).text()))
+            return QueryResult(database.table(m, (call.arg(0) or NONE).text()), database)
         if name in ("read_csv", "read_parquet", "from_parquet"):
-            return QueryResult(read_table(m, (call.arg(0) or NONE).text()))
+            return QueryResult(read_table(m, (call.arg(0) or NONE).text()), database)
         last: Value = self.store["result"]
         fetches = name in _AS_ROWS or name in _AS_PANDAS.split() or name.startswith(("fetch", "pl"))
         return last.method(call) if fetches else Unknown()
@@ -136,7 +140,8 @@ class Connection(Value):
         query = call.arg(0, *_QUERY_ARGUMENTS, "table_name") or NONE
         text, database = query.text(), self.database(call.m)
         if is_known(text) and re.fullmatch(r"[\w.-]+(?<!\.sql)", text):
-            return database.table(call.m, text)
+            schema = call.given(None, "schema")
+            return database.table(call.m, f"{schema.text()}.{text}" if schema else text)
         bound = query.parameters if isinstance(query, BoundQuery) else None
         if isinstance(parameters, Dict) and "parameters" in parameters.store:  # polars nests them
             parameters = parameters.store["parameters"]
@@ -156,8 +161,11 @@ def _frame_named(m: Machine, name: str) -> Value | None:
 def _connector(package: str) -> None:
     @SPEC.function(package, "connect")
     def connect(call: Call) -> Value:
-        place = call.arg(0, "database", "dbname", "dsn") or Const("")
-        return Connection(place.text().rpartition("/")[2], _DIALECTS[package])
+        dialect = _DIALECTS[package]
+        first = 0 if dialect in ("sqlite", "duckdb", "postgres") else None  # elsewhere the host
+        place = call.arg(first, "database", "dbname", "db", "dsn") or Const("")
+        unseen = call.has_unknown_arguments and not place.text()
+        return Connection("" if unseen else database_name(place.text(), dialect), dialect)
 
 
 for _package in _DIALECTS.keys() - {"sqlite", "postgresql", "mssql", "bigquery"}:
@@ -166,9 +174,12 @@ for _package in _DIALECTS.keys() - {"sqlite", "postgresql", "mssql", "bigquery"}
 
 @SPEC.function("sqlalchemy", "create_engine")
 def _engine(call: Call) -> Value:
-    url = (call.arg(0, "url") or NONE).text()
-    scheme = re.split("[+:]", url)[0]
-    return Connection(url.rpartition("/")[2], _DIALECTS.get(scheme, ""))
+    return _connection_to((call.arg(0, "url") or NONE).text())
+
+
+def _connection_to(url: str) -> Connection:
+    dialect = _DIALECTS.get(re.split("[+:]", url)[0], "")
+    return Connection(database_name(url, dialect), dialect)
 
 
 SPEC.function("google", "cloud.bigquery.Client")(lambda call: Connection(dialect="bigquery"))
@@ -190,7 +201,8 @@ def _bigquery_parameters(call: Call) -> Value:
 
 @SPEC.function("duckdb", "sql query execute register table read_csv read_parquet")
 def _default_duckdb(call: Call) -> Value:
-    return Connection("", "duckdb", call.m.store.setdefault(Connection, Store())).method(call)
+    views = call.m.store.setdefault(Connection, Store())
+    return Connection(f"\0duckdb\0{IN_MEMORY}", "duckdb", views).method(call)
 
 
 @SPEC.function("pandasql", "sqldf")
@@ -199,12 +211,18 @@ def _over_local_frames(call: Call) -> Value:
     return Frame(run_query(call, call.arg(0, "query") or NONE, database).replace(dialect="pandas"))
 
 
-def _read(call: Call, dialect: str) -> Table:
+def _connection_in(call: Call) -> Connection:
     given = call.arg(1, "con", "connection", "uri")
     given = given.became if isinstance(given, Unknown) else given
-    if not isinstance(given, Connection):
-        given = Connection(dialect="bigquery" if call.name == "read_gbq" else "")
-    return given.run(call, call.given(None, *_PARAMETERS)).replace(dialect=dialect)
+    if isinstance(given, Const) and "://" in given.text():
+        return _connection_to(given.text())
+    if isinstance(given, Connection):
+        return given
+    return Connection(dialect="bigquery" if call.name == "read_gbq" else "")
+
+
+def _read(call: Call, dialect: str) -> Table:
+    return _connection_in(call).run(call, call.given(None, *_PARAMETERS)).replace(dialect=dialect)
 
 
 @SPEC.function("pandas", "read_sql read_sql_query read_sql_table read_gbq")
@@ -221,12 +239,14 @@ SPEC.function("polars", "read_database read_database_uri")(
 
 @pandas.SPEC.method(Frame, "to_sql")
 def write_table(frame: Frame, call: Call) -> Value:
-    name = call.arg(0, "name", "table_name") or NONE
-    write_file(call.m, stored_name(name.text()), Frame(frame.now))
+    parts = call.given(None, "schema"), call.arg(0, "name", "table_name") or NONE
+    name = ".".join(part.text() for part in parts if part)
+    append = call.constant(None, "if_exists", "if_table_exists") == "append"
+    _connection_in(call).database(call.m).store(call.m, name, frame.now, append=append)
     return NONE
 
 
-@SPEC.method(Unknown, "cursor execute sql query")
+@SPEC.method(Unknown, "cursor execute executemany executescript sql query")
 def _unseen_connection(value: Unknown, call: Call) -> Value:
     """Whatever is given a query is a connection."""
     query = call.arg(0, *_QUERY_ARGUMENTS) or NONE

@@ -4,36 +4,30 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection
-from functools import lru_cache
-from itertools import accumulate
+from functools import cache, lru_cache
+from itertools import accumulate, groupby
 
+from leakguard.interpreter.triggers import verbs_of
+from leakguard.libraries import descriptions
 from leakguard.libraries.triggers import may_model
 from leakguard.project.scheduling.file_stems import ANY_BUT_CSV, ANY_FILE, stem
 from leakguard.syntax.layout import LIBRARIES, added_paths
 from leakguard.syntax.unit_tests import holds_only_tests
 
-_FORMATS = "csv|parquet|feather|pickle|json|excel|hdf|table|ipc|orc|stata|sas|spss|fwf"
-# Each starts with plain text, for which `re` searches many times faster.
-_WRITES = (
-    *(f"{verb}_(?:{_FORMATS})" for verb in ("to", "write", "sink")),
-    "save(?:txt|z|z_compressed|_npz|_model|_weights|_pretrained|_to_disk)?",
-    "dump",
-    "ModelCheckpoint",
-)
-_READS = (
-    *(f"{verb}_(?:{_FORMATS})" for verb in ("read", "scan")),
-    "load(?:txt|_npz|_model|_weights|_from_checkpoint|_from_disk)?",
-    "from(?:txt|file|_pretrained)",
-)
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from leakguard.interpreter.spec import Verb
+
 _LITERAL_PATH = r"""(?:\(\s*r?(?:"([^"\n]*)"|'([^'\n]*)')\s*[,)])?"""
 _NAMED = r"""(?:'([^'\n]*\.[a-z]+)'|["'`]?([\w.{-]*))"""
 _STORED_TABLE = (
-    r"(?:to_sql\(\s*(?:name=)?|write_database\(\s*|\)\s*TO\s+|(?i:\binsert\s+into\s+"
+    r"\(\s*(?:name=)?|\)\s*TO\s+|\bINTO\s+|(?i:\binsert\s+into\s+|\brename\s+to\s+"
+    r"|\b(?:alter|update)\s+(?:table\s+)?|\brename\s+table\s+\S+\s+to\s+"
     r"|\bcreate\s+(?:or\s+replace\s+)?(?:table|view)\s+(?:if\s+not\s+exists\s+)?))" + _NAMED
 )
 _READ_TABLE = (
-    r"""(?:read_sql(?:_table)?\(\s*(?=["'])|(?<=[^\n])\bfrom\s+|\bFROM\s+|(?i:\bjoin)\s+)"""
-    + _NAMED
+    r"""(?:read_sql(?:_table)?\(\s*(?=["'])|(?<=[^\n])\bfrom\s+|\bFROM\s+"""
+    r"|(?i:\b(?:join|(?:alter|rename)\s+table))\s+)" + _NAMED
 )
 _IMPORTED = r"import\b[ \t]*(\((?:[^)#]++|#.*)*+|(?:[^\n;#\\]++|\\\n)*+)"
 _EVERYDAY_VERB = r"(?:\.fit|\.learn|train)\w* ?\("
@@ -117,11 +111,15 @@ def _imported(head: str, tail: str) -> dict[tuple[str, int], None]:
 
 
 def written(code: str) -> list[str]:
-    return _files(_WRITES, code, writing=True) + _tables(_STORED_TABLE, code)
+    files = _files(_calls("writes"), code, ANY_BUT_CSV) + _files(
+        _calls("writes_csv"), code, ANY_FILE
+    )
+    stores = "|".join(verbs_of(descriptions(), "stores"))
+    return files + _tables(f"(?:(?:{stores}){_STORED_TABLE}", code)
 
 
 def read(code: str) -> list[str]:
-    return _files(_READS, code, writing=False) + _tables(_READ_TABLE, code)
+    return _files(_calls("reads"), code, ANY_FILE) + _tables(_READ_TABLE, code)
 
 
 def _tables(pattern: str, code: str) -> list[str]:
@@ -137,16 +135,22 @@ def _tables(pattern: str, code: str) -> list[str]:
     return sorted(found)
 
 
-def _files(verbs: tuple[str, ...], code: str, writing: bool) -> list[str]:
-    """The stems of the files that the verbs are given, or what a computed path may stand for."""
+@cache
+def _calls(kind: Verb) -> list[str]:
+    """Patterns for the verbs of a kind. Each starts with plain text, which `re` finds faster."""
+    patterns = []
+    for start, verbs in groupby(verbs_of(descriptions(), kind), lambda verb: verb[:3]):
+        ends = "|".join(verb.removeprefix(start) for verb in verbs)
+        patterns.append(rf"{start}(?:{ends})\b{_LITERAL_PATH}")
+    return patterns
+
+
+def _files(calls: list[str], code: str, computed: str) -> list[str]:
+    """The stems of the files that the calls are given; `computed` for a path that is no literal."""
     if "kedro" in code:  # its catalog does the reading and writing
         return [ANY_FILE]
-    found = set()
-    for verb in verbs:
-        for name, double, single in re.findall(rf"({verb})\b{_LITERAL_PATH}", code):
-            text = not writing or name.endswith(("csv", "txt"))
-            found.add(stem(double or single) or (ANY_FILE if text else ANY_BUT_CSV))
-    return sorted(found)
+    paths = (double or single for call in calls for double, single in re.findall(call, code))
+    return sorted({stem(path) or computed for path in paths})
 
 
 FACTS: dict[str, Callable[[str], object]] = {

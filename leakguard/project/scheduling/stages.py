@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from leakguard.interpreter.domain.file_refs import FileRef, feeds
+from leakguard.interpreter.domain.file_refs import MOST_WRITERS, FileRef, feeds
 from leakguard.project.execution.jobs import JobResult
 from leakguard.project.scheduling.file_index import FileIndex
 from leakguard.project.scheduling.file_stems import ANY_BUT_CSV, ANY_FILE, stem
 from leakguard.project.scheduling.graph import postorder, reachable, reversed_graph
-
-_MAX_WRITERS = 8  # when more entries write one file, nobody can say whose is read
 
 
 class Stages:
@@ -75,8 +73,11 @@ class Stages:
         for fields in {fields for result in self._alone.values() for fields in result.reads}:
             file = FileRef._make(fields)
             same_name = writers.get(file.name, {})
-            found = {entry for own in same_name if feeds(own, file) for entry in same_name[own]}
-            feeding[fields] = sorted(found) if len(found) <= _MAX_WRITERS else []
+            found = [own for own in same_name if feeds(own, file)]
+            near = [own for own in found if own.folder == file.folder]
+            entries = {entry for own in near or found for entry in same_name[own]}
+            # One too many is enough for the reader to see that it cannot follow them all.
+            feeding[fields] = sorted(entries)[: MOST_WRITERS + 1]
         sources = {
             entry: [writer for file in result.reads for writer in feeding[file] if writer != entry]
             for entry, result in self._alone.items()
