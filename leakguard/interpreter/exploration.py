@@ -41,14 +41,23 @@ class Exploration:
         self.plan = self.plan._replace(apart=self.plan.apart.union(*found))
         return bool(found)
 
+    def has_ruled_out_code(self, paths: Paths, steps: int) -> bool:
+        """Whether an arm that went on alone decided a later condition."""
+        return any(
+            self._is_worth(it.site, steps) and any(turn.fork in paths.steering for turn in it.lost)
+            for it in paths.conflicts
+        )
+
     def goes_on(self, paths: Paths, steps: int) -> bool:
         """Take in a finished run, and plan the next if there is one."""
         self._steps += steps
         self._followed.append(paths.taken.difference(*(it.lost for it in paths.conflicts)))
-        arms = {route: _Goal(it.site, self.plan) for it in paths.conflicts for route in it.routes}
+        conflicts = [it for it in paths.conflicts if it.sure or self._is_worth(it.site, steps)]
+        arms = {route: _Goal(it.site, self.plan) for it in conflicts for route in it.routes}
         self._arms |= {route: goal for route, goal in arms.items() if route not in self._arms}
         # What a condition switches on later must meet each arm of the other forks.
-        steering = [it for it in arms if it and it[-1].fork in {*paths.steering, *self.plan.apart}]
+        deciding = self.plan.apart.union(paths.steering)
+        steering = [route for route in arms if route and route[-1].fork in deciding]
         for one, other in product(steering, arms):
             if _agree(dict(one), other):
                 self._pairs.setdefault((*one, *other), arms[one])

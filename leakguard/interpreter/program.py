@@ -93,7 +93,7 @@ def _explore(
             continue
         runs.append(run)
         # An arm that an earlier condition ruled out may be the one that evaluates.
-        if problems or not (evaluates or m.paths.steering):
+        if problems or not (evaluates or exploration.has_ruled_out_code(m.paths, run.steps)):
             break
         if not exploration.goes_on(m.paths, run.steps):
             for site in exploration.unexplored() if evaluates else ():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -169,8 +169,12 @@ def join_stored(one: Any, other: Any) -> Any:
 
 def commit(m: Machine, arms: list[Changes]) -> None:
     """Make the changes of all the arms that can be left behind."""
+    _commit(m, _slots(arms))
+
+
+def _commit(m: Machine, slots: Iterable[tuple[Store, Any, list[Any]]]) -> None:
     # Tables go first, since joining two frames reads them.
-    for store, key, values in sorted(_slots(arms), key=lambda s: not isinstance(s[2][0], Table)):
+    for store, key, values in sorted(slots, key=lambda s: not isinstance(s[2][0], Table)):
         m.put(store, key, reduce(join_stored, values))
 
 
@@ -188,25 +192,30 @@ def _paired_tables(one: Value, other: Value) -> Iterator[tuple[Table | None, Tab
         yield part.known_table(), twin.known_table()
 
 
-def conflict(one: object, other: object) -> bool:
-    """Whether no value can stand for both, since they were split, prepared or trained apart."""
+def conflict(one: object, other: object, *, surely: bool = False) -> bool:
+    """Whether no value can stand for both, since they were split, prepared or trained apart.
+
+    Rows that went through something unknown may be apart, but not `surely`.
+    """
     if one is other:
         return False
     if isinstance(one, Train) and isinstance(other, Train):
         return True
     if isinstance(one, Value) and isinstance(other, Value):
-        return any(conflict(*pair) for pair in _paired_tables(one, other))
+        return any(conflict(*pair, surely=surely) for pair in _paired_tables(one, other))
     if not (isinstance(one, Table) and isinstance(other, Table)) or one.rows == other.rows:
         return False
     if any(table.grain is not None or table.row_scope for table in (one, other)):
         return False
     if any(cut.by in SPLITTING for cut in one.rows.cuts ^ other.rows.cuts):
         return True
-    if one.rows.overlaps(other.rows):
+    overlap = one.rows.overlaps(other.rows)
+    if overlap:
         return False
     ours, theirs = set(one.rows.sources), set(other.rows.sources)
     read_apart = ours and theirs and not (ours & theirs or any(it.opaque for it in ours | theirs))
-    return bool(read_apart or one.all_marks() or other.all_marks())
+    prepared = bool(one.all_marks() or other.all_marks())
+    return bool(read_apart) or (prepared and (overlap is False or not surely))
 
 
 class Arm(NamedTuple):
@@ -255,13 +264,16 @@ def merge(m: Machine, arms: list[Arm]) -> tuple[Value, list[Arm]]:
     if dropped:
         routes = [arm.route for arm in kept]
         lost = frozenset(filter(None, (parting(arm.route, routes) for arm in dropped)))
-        paths.conflicts.append(Conflict(m.here, (*routes, *(arm.route for arm in dropped)), lost))
-    changes = [arm.changes for arm in kept]
-    slots = list(_slots(changes))
-    commit(m, changes)
+        sure = any(_excludes(m, arm, other, surely=True) for arm in dropped for other in kept[:8])
+        routes += [arm.route for arm in dropped]
+        paths.conflicts.append(Conflict(m.here, tuple(routes), lost, sure))
+    slots = list(_slots([arm.changes for arm in kept]))
+    _commit(m, slots)
+    value = join([arm.value for arm in kept])
     if len(kept) > 1:
-        _note_what_is_blurred(m, kept, slots)
-    return join([arm.value for arm in kept]), kept
+        merged = [(store.get(key), values) for store, key, values in slots]
+        _note_what_is_blurred(m, kept, [(value, [arm.value for arm in kept]), *merged])
+    return value, kept
 
 
 def _forks_between(one: Arm, other: Arm) -> list[Fork]:
@@ -270,10 +282,10 @@ def _forks_between(one: Arm, other: Arm) -> list[Fork]:
     return list(dict.fromkeys(turn.fork for turn in turns if turn))
 
 
-def _excludes(m: Machine, one: Arm, other: Arm) -> bool:
+def _excludes(m: Machine, one: Arm, other: Arm, *, surely: bool = False) -> bool:
     paths = m.paths
-    conflicts = conflict(one.value, other.value) or any(
-        conflict(*values) for _, _, values in _slots([one.changes, other.changes])
+    conflicts = conflict(one.value, other.value, surely=surely) or any(
+        conflict(*values, surely=surely) for _, _, values in _slots([one.changes, other.changes])
     )
     forks = _forks_between(one, other) if conflicts or paths.plan.apart else []
     if not forks or not paths.varying.isdisjoint(forks):
@@ -281,24 +293,23 @@ def _excludes(m: Machine, one: Arm, other: Arm) -> bool:
     return conflicts or not paths.plan.apart.isdisjoint(forks)
 
 
-def _note_what_is_blurred(
-    m: Machine, arms: list[Arm], slots: list[tuple[Store, Any, list[Any]]]
-) -> None:
-    """A later condition may tell the arms apart again: by the same setting, or by one they set."""
+def _note_what_is_blurred(m: Machine, arms: list[Arm], joins: list[tuple[Any, list[Any]]]) -> None:
+    """A later condition may tell the arms apart again: by the same setting, or by one they set.
+
+    Each of `joins` is a merged value, with what the arms left in its place.
+    """
     paths = m.paths
-    left = [[arm.value for arm in arms], *(values for _, _, values in slots)]
     forks = [fork for pair in pairwise(arms) for fork in _forks_between(*pair)]
     forks = [fork for fork in dict.fromkeys(forks) if fork not in paths.varying]
-    if forks and any(_differ(values[0], it) for values in left for it in values[1:]):
-        paths.blurred.update(forks)
-    for store, key, values in slots if forks else ():
-        merged = store.get(key)
+    for merged, values in joins if forks else ():
         if isinstance(merged, Alternatives):
             paths.ties(merged.serial, forks)
-        hides_none = isinstance(merged, Value) and not isinstance(merged, Const | Unknown)
-        if hides_none and any(isinstance(it, Const) and it.value is None for it in values):
-            paths.blurred.update(forks)
+        is_object = isinstance(merged, Value) and not isinstance(merged, Const | Unknown)
+        if is_object and any(isinstance(it, Const) and it.value is None for it in values):
             paths.ties(merged, forks)
+            paths.blurred.update(forks)
+        elif any(_differ(values[0], other) for other in values[1:]):
+            paths.blurred.update(forks)
 
 
 def _differ(one: object, other: object) -> bool:

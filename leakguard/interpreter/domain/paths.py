@@ -51,6 +51,7 @@ class Conflict(NamedTuple):
     site: Site
     routes: tuple[Route, ...]
     lost: frozenset[Turn]  # where those that did not go on left the others
+    sure: bool  # False if they only hold rows that were lost in different ways
 
 
 class Correlation(NamedTuple):

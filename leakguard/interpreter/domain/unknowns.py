@@ -12,6 +12,7 @@ from leakguard.interpreter.domain.symbols import is_known, new_symbol, tick
 from leakguard.interpreter.domain.table import Column, Form, Table
 from leakguard.interpreter.domain.values import Call, Const, Machine, Value, constant
 from leakguard.model.events import Gap
+from leakguard.syntax import ir
 
 
 class Tabular(Value):
@@ -118,7 +119,15 @@ class Unknown(Value):
             return handler(self, call)
         if libraries.method(Tabular, name):
             return self.as_frame(call.m).method(call)
+        if isinstance(call.site.around, ir.Evaluate) and call.site.around.value is call.site.call:
+            self._change()
         return call.unknown(self.marks, receiver=self)
+
+    def _change(self) -> None:
+        """A method that is called for its effect may turn a test of it, or of a part, around."""
+        for value in (self, *self.state.values()):
+            if isinstance(value, Unknown):
+                value.serial = tick()
 
     def invoke(self, call: Call) -> Value:
         return (

@@ -117,6 +117,8 @@ def _only_forwards(wrapper: ir.FunctionDef, wrapped: frozenset[str]) -> bool:
             passes = not any(isinstance(it, ir.Sequence) for it in parts)
         elif isinstance(statement, ir.Return) and _name(statement.value) in results:
             passes = True
+        elif _may_prepare_shared_rows(statement):
+            passes = False
         elif isinstance(statement, ir.If):
             passes = not may_compute(statement.test)
         else:
@@ -125,6 +127,15 @@ def _only_forwards(wrapper: ir.FunctionDef, wrapped: frozenset[str]) -> bool:
         if not passes:
             return False
     return True
+
+
+def _may_prepare_shared_rows(statement: ir.Statement) -> bool:
+    """Whether it rebinds a global, or computes a part of an object from that object."""
+    if not isinstance(statement, ir.Assign) or isinstance(statement.targets[0], ir.Name):
+        return isinstance(statement, ir.Outer) and statement.kind == "global"
+    holder = _name(walking.root(statement.targets[0]))
+    calls = (it for it in walking.walk(statement.value) if isinstance(it, ir.CallExpr))
+    return any(_name(it) == holder != "" for call in calls for it in walking.walk(call))
 
 
 def _statements(block: ir.Block) -> Iterator[ir.Statement]:

@@ -76,11 +76,8 @@ class Function(Value):
         return Const(self.name) if name == "__name__" else Unknown()
 
     def invoke(self, call: Call) -> Value:
-        if self.wrapping:
-            call = self.wrapping.arrived(call)
-        return self._enter(call)
-
-    def _enter(self, call: Call) -> Value:
+        if self.wrapping:  # whether to follow the call was decided outside the wrapper
+            return self.run(self.wrapping.arrived(call))
         follow = FOLLOW.get(call.m, None)
         return follow(self, call) if follow else self.run(call)
 
@@ -217,7 +214,7 @@ class Decorated(Function):
         yield self
         yield from self.inner.layers()
 
-    def _enter(self, call: Call) -> Value:
+    def run(self, call: Call, *, may_recur: bool = False) -> Value:
         """A wrapper serves many functions, so it is neither summarised nor a recursion."""
         inner, wrapper = self.inner, self.wrapper
         if inner.wrapping:
@@ -231,7 +228,7 @@ class Decorated(Function):
         finally:
             inner.wrapping = None
         # Code that is not followed, such as a thread's, may have been left to call it.
-        return result if wrapping.has_arrived else inner.invoke(wrapping.call)
+        return result if wrapping.has_arrived else inner.run(wrapping.call)
 
 
 class Bound(Value):
