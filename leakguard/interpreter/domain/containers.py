@@ -275,19 +275,20 @@ def _own_marks(options: Sequence[Seq]) -> Marks:
     return NO_MARKS.union(*(option.marks | option.contents.marks for option in options))
 
 
-_visiting: set[int] = set()
+_visited: set[int] = set()
 
 
 def _guarded_marks(container: Seq | Dict, values: Iterable[Value]) -> Marks:
-    """A container may hold itself."""
-    key = id(container.store)
-    if key in _visiting:
+    """A container may hold itself, or be reached along countless paths, so each is read once."""
+    key, outermost = id(container.store), not _visited
+    if key in _visited:
         return container.marks
-    _visiting.add(key)
+    _visited.add(key)
     try:
         return container.marks | marks_of(values)
     finally:
-        _visiting.discard(key)
+        if outermost:
+            _visited.clear()
 
 
 def names_in(value: Value) -> tuple[list[str], bool]:
