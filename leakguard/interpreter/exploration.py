@@ -13,6 +13,7 @@ from leakguard.model.events import Site
 _MOST_RUNS = 16
 _MOST_RUNS_FOR_PAIRS = 8
 _MOST_STEPS = 40_000  # of all runs together; past it, none follows the second
+_MOST_STEPS_FOR_PAIRS = 6_000
 _MOST_SUBJECTS_APART = 3
 _LARGE_RUN = 3_000  # steps; past it, only the branches of the entries are worth further runs
 
@@ -66,7 +67,7 @@ class Exploration:
             self.plan = self.plan._replace(reverse=True)
             return bool(arms) or paths.order_matters
         goals = [*self._open(self._arms)]
-        if runs < _MOST_RUNS_FOR_PAIRS:
+        if runs < _MOST_RUNS_FOR_PAIRS and self._steps + steps <= _MOST_STEPS_FOR_PAIRS:
             goals += self._open(self._pairs)
         goals = [(route, goal) for route, goal in goals if self._is_worth(goal.site, steps)]
         if not goals or runs == _MOST_RUNS:

@@ -47,11 +47,12 @@ def inside_method(function: Function, call: Call) -> Iterator[None]:
     ):
         yield
         return
-    m.estimator_depth = len(m.stack)
+    m.estimator_depth, correlated = len(m.stack), {**m.paths.correlated}
     try:
         yield
     finally:
-        m.estimator_depth = None
+        # Its many options are worth no further run of the program that uses it.
+        m.estimator_depth, m.paths.correlated = None, correlated
 
 
 def _learns(m: Machine, cls: Class) -> bool:
