@@ -177,6 +177,11 @@ def suggests_metric(function: str) -> bool:
     return not _METRICS.isdisjoint(words(function))
 
 
+def suggests_a_check(function: str) -> bool:
+    """Whether a function is named for checking arguments, as `validate_metric_inputs` is."""
+    return words(function)[-1:] in (("input",), ("inputs",), ("args",), ("arguments",))
+
+
 def says_past(column: str) -> bool:
     """Whether the column is named as an earlier value of something, as `sales_lag_1` is."""
     return not _PAST.isdisjoint(words(column))

@@ -190,6 +190,8 @@ class Seq(Value):
         new, exact = [value], True
         if isinstance(key, SliceValue):
             new, exact = value.elements(m) if isinstance(value, Seq) else (new, False)
+        elif not places and (places := _place_of_same_rows(items, value)):
+            exact = False
         if places and not places.step:
             items[places] = new
             self.change(m, items, exact=exact)
@@ -246,6 +248,15 @@ class Seq(Value):
 
     def all_marks(self) -> Marks:
         return _guarded_marks(self, self.items) | self.contents.marks
+
+
+def _place_of_same_rows(items: Sequence[Value], value: Value) -> slice | None:
+    """A table that is put at an unknown place most likely replaces the one it was made from."""
+    new = value.row_table()
+    for place, item in enumerate(items if new else ()):
+        if new and (old := item.row_table()) and new.rows.within(old.rows):
+            return slice(place, place + 1)
+    return None
 
 
 def _any_of(items: Sequence[Value]) -> Value:

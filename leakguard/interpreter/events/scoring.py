@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from leakguard.evidence.names import suggests_metric
+from leakguard.evidence.names import suggests_a_check, suggests_metric
 from leakguard.interpreter.domain.estimators import Estimator
 from leakguard.interpreter.domain.marks import (
     NO_MARKS,
@@ -203,7 +203,7 @@ def own_metric(call: Call, name: str) -> Value | None:
     """
     tables = [t for value in call.values() if (t := value.row_table())]
     predicted = [table.merged() for table in tables if predictions_in(table.merged().marks)]
-    if len(predicted) != 1 or len(tables) < 2:
+    if len(predicted) != 1 or len(tables) < 2 or suggests_a_check(name):
         return None
     predictions = predictions_in(predicted[0].marks)
     label = frozenset().union(*(p.train.label for p in predictions))

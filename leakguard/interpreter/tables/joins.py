@@ -18,9 +18,8 @@ from leakguard.model.events import Assumption, Basis, Evidence, Kind, Premise, T
 def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_many: bool) -> Table:
     """A join. The result has the rows of the side with the finer grain."""
     apart = set(left.rows.sources).isdisjoint(right.rows.sources) and left.rows is not NOWHERE
-    if one_to_many or (
-        elementwise.granularity(right) > elementwise.granularity(left) and not apart
-    ):
+    finer = elementwise.granularity(right) > elementwise.granularity(left)
+    if one_to_many or (finer and not apart and not _is_lookup_for(left, right, keys)):
         left, right = right, left
     left.mention(keys)
     same_rows = left.hints.unique is not None and set(left.hints.unique) == set(right.grain or "?")
@@ -53,6 +52,12 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
         )
         result = grouped.replace(group=result.group)
     return result
+
+
+def _is_lookup_for(summary: Table, other: Table, keys: list[str]) -> bool:
+    """Distinct rows that are joined by only some of a summary's keys describe those keys."""
+    distinct = other.hints.distinct or other.hints.unique is not None
+    return distinct and bool(keys) and set(keys) < set(summary.grain or ())
 
 
 def _may_be_unique(key: str, fanned_out: bool) -> bool:
