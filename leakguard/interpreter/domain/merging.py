@@ -256,6 +256,9 @@ def merge(m: Machine, arms: list[Arm]) -> tuple[Value, list[Arm]]:
         commit(m, [arms[0].changes])
         return arms[0].value, arms
     paths = m.paths
+    if all(arm.value is NONE and _only_tests(arm, paths.facts) for arm in arms):
+        commit(m, [arm.changes for arm in arms])  # as most checks and messages are
+        return NONE, arms
     kept: list[Arm] = []
     dropped: list[Arm] = []
     for arm in sorted(arms, key=lambda arm: paths.rank(arm.route)):
@@ -274,6 +277,10 @@ def merge(m: Machine, arms: list[Arm]) -> tuple[Value, list[Arm]]:
         merged = [(store.get(key), values) for store, key, values in slots]
         _note_what_is_blurred(m, kept, [(value, [arm.value for arm in kept]), *merged])
     return value, kept
+
+
+def _only_tests(arm: Arm, facts: Store) -> bool:
+    return all(store is facts for store, _ in arm.changes.values())
 
 
 def _forks_between(one: Arm, other: Arm) -> list[Fork]:

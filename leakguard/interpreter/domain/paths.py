@@ -70,7 +70,7 @@ class Paths:
         self.conflicts: list[Conflict] = []
         self.order_matters = False  # an arm reads a file that another writes
         self.varying: set[Fork] = set()  # each round of a loop may take another arm
-        self.facts = Store()  # what the conditions on the way have shown about each subject
+        self.facts = Store()  # what the conditions on the way have shown
         self.forks_behind: dict[Hashable, dict[Fork, None]] = {}  # that tested or set a subject
         self.blurred: set[Fork] = set()  # their arms were merged, though they learned otherwise
         self.correlated: dict[Hashable, Correlation] = {}  # by subject

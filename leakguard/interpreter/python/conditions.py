@@ -23,7 +23,7 @@ class Fact(NamedTuple):
     holds: bool = True
 
     def opposite(self) -> Fact:
-        return self._replace(holds=not self.holds)
+        return Fact(self.subject, self.among, not self.holds)
 
 
 class Outcomes(NamedTuple):
@@ -37,7 +37,7 @@ class Outcomes(NamedTuple):
 
 
 class _Knowledge(NamedTuple):
-    """The facts about one subject."""
+    """The facts on the way here. They share one slot, since each arm that waits carries it."""
 
     facts: frozenset[Fact] = frozenset()
 
@@ -47,7 +47,7 @@ class _Knowledge(NamedTuple):
     def refutes(self, claim: Fact) -> bool:
         if claim.opposite() in self.facts:
             return True
-        facts = (*self.facts, claim)
+        facts = [claim, *(fact for fact in self.facts if fact.subject == claim.subject)]
         listed = next((it.among for it in facts if it.holds and it.among is not None), None)
         return listed is not None and not any(
             all(_fits(value, fact) for fact in facts) for value in listed
@@ -58,18 +58,23 @@ def _fits(value: Hashable, fact: Fact) -> bool:
     return (bool(value) if fact.among is None else value in fact.among) is fact.holds
 
 
+_NOTHING = _Knowledge()
 _DERIVED = Interned[Subject, Outcomes]()  # of a value that was computed from other conditions
 
 
 def _subject(value: Value) -> int | str | None:
     """Data and scores are tested for each row or round, so only a setting is a subject."""
-    if not isinstance(value, Const | Unknown | Alternatives):
-        return None
-    if value.known_table() or value.all_marks():
-        return None
     if isinstance(value, Const):
-        return None if value.known else value.text()
-    return value.serial
+        return None if value.marks or value.known else value.text()
+    if isinstance(value, Unknown):
+        return None if value.marks or value.became else value.serial
+    if isinstance(value, Alternatives) and all(map(_is_plain, value.options)):
+        return value.serial
+    return None
+
+
+def _is_plain(option: Value) -> bool:
+    return isinstance(option, Const | Unknown) and not option.marks
 
 
 def outcomes(m: Machine, test: Value) -> Outcomes:
@@ -116,8 +121,10 @@ def comparison(m: Machine, result: Value, operator: str, left: Value, right: Val
             _hand_on_ties(m, result, left)
     else:
         return _against_a_bound(m, result, operator, left, constant(right))
+    if (subject := _subject(left)) is None:
+        return result
     among = frozenset(map(constant, listed))
-    if not among or UNSET in among or (subject := _subject(left)) is None:
+    if not among or UNSET in among:
         return result
     fact = Fact(subject, among, holds=operator in ("in", "==", "is"))
     return _derive(m, result, Outcomes((fact,), (fact.opposite(),)))
@@ -138,8 +145,8 @@ def truth(m: Machine, test: Value) -> bool | None:
     paths, shown = m.paths, outcomes(m, test)
     for answer, facts in ((False, shown.if_true), (True, shown.if_false)):
         for fact in facts:
-            if (knowledge := paths.facts.get(fact.subject)) and knowledge.refutes(fact):
-                paths.steering |= paths.forks_behind.get(fact.subject, {})
+            if (forks := paths.forks_behind.get(fact.subject)) and _known(m).refutes(fact):
+                paths.steering |= forks
                 return answer
     return None
 
@@ -149,19 +156,24 @@ def note_test(m: Machine, fork: Fork, shown: Outcomes) -> None:
     for subject in shown.subjects():
         m.paths.recall(subject, m.here)
         m.paths.ties(subject, [fork])
-        m.paths.facts.setdefault(subject, _Knowledge())  # what an arm that learns nothing leaves
+
+
+def _known(m: Machine) -> _Knowledge:
+    """The slot is filled outside the journal, so that an arm that learns nothing leaves it so."""
+    known: _Knowledge = m.paths.facts.setdefault(None, _NOTHING)
+    return known
 
 
 def assume(m: Machine, facts: tuple[Fact, ...]) -> None:
-    known = m.paths.facts
-    for fact in facts:
-        m.put(known, fact.subject, _Knowledge(known[fact.subject].facts | {fact}))
+    if facts:
+        m.put(m.paths.facts, None, _Knowledge(_known(m).facts.union(facts)))
 
 
 def forget(m: Machine, value: Value) -> None:
     """What the value stands for has been changed."""
-    if (subject := _subject(value)) in m.paths.facts:
-        m.put(m.paths.facts, subject, _Knowledge())
+    if (subject := _subject(value)) in m.paths.forks_behind:
+        others = frozenset(fact for fact in _known(m).facts if fact.subject != subject)
+        m.put(m.paths.facts, None, _Knowledge(others))
 
 
 def is_steady(m: Machine, shown: Outcomes) -> bool:
