@@ -29,7 +29,7 @@ def _joined(m: Machine, left: Table, right: Table, keys: list[str], *, one_to_ma
     entity = windows.entity_in(keys)
     if same_rows and left.grain is None:
         right = aggregation.as_own_rows(right)
-    elif len(keys) == 1 and keys[0] in (right.grain or ()) and _may_be_unique(keys[0], fanned_out):
+    elif len(keys) == 1 and keys[0] in (right.grain or ()) and _may_be_unique(keys[0], left, right):
         left = left.with_caveats(_assume_unique(m, right, keys[0]))
     if len(keys) > 1 and not apart and right.grain is None and right.rest is None:
         # Joined to itself by several keys, of which one was moved on, a table gets its lags.
@@ -60,9 +60,15 @@ def _is_lookup_for(summary: Table, other: Table, keys: list[str]) -> bool:
     return distinct and bool(keys) and set(keys) < set(summary.grain or ())
 
 
-def _may_be_unique(key: str, fanned_out: bool) -> bool:
-    """An id may well be unique if it names one event, or if its groups were made by a join."""
-    return is_known(key) and says_id(key) and (fanned_out or names_an_occasion(key))
+def _may_be_unique(key: str, table: Table, summary: Table) -> bool:
+    """An id may well be unique if it names one event, or if a join brought in what is summed up."""
+    if not (is_known(key) and says_id(key)):
+        return False
+    if names_an_occasion(key) or not summary.hints.joined <= table.hints.joined:
+        return True
+    steps = (use.step for use in of_kind(summary.all_marks(), Kind.STATISTIC))
+    summed = {name for step in steps if key in step.keys for name in step.reads - {*step.keys}}
+    return bool(summary.hints.joined and summed) and not any(map(table.has, summed))
 
 
 def _assume_unique(m: Machine, summary: Table, key: str) -> Assumption:
