@@ -26,7 +26,9 @@ def fits_an_estimator(function: Function, call: Call) -> bool:
         return False
     bases = [base.name for base in instance.cls.foreign if isinstance(base, Library)]
     inherits = any(map(libraries.is_estimator_base, bases))
-    if not libraries.is_fitting(function.name):
+    imported = function.scope.module.path != call.m.entry
+    tunes_itself = function.name == "tune" and imported and _learns(call.m, instance.cls)
+    if not (libraries.is_fitting(function.name) or tunes_itself):
         return inherits and _is_own_work(function.name)
     parameters = [parameter.name for parameter in function.node.parameters[1:]]
     return inherits or not (
