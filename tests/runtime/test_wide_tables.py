@@ -1,6 +1,10 @@
 """A leak in a late column is found, or the report says which columns were passed over."""
 
+import numpy as np
 import pytest
+
+from leakguard.runtime.detectors import windows
+from leakguard.runtime.fingerprints.hashing import Fingerprints
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -58,3 +62,11 @@ def test_what_is_passed_over_is_said(audited, width, change, note):
     assert report.findings == []
     assert [note in it for it in report.notes] == ([True] if note else [])
     assert note is None or note in str(report)
+
+
+def test_the_hashes_of_text_are_no_window():
+    """Read as numbers they may be tiny, and so equal any window whose mean is 0."""
+    source = np.resize([3, -1, -2], 300).astype(np.float32)
+    hashes = np.random.default_rng(0).integers(1, 1 << 24, 300).astype(np.uint32)
+    bits = np.array([source.view(np.uint32), hashes])
+    assert windows.centred(Fingerprints(bits, np.array([True, False]), np.arange(2), 2)) == []

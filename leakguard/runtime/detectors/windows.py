@@ -60,6 +60,7 @@ def _windows(
     widths, ahead = _shapes(longest, aheads)
     rows = longest + np.arange(_STRETCH)
     values = features.bits[:MAX_COLUMNS, rows].view(np.float32).astype(float)
+    values[~features.numeric[:MAX_COLUMNS]] = 0  # the hashes of text are no numbers
     stretch = series.bits[list(sources), : _STRETCH + 2 * longest].view(np.float32).astype(float)
     # Any window over a straight line or a short cycle is some other window too.
     stretch = stretch[np.count_nonzero(np.diff(stretch, 2).round(3), axis=1) >= _MIN_CHANGES]
