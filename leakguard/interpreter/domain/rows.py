@@ -202,12 +202,13 @@ _INTERNED: dict[tuple[Path, ...], RowSet] = {}
 class RowSet:
     """Equal sets are one object, since every mark hashes and compares its rows."""
 
-    __slots__ = ("_overlaps", "cuts", "paths", "sources")
+    __slots__ = ("_at", "_overlaps", "cuts", "paths", "sources")
 
     paths: tuple[Path, ...]
     sources: list[Source]
     cuts: frozenset[Cut]  # shared by all paths
     _overlaps: dict[RowSet, bool | None]
+    _at: dict[RowSet, RowSet]
 
     def __new__(cls, paths: Iterable[Path]) -> RowSet:
         key = tuple(paths)
@@ -217,7 +218,7 @@ class RowSet:
             self = _INTERNED[key] = super().__new__(cls)
             each = [cuts for _, cuts in key]
             self.sources = list(dict(key))
-            self.paths, self._overlaps = key, {}
+            self.paths, self._overlaps, self._at = key, {}, {}
             self.cuts = each[0].intersection(*each[1:]) if each else frozenset()
         return self
 
@@ -296,6 +297,11 @@ class RowSet:
 
     def at(self, positions: RowSet) -> RowSet:
         """These rows, at the places that `positions` holds in its own table."""
+        if positions not in self._at:
+            self._at[positions] = self._shared_with(positions)
+        return self._at[positions]
+
+    def _shared_with(self, positions: RowSet) -> RowSet:
         shared = [
             (one[0], one[1] | other[1])
             for one in self.paths
@@ -303,7 +309,7 @@ class RowSet:
             if one[0] is other[0] and _paths_meet(one, other) is not False
         ]
         if shared:
-            return RowSet(shared)
+            return RowSet(_bounded(list(dict.fromkeys(shared))))
         own = self.cuts
         return self.cut(*(cut for cut in positions.cuts if cut.opposite() not in own))
 
@@ -323,6 +329,7 @@ def forget_rows() -> None:
     _opposite.cache_clear()
     _INTERNED.clear()
     _INTERNED[()] = NOWHERE
+    NOWHERE._at.clear()
 
 
 def union(parts: Iterable[RowSet]) -> RowSet:

@@ -318,17 +318,18 @@ class Table:
     def narrowed(self, rows: RowSet) -> Table:
         """Just `rows`, without what was only put into other rows."""
         narrow: dict[Marks, Marks] = {NO_MARKS: NO_MARKS}
+        parts: dict[Prediction, Prediction] = {}
 
         def narrow_column(column: Column) -> Column:
             marks = column.marks
             if marks not in narrow:
-                narrow[marks] = _marks_in(marks, rows)
+                narrow[marks] = _marks_in(marks, rows, parts)
             if not column.test and narrow[marks] is marks:
                 return column
             return Column(narrow[marks], column.bases, column.form, (), column.flags, column.time)
 
         table = self.map(narrow_column)
-        table.rows, table.marks = rows, _marks_in(self.marks, rows)
+        table.rows, table.marks = rows, _marks_in(self.marks, rows, parts)
         table.parts = tuple(part for part in self.parts if part.overlaps(rows) is not False)
         return table
 
@@ -351,7 +352,8 @@ def _compacted(columns: Mapping[str, Column], unnamed: tuple[str, ...]) -> Mappi
     return {name: merged} | {own: column for own, column in columns.items() if own not in older}
 
 
-def _marks_in(marks: Marks, rows: RowSet) -> Marks:
+def _marks_in(marks: Marks, rows: RowSet, parts: dict[Prediction, Prediction]) -> Marks:
+    """Columns share the narrowed `parts` of predictions, or these would multiply with each cut."""
     kept: list[Mark] = []
     changed = False
     for mark in marks:
@@ -359,10 +361,11 @@ def _marks_in(marks: Marks, rows: RowSet) -> Marks:
             kept.append(mark)
         elif rows.overlaps(mark.rows) is False:
             changed = True
-        elif isinstance(mark, Prediction) and mark.rows.within(rows) is not True:
+        elif isinstance(mark, Prediction) and (mark in parts or not mark.rows.within(rows)):
             changed = True
-            part = rows.at(symbolic(mark.rows))
-            kept.append(replace(mark, rows=part))
+            if mark not in parts:
+                parts[mark] = replace(mark, rows=rows.at(symbolic(mark.rows)))
+            kept.append(parts[mark])
         else:
             kept.append(mark)
     return frozenset(kept) if changed else marks
