@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from leakguard.interpreter.domain.rows import NOWHERE
-from leakguard.model.events import Kind, Prediction, Score, Trait, Use
+from dataclasses import replace
+
+from leakguard.interpreter.domain.rows import NOWHERE, symbolic, union
+from leakguard.model.events import Kind, Prediction, Score, Site, Train, Trait, Use
 
 # A `Use` whose rows are NOWHERE is a step's result that has not been put into any rows yet.
 Mark = Use | Prediction | Score
@@ -45,3 +47,21 @@ def predictions_in(marks: Marks) -> tuple[Prediction, ...]:
         return ()
     found = [mark for mark in marks if isinstance(mark, Prediction)]
     return tuple(sorted(found, key=lambda prediction: prediction.train.serial))
+
+
+def pooled_predictions(marks: Marks) -> Marks:
+    """With one prediction for all the parts that one call of a model made."""
+    calls: dict[tuple[Train, Site], list[Prediction]] = {}
+    for prediction in predictions_in(marks):
+        calls.setdefault((prediction.train, prediction.site), []).append(prediction)
+    splintered = [parts for parts in calls.values() if len(parts) > 2]
+    pooled = (
+        replace(
+            parts[0],
+            rows=union(symbolic(part.rows) for part in parts),
+            lineage=frozenset().union(*(part.lineage for part in parts)),
+            caveats=frozenset().union(*(part.caveats for part in parts)),
+        )
+        for parts in splintered
+    )
+    return marks.difference(*splintered).union(pooled)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from leakguard.evidence.names import words
@@ -202,12 +203,13 @@ _INTERNED: dict[tuple[Path, ...], RowSet] = {}
 class RowSet:
     """Equal sets are one object, since every mark hashes and compares its rows."""
 
-    __slots__ = ("_at", "_overlaps", "cuts", "paths", "sources")
+    __slots__ = ("_apart", "_at", "_overlaps", "cuts", "paths", "sources")
 
     paths: tuple[Path, ...]
     sources: list[Source]
     cuts: frozenset[Cut]  # shared by all paths
     _overlaps: dict[RowSet, bool | None]
+    _apart: dict[RowSet, bool]
     _at: dict[RowSet, RowSet]
 
     def __new__(cls, paths: Iterable[Path]) -> RowSet:
@@ -218,7 +220,7 @@ class RowSet:
             self = _INTERNED[key] = super().__new__(cls)
             each = [cuts for _, cuts in key]
             self.sources = list(dict(key))
-            self.paths, self._overlaps, self._at = key, {}, {}
+            self.paths, self._overlaps, self._apart, self._at = key, {}, {}, {}
             self.cuts = each[0].intersection(*each[1:]) if each else frozenset()
         return self
 
@@ -253,23 +255,30 @@ class RowSet:
             self._overlaps[other] = True in answers or (None if None in answers else False)
         return self._overlaps[other]
 
+    def is_apart_from(self, other: RowSet) -> bool:
+        """Whether `overlaps` says no. One pair of paths that may meet settles that it does not."""
+        if other not in self._apart:
+            pairs = product(self.paths, other.paths)
+            self._apart[other] = all(_paths_meet(*pair) is False for pair in pairs)
+        return self._apart[other] and bool(self.paths and other.paths)
+
     def within(self, other: Any) -> bool | None:
         if not (self.paths and other.paths):
             return None
-        if self is other or self._covered_by(other):
+        if other.covers(self):
             return True
         if self.overlaps(other) is False:
             return False
-        smaller = other._covered_by(self) and any(
+        smaller = self.covers(other) and any(
             cut.by in SPLITTING and not any(_implies(own, cut) for own in self.cuts)
             for cut in other.cuts - self.cuts
         )
         return False if smaller else None
 
-    def _covered_by(self, other: RowSet) -> bool:
-        return all(
-            any(source is wider and cuts >= fewer for wider, fewer in other.paths)
-            for source, cuts in self.paths
+    def covers(self, other: RowSet) -> bool:
+        return self is other or all(
+            any(source is wider and cuts >= fewer for wider, fewer in self.paths)
+            for source, cuts in other.paths
         )
 
     def named_apart(self, other: RowSet) -> str | None:
@@ -321,7 +330,7 @@ def symbolic(rows: object) -> RowSet:
 
 
 NOWHERE = RowSet(())
-_MOST_PATHS = 32
+_MOST_PATHS = 12
 
 
 def forget_rows() -> None:
@@ -330,12 +339,13 @@ def forget_rows() -> None:
     _INTERNED.clear()
     _INTERNED[()] = NOWHERE
     NOWHERE._at.clear()
+    NOWHERE._apart.clear()
 
 
 def union(parts: Iterable[RowSet]) -> RowSet:
     """All the rows of `parts`; the two sides of a cut give the whole back."""
     paths: list[Path] = []
-    pending = [path for part in parts for path in part.paths][::-1]
+    pending = [*{path: None for part in parts for path in part.paths}][::-1]
     while pending:
         source, cuts = pending.pop()
         for place, (other_source, other_cuts) in enumerate(paths):
@@ -343,7 +353,7 @@ def union(parts: Iterable[RowSet]) -> RowSet:
                 continue
             if cuts >= other_cuts:
                 break
-            difference = tuple(cuts ^ other_cuts)
+            difference = tuple(cuts ^ other_cuts) if len(cuts) == len(other_cuts) else ()
             halves = len(difference) == 2 and difference[0].opposite() == difference[1]
             if halves or cuts <= other_cuts:
                 del paths[place]
@@ -371,7 +381,6 @@ def _bounded(paths: list[Path]) -> list[Path]:
     for source, cuts in paths:
         by_source.setdefault(source, []).append(cuts)
     for own in by_source.values():
-        if len(own) > _MOST_PATHS:  # the others become some of the rows that they all lie in
-            others = own[_MOST_PATHS - 1 :]
-            own[_MOST_PATHS - 1 :] = [frozenset.intersection(*others) | {side(By.OPAQUE, tick())}]
+        if len(own) > _MOST_PATHS:  # they become some of the rows that they all lie in
+            own[:] = [frozenset.intersection(*own) | {side(By.OPAQUE, tick())}]
     return [(source, cuts) for source, own in by_source.items() for cuts in own]

@@ -9,7 +9,13 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple, final
 
-from leakguard.interpreter.domain.marks import NO_MARKS, Mark, Marks, without_kind
+from leakguard.interpreter.domain.marks import (
+    NO_MARKS,
+    Mark,
+    Marks,
+    pooled_predictions,
+    without_kind,
+)
 from leakguard.interpreter.domain.rows import NOWHERE, Cut, RowSet, Source, symbolic
 from leakguard.interpreter.domain.symbols import (
     is_blank,
@@ -136,6 +142,8 @@ class RowHints(NamedTuple):
 
 
 _NO_HINTS = RowHints()
+_MOST_PATHS_INTERSECTED = 2
+_MOST_MARKS_APART = 64  # cutting and stacking a column again and again splinters its predictions
 
 
 @final
@@ -355,20 +363,29 @@ def _compacted(columns: Mapping[str, Column], unnamed: tuple[str, ...]) -> Mappi
 def _marks_in(marks: Marks, rows: RowSet, parts: dict[Prediction, Prediction]) -> Marks:
     """Columns share the narrowed `parts` of predictions, or these would multiply with each cut."""
     kept: list[Mark] = []
-    changed = False
-    for mark in marks:
+    changed = len(marks) > _MOST_MARKS_APART
+    for mark in pooled_predictions(marks) if changed else marks:
         if isinstance(mark, Score) or mark.rows is NOWHERE:
             kept.append(mark)
-        elif rows.overlaps(mark.rows) is False:
+        elif rows.is_apart_from(symbolic(mark.rows)):
             changed = True
-        elif isinstance(mark, Prediction) and (mark in parts or not mark.rows.within(rows)):
+        elif isinstance(mark, Prediction) and (
+            mark in parts or not rows.covers(symbolic(mark.rows))
+        ):
             changed = True
             if mark not in parts:
-                parts[mark] = replace(mark, rows=rows.at(symbolic(mark.rows)))
+                parts[mark] = replace(mark, rows=_part_in(symbolic(mark.rows), rows))
             kept.append(parts[mark])
         else:
             kept.append(mark)
     return frozenset(kept) if changed else marks
+
+
+def _part_in(predicted: RowSet, rows: RowSet) -> RowSet:
+    """Intersecting two unions multiplies their paths, so large ones share only common cuts."""
+    if min(len(predicted.paths), len(rows.paths)) > _MOST_PATHS_INTERSECTED:
+        return predicted.cut(*rows.cuts)
+    return rows.at(predicted)
 
 
 def _reading(mark: Mark, column: frozenset[str]) -> Mark:

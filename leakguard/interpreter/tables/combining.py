@@ -18,6 +18,8 @@ from leakguard.interpreter.events import scoring
 from leakguard.interpreter.tables import elementwise, filtering
 from leakguard.model.events import Kind
 
+_MOST_PARTS = 64  # stacking a table's own subsets multiplies its parts
+
 
 def rowless_values(marks: Marks) -> Table:
     """Numbers that belong to no rows, such as scores or importances, or nothing yet."""
@@ -45,7 +47,8 @@ def concat_rows(m: Machine, tables: list[Table], site: Place | None = None) -> T
         real[0] = real[0].replace(rows=real[1].rows, parts=())
     result = overlay(real, union(table.rows for table in real))
     if len(real) > 1:
-        result.parts = tuple(part for table in real for part in table.parts or (table.rows,))
+        parts = tuple(part for table in real for part in table.parts or (table.rows,))
+        result.parts = parts if len(parts) <= _MOST_PARTS else ()
     result.row_scope, result.group = 0, ()
     result.hints = result.hints._replace(shuffled=False)
     result.marks |= m.applied(copies or NO_MARKS, result.rows)
