@@ -273,6 +273,7 @@ class Train:
     inputs: Inputs | None = None
     validated_inside: bool = False  # it is part of an estimator whose own `fit` holds rows out
     wrapped: bool = False  # a method of an estimator that the project offers for reuse fits it
+    presumed: bool = False  # its fit cannot be seen, so its site is where it predicts
     timing: Timing | None = None
     stopping_guess: str | None = None  # set if it is only assumed that the `watched` rows steer it
     serial: int = field(default_factory=next_serial)

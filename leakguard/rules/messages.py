@@ -53,7 +53,8 @@ def step_steps(use: Use, message: str) -> Iterator[TraceStep]:
 
 
 def train_step(train: Train) -> TraceStep:
-    return TraceStep("train", train.site, f"{train.name} is trained here")
+    action = "predicts here; its fit cannot be seen" if train.presumed else "is trained here"
+    return TraceStep("train", train.site, f"{train.name} {action}")
 
 
 def score_step(score: Score, message: str = "the held-out rows are scored here") -> TraceStep:

@@ -98,6 +98,13 @@ print(model.score(X_test, y_test))
     assert statuses(audit)["tuning and stopping"] == "failed"
 
 
+def test_a_trace_does_not_call_an_unseen_models_prediction_its_fit(project):
+    unseen = "import acme\nprint(acme.fetch_model().predict(X_test))\n"
+    project.write("train.py", IMPORTS + LOAD + SCALE + SPLIT + unseen)
+    (finding,) = project.findings()
+    assert finding["trace"][-1]["message"] == "The model predicts here; its fit cannot be seen"
+
+
 def test_a_finding_belongs_to_every_model_that_it_reaches_and_to_no_other(project):
     second = SCORE.replace("Ridge", "LogisticRegression")
     sound = 'cross_val_score(Ridge(), df[["area"]], y)\n'

@@ -103,6 +103,7 @@ def presumed_training(m: Machine, name: str, site: Place, features: Table) -> Tr
             ):
                 break
             event = Train(name, site, split.train, split.lineage, split.label, facts=split.facts)
+            event.presumed = True
             event.caveats = frozenset(
                 {
                     m.gap("the fit of the model that predicts here cannot be seen", site),

@@ -148,7 +148,10 @@ def _split(splitter: Estimator, call: Call) -> Value:
     value = call.arg(0, "X")
     if value is None or (splitter.role not in GUARDS and not value.known_table()):
         return call.unknown()
-    return fold_positions(call, splitter, as_rows(call.m, value), call.table(1, "y"))
+    rows = as_rows(call.m, value)
+    if value is call.arg(1, "y"):  # the strata stand in for the features, and only count the rows
+        rows = splitting.positions(rows)
+    return fold_positions(call, splitter, rows, call.table(1, "y"))
 
 
 def fold_positions(call: Call, splitter: Estimator, features: Table, labels: Table | None) -> Value:
