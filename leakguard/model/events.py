@@ -170,6 +170,7 @@ class Trait(Flag):
     BOOTSTRAP = auto()  # a resampling that leaves the class ratio alone
     SEARCH = auto()  # a choice made by a search's own folds
     IN_METRIC = auto()  # taken by a function that is named as a metric, or kept among them
+    FAR = auto()  # taken in code that the program does not call itself
     SIMULATION = auto()  # part of how made-up data is drawn
 
 

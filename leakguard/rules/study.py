@@ -143,6 +143,7 @@ class Study(Coverage):
                 if (
                     kind_of(step, train.label) in (Kind.TRANSFORMER, Kind.STATISTIC)
                     and Trait.PER_ENTITY not in step.traits
+                    and (Trait.FAR not in step.traits or _prepared_alike(train, step))
                     and step.rows.overlaps(train.rows) is False
                     and step.rows.overlaps(prediction.rows)
                 ):
@@ -251,6 +252,15 @@ def reported_site(use: Use) -> Site:
 
 def is_prior(step: Step) -> bool:
     return step.kind is Kind.STATISTIC and Trait.GROUPED not in step.traits
+
+
+def _prepared_alike(train: Train, statistic: Step) -> bool:
+    """Deep in a library, a statistic of held-out rows may as well perturb them on purpose."""
+    steps = (use.step for use in train.lineage)
+    return any(
+        step.name == statistic.name or any(map(str.isidentifier, step.reads & statistic.reads))
+        for step in steps
+    )
 
 
 def _kept_apart(use: Use, kind: Kind, holdout: Holdout) -> bool:

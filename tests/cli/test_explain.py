@@ -100,7 +100,7 @@ print(model.score(X_test, y_test))
 
 def test_a_trace_does_not_call_an_unseen_models_prediction_its_fit(project):
     unseen = "import acme\nprint(acme.fetch_model().predict(X_test))\n"
-    project.write("train.py", IMPORTS + LOAD + SCALE + SPLIT + unseen)
+    project.write("train.py", LEAKY.replace(SCORE, unseen))
     (finding,) = project.findings()
     assert finding["trace"][-1]["message"] == "The model predicts here; its fit cannot be seen"
 

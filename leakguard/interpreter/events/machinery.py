@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from leakguard.evidence.names import suggests_metric, suggests_modelling
+from leakguard.evidence.names import suggests_metric, suggests_modelling, words
 from leakguard.interpreter.domain.values import Machine
 from leakguard.model.events import Gap, Prediction
 from leakguard.syntax import ir
@@ -13,7 +13,7 @@ def is_deep_in_estimator(m: Machine) -> bool:
     return m.estimator_depth is not None and len(m.stack) > m.estimator_depth + 1
 
 
-def _is_far(m: Machine) -> bool:
+def is_far(m: Machine) -> bool:
     """Whether this code is neither the program's own nor called by it directly."""
     return bool(m.callers) and m.entry not in (m.here.module.path, m.callers[-1].module.path)
 
@@ -21,7 +21,7 @@ def _is_far(m: Machine) -> bool:
 def may_be_plain_arithmetic(m: Machine) -> bool:
     """Far from the program, a distance from predictions needs a name that makes it a score."""
     names = [node.name for node in m.stack[-2:] if isinstance(node, ir.FunctionDef)]
-    return _is_far(m) and not any(suggests_metric(it) or suggests_modelling(it) for it in names)
+    return is_far(m) and not any(suggests_metric(it) or suggests_modelling(it) for it in names)
 
 
 def may_be_inner_score(m: Machine, predictions: tuple[Prediction, ...]) -> bool:
@@ -30,4 +30,9 @@ def may_be_inner_score(m: Machine, predictions: tuple[Prediction, ...]) -> bool:
     if not (predictions and all(p.train.wrapped for p in predictions)):
         return False
     caveats = (caveat for p in predictions for caveat in p.train.caveats)
-    return _is_far(m) or any(isinstance(caveat, Gap) and caveat.no_caller for caveat in caveats)
+    return is_far(m) or any(isinstance(caveat, Gap) and caveat.no_caller for caveat in caveats)
+
+
+def is_plotting(m: Machine) -> bool:
+    node = m.stack[-1] if m.stack else None
+    return isinstance(node, ir.FunctionDef) and words(node.name)[:1] in (("plot",), ("draw",))

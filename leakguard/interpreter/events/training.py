@@ -21,6 +21,7 @@ from leakguard.interpreter.events.cutoffs import TimeFacts
 from leakguard.interpreter.events.facts import LabelFacts, RowFacts
 from leakguard.interpreter.events.inputs import InputFacts
 from leakguard.interpreter.events.label_leakage import label_leak
+from leakguard.interpreter.events.machinery import is_plotting
 from leakguard.interpreter.events.scoring import rescaling
 from leakguard.model.events import Caveats, Kind, Prediction, Train
 
@@ -65,7 +66,7 @@ def train(
         _DRAWS.setdefault(m, event, features.merged().bases)
     if features.name is None:
         INPUT_COLUMNS.setdefault(m, event, features.merged().bases)
-    if features.rows is not NOWHERE and not (labels and _is_trend_line(features, labels)):
+    if features.rows is not NOWHERE and not (labels and _is_trend_line(m, features, labels)):
         m.log.trains.append(event)
     elif features.rows is NOWHERE:
         m.gap(f"{name} is trained on rows that could not be followed", site, evaluates=True)
@@ -84,9 +85,11 @@ def _behind(features: Table, labels: Table) -> Marks:
     return marks | rescaling(labels)
 
 
-def _is_trend_line(features: Table, labels: Table) -> bool:
+def _is_trend_line(m: Machine, features: Table, labels: Table) -> bool:
     """A line through a plot of held-out predictions is no model of the data."""
     label = labels.merged()
+    if predictions_in(label.marks) and label.form is Form.PLAIN and is_plotting(m):
+        return True
     return (
         features.name is not None
         and label.form is Form.PLAIN

@@ -21,6 +21,7 @@ from leakguard.interpreter.domain.times import MOMENT, Time
 from leakguard.interpreter.domain.values import Machine
 from leakguard.interpreter.events import scoring
 from leakguard.interpreter.events.choices import picked, ranked
+from leakguard.interpreter.events.machinery import is_far
 from leakguard.interpreter.tables import timing
 from leakguard.interpreter.tables.elementwise import predicts
 from leakguard.interpreter.tables.filtering import class_of
@@ -118,6 +119,8 @@ def _statistic(
         traits |= Trait.UNSMOOTHED
     if entity_in(keys):
         traits |= Trait.PER_ENTITY
+    if is_far(m):
+        traits |= Trait.FAR
     if counts and keys:
         reads, kept = frozenset[str](), NO_MARKS
     else:
