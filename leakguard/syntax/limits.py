@@ -9,6 +9,7 @@ MAX_CHAIN = 5_000  # operators, calls and attributes on the way into one express
 MAX_ARMS = 2_000  # `elif` or `case` arms on the way to one statement
 MAX_SECONDS = 20  # of CPU time for one program, and one more for each
 CODE_A_SECOND = 10_000  # characters of its entry files
+MAX_TIMED_ENTRIES = 4  # of scripts that are run together, so many bring seconds of their own
 
 
 def megabytes(size: int) -> str:

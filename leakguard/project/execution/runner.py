@@ -24,7 +24,7 @@ from leakguard.project.execution.stack import OutOfTime, run_deep
 from leakguard.rules.study import Study
 from leakguard.rules.trails import trails
 from leakguard.syntax.disk import Disk
-from leakguard.syntax.limits import CODE_A_SECOND, MAX_SECONDS
+from leakguard.syntax.limits import CODE_A_SECOND, MAX_SECONDS, MAX_TIMED_ENTRIES
 from leakguard.syntax.modules import Project
 
 _SHORTAGES: dict[type, str] = {
@@ -43,7 +43,8 @@ class Runner:
 
     def run(self, task: Task) -> JobResult:
         self.last_root = task.root
-        seconds = MAX_SECONDS + task.size // CODE_A_SECOND
+        programs = min(len(task.job.entries), MAX_TIMED_ENTRIES)
+        seconds = MAX_SECONDS * programs + task.size // CODE_A_SECOND
         try:
             return run_deep(lambda: _analyse(self._project_for(task), task), seconds)
         except (OutOfTime, RecursionError, MemoryError) as error:
