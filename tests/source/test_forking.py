@@ -31,5 +31,5 @@ def test_forks_that_take_over_midway_find_the_same(folder):
         for seconds in ("inf", "1e-9")
     )
     assert (alone.stderr.count("forked"), forked.stderr.count("forked")) == (0, 2)
-    assert alone.stdout.count("LG101") == 4
+    assert alone.stdout.count(": LG101") == 4
     assert forked.stdout == alone.stdout

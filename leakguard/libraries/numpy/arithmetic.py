@@ -19,6 +19,7 @@ from leakguard.interpreter.domain.values import (
 )
 from leakguard.interpreter.events import splitting
 from leakguard.interpreter.events.choices import ordered, picked, ranked
+from leakguard.interpreter.python.objects import Function
 from leakguard.interpreter.python.operators import binary, compare
 from leakguard.interpreter.tables import aggregation, elementwise, filtering, masks
 from leakguard.interpreter.tables.aggregation import SOME_AGGREGATE
@@ -270,7 +271,8 @@ def _where(call: Call) -> Value:
 @SPEC.function("numpy", "apply_along_axis")
 def _apply_along_axis(call: Call) -> Value:
     table, axis = data_in(call, 2), call.constant(1, "axis")
-    if table is None or len(call.args) != 3 or axis not in (0, 1, -1):
+    followed = axis in (1, -1) or (axis == 0 and isinstance(call.arg(0), Function))
+    if table is None or len(call.args) != 3 or not followed:
         return call.unknown(name="numpy.apply_along_axis")
     return Frame(table).method(call.forwarded("apply", call.args[0], axis=Const(abs(axis))))
 

@@ -80,7 +80,7 @@ def _gives_one_number(call: ast.Call) -> bool:
 
 
 def _aggregates(call: ast.Call) -> bool:
-    return callee_name(call) in ("mean", "sum", "count_nonzero")
+    return callee_name(call) in ("mean", "nanmean", "average", "sum", "count_nonzero")
 
 
 def _is_accuracy(function: str) -> bool:
