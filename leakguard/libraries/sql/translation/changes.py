@@ -88,8 +88,8 @@ def _alter(scope: QueryScope, name: str, action: exp.Expr) -> None:
 def _run_text(scope: QueryScope, text: str) -> None:
     """The statements that sqlglot keeps as text."""
     text = re.sub(r'["`]', "", text)
-    if re.match(r"(?i)rename\s+table\s", text):
-        for old, new in re.findall(r"(?i)([^\s,]+)\s+to\s+([^\s,]+)", text):
+    if re.match(r"(?i)rename\s+table\s|alter\s+table\s+\S+\s+rename\s+to\s", text):
+        for old, new in re.findall(r"(?i)([^\s,]+)\s+(?:rename\s+)?to\s+([^\s,;]+)", text):
             _rename(scope, old, new)
     elif moved := re.fullmatch(r"(?i)alter\s+\w+\s+(\S+)\s+set\s+schema\s+(\S+)", text):
         _rename(scope, moved[1], f"{moved[2]}.{moved[1].rpartition('.')[2]}")
