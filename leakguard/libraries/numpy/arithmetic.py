@@ -286,9 +286,8 @@ def _apply_along_axis(call: Call) -> Value:
 def _distances(call: Call) -> Value:
     """Distances to fixed points. Those to other rows are not followed."""
     rows, points = data_in(call), call.given(1, "Y", "XB")
-    if rows is None or points is None or not (points.all_marks() or isinstance(points, Seq)):
-        return call.unknown(name=call.name)
-    if points.row_table():
+    fixed = points and (points.all_marks() or isinstance(points, Seq)) and not points.row_table()
+    if not (rows and points and fixed):
         return call.unknown(name=call.name)
     distances = aggregation.across(rows, SOME_AGGREGATE)
     return Frame(elementwise.combine(call.m, distances, Unknown(points.all_marks())))

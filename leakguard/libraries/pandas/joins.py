@@ -63,10 +63,8 @@ def _merge(frame: Frame, call: Call) -> Value:
 
 @SPEC.function("pandas", "merge merge_asof merge_ordered melt pivot")
 def _as_method(call: Call) -> Value:
-    table, method = (
-        call.table(0, "left", "frame", "data"),
-        _merge if "merge" in call.name else _reshape,
-    )
+    table = call.table(0, "left", "frame", "data")
+    method = _merge if "merge" in call.name else _reshape
     call.args = call.args[1:]
     return method(Frame(table), call) if table else Unknown()
 

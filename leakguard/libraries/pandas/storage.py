@@ -9,11 +9,11 @@ from leakguard.interpreter.domain.file_refs import ReadOptions
 from leakguard.interpreter.domain.rows import Source
 from leakguard.interpreter.domain.table import Form, Table
 from leakguard.interpreter.domain.values import NONE, UNSET, Call, Value, constant
-from leakguard.interpreter.tables import combining, projection, windows
+from leakguard.interpreter.tables import projection, windows
 from leakguard.interpreter.tables.filtering import unknown_rows
 from leakguard.interpreter.tables.frames import Frame, in_dialect
 from leakguard.libraries.pandas import SPEC
-from leakguard.libraries.python.storage import PATH_ARGUMENTS, path_in, read_table, write_file
+from leakguard.libraries.python.storage import PATH_ARGUMENTS, path_in, read_table, write_rows
 
 
 def _plain(value: Value) -> object:
@@ -101,11 +101,7 @@ def write_frame(frame: Frame, call: Call) -> Value:
     if columns := call.given(None, "columns"):
         table = projection.columns(call.m, table, columns)
     if call.given(0, *PATH_ARGUMENTS):
-        appends = call.constant(None, "mode") == "a"
-        earlier = call.m.files.recall(call.m, path_in(call)) if appends else None
-        if before := earlier and earlier.known_table():
-            table = combining.concat_rows(call.m, [before, table])
-        write_file(call.m, path_in(call), Frame(table))
+        write_rows(call.m, path_in(call), table, append=call.constant(None, "mode") == "a")
     return NONE
 
 

@@ -43,12 +43,11 @@ SPEC.share(
     explode transpose unstack append
     """,
 )
-SPEC.method(Frame, "clone cast lazy collect set_sorted shrink_dtype rechunk drop_nulls")(
-    lambda frame, call: Frame(frame.now)
-)
-SPEC.method(Frame, "drop_nans shrink_to_fit to_arrow to_torch to_jax")(
-    lambda frame, call: Frame(frame.now)
-)
+SPEC.method(
+    Frame,
+    "clone cast lazy collect set_sorted shrink_dtype rechunk drop_nulls drop_nans shrink_to_fit "
+    "to_arrow to_torch to_jax",
+)(lambda frame, call: Frame(frame.now))
 SPEC.method(Frame, "unnest")(lambda frame, call: Frame(frame.now.uncertain()))
 SPEC.method(Frame, "unpivot")(pandas.SPEC.methods[Frame, "melt"])
 SPEC.method(Frame, "gather")(pandas.SPEC.methods[Frame, "take"])

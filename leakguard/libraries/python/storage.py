@@ -129,6 +129,13 @@ def _written_like(call: Call, pattern: str) -> Value:
     return Seq(map(Const, found), exact=False) if found else call.unknown()
 
 
+def write_rows(m: Machine, path: str, table: Table, *, append: bool) -> None:
+    earlier = m.files.recall(m, path) if append else None
+    if before := earlier and earlier.known_table():
+        table = concat_rows(m, [before, table])
+    write_file(m, path, Frame(table))
+
+
 def write_file(m: Machine, path: str, value: Value) -> None:
     """Rows of unseen origin that are saved whole as `test.csv` take their side from that name."""
     m.files.write(m, path, value)

@@ -10,9 +10,7 @@ from leakguard.interpreter.domain.journal import Mapped
 from leakguard.interpreter.domain.symbols import is_known, new_symbol
 from leakguard.interpreter.domain.table import Table
 from leakguard.interpreter.domain.values import NONE, Machine
-from leakguard.interpreter.tables import combining
-from leakguard.interpreter.tables.frames import Frame
-from leakguard.libraries.python.storage import write_file
+from leakguard.libraries.python.storage import write_rows
 
 IN_MEMORY = ":memory:"
 _UNKNOWN = "\0?\0"
@@ -39,11 +37,7 @@ class Database(NamedTuple):
         return Table.of(source).with_caveats(*m.files.gaps(m, path))
 
     def store(self, m: Machine, name: str, table: Table, *, append: bool = False) -> None:
-        path = self._path(m, name)
-        earlier = m.files.recall(m, path) if append else None
-        if before := earlier and earlier.known_table():
-            table = combining.concat_rows(m, [before, table])
-        write_file(m, path, Frame(table))
+        write_rows(m, self._path(m, name), table, append=append)
 
     def forget(self, m: Machine, name: str) -> None:
         """The table is dropped or emptied."""
